@@ -1,0 +1,395 @@
+# What each known finalizer stands for. The first entry whose name matches wins; `*` is a wildcard.
+#
+#   class             harmless: forced by default. guarding: forced only if `force_finalizers` matches.
+#                     structural: never forced; the objects that hold it are dealt with instead.
+#   owner             who clears it
+#   leaks             what may be left behind if it is forced
+#   cloud_id          paths to the identifiers of what may leak; `*` is every element, `\.` a literal dot
+#   leaks_if_deleted  objects whose controller lets go without cleaning up
+#   source            where the name was checked
+
+# Kubernetes
+- name: foregroundDeletion
+  class: structural
+  owner: the garbage collector
+  source: https://github.com/kubernetes/apimachinery/blob/master/pkg/apis/meta/v1/types.go
+- name: orphan
+  class: structural
+  owner: the garbage collector
+  source: https://github.com/kubernetes/apimachinery/blob/master/pkg/apis/meta/v1/types.go
+- name: customresourcecleanup.apiextensions.k8s.io
+  class: structural
+  owner: the API server
+  source: https://github.com/kubernetes/apiextensions-apiserver/blob/master/pkg/apis/apiextensions/v1/types.go
+- name: kubernetes
+  class: structural
+  owner: the namespace controller
+  source: https://github.com/kubernetes/api/blob/master/core/v1/types.go
+- name: batch.kubernetes.io/job-tracking
+  class: harmless
+  owner: the Job controller
+  source: https://github.com/kubernetes/api/blob/master/batch/v1/types.go
+- name: service.kubernetes.io/load-balancer-cleanup
+  class: guarding
+  owner: the cloud controller manager
+  leaks: the load balancer, its address and its firewall rules
+  cloud_id: ['status.loadBalancer.ingress.*.hostname', 'status.loadBalancer.ingress.*.ip']
+  source: https://github.com/kubernetes/cloud-provider/blob/master/service/helpers/helper.go
+- name: resource.kubernetes.io/delete-protection
+  class: guarding
+  owner: the ResourceClaim controller
+  leaks: a device that is still prepared for a pod
+  cloud_id: ['status.allocation.devices.results.*.device']
+  source: https://github.com/kubernetes/api/blob/master/resource/v1/types.go
+- name: gateway-exists-finalizer.gateway.networking.k8s.io
+  class: guarding
+  owner: the GatewayClass's controller
+  leaks: the load balancers of the Gateways that still use the class
+  source: https://github.com/kubernetes-sigs/gateway-api/blob/main/apis/v1/gatewayclass_types.go
+
+# Storage
+- name: kubernetes.io/pvc-protection
+  class: guarding
+  owner: the claim protection controller
+  leaks: the claim's volume
+  cloud_id: ['spec.volumeName']
+  source: https://github.com/kubernetes/kubernetes/blob/master/pkg/volume/util/finalizer.go
+- name: kubernetes.io/pv-protection
+  class: guarding
+  owner: the volume protection controller
+  leaks: the disk
+  cloud_id: ['spec.csi.volumeHandle', 'spec.awsElasticBlockStore.volumeID', 'spec.gcePersistentDisk.pdName', 'spec.azureDisk.diskURI']
+  source: https://github.com/kubernetes/kubernetes/blob/master/pkg/volume/util/finalizer.go
+- name: kubernetes.io/pv-controller
+  class: guarding
+  owner: the persistent volume controller
+  leaks: the disk
+  cloud_id: ['spec.csi.volumeHandle', 'spec.awsElasticBlockStore.volumeID', 'spec.gcePersistentDisk.pdName', 'spec.azureDisk.diskURI']
+  source: https://github.com/kubernetes/component-helpers/blob/master/storage/volume/pv_helpers.go
+- name: external-provisioner.volume.kubernetes.io/finalizer
+  class: guarding
+  owner: the CSI driver's provisioner
+  leaks: the disk
+  cloud_id: ['spec.csi.volumeHandle', 'spec.awsElasticBlockStore.volumeID', 'spec.gcePersistentDisk.pdName', 'spec.azureDisk.diskURI']
+  source: https://github.com/kubernetes/component-helpers/blob/master/storage/volume/pv_helpers.go
+- name: external-attacher/*
+  class: guarding
+  owner: the CSI driver's attacher
+  leaks: the disk's attachment to its node
+  cloud_id: ['spec.csi.volumeHandle', 'spec.source.persistentVolumeName']
+  source: https://github.com/kubernetes-csi/external-attacher/blob/master/pkg/controller/util.go
+- name: snapshot.storage.kubernetes.io/pvc-as-source-protection
+  class: guarding
+  owner: the snapshot controller
+  leaks: an unfinished snapshot of the claim
+  cloud_id: ['spec.volumeName']
+  source: https://github.com/kubernetes-csi/external-snapshotter/blob/master/pkg/utils/util.go
+- name: snapshot.storage.kubernetes.io/*
+  class: guarding
+  owner: the snapshot controller
+  leaks: the disk snapshot
+  cloud_id: ['status.snapshotHandle', 'status.boundVolumeSnapshotContentName']
+  source: https://github.com/kubernetes-csi/external-snapshotter/blob/master/pkg/utils/util.go
+- name: groupsnapshot.storage.kubernetes.io/*
+  class: guarding
+  owner: the snapshot controller
+  leaks: the group of disk snapshots
+  cloud_id: ['status.volumeGroupSnapshotHandle']
+  source: https://github.com/kubernetes-csi/external-snapshotter/blob/master/pkg/utils/util.go
+
+# AWS Load Balancer Controller
+- name: service.k8s.aws/resources
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the load balancer, its target groups and security groups
+  cloud_id: ['status.loadBalancer.ingress.*.hostname']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+- name: ingress.k8s.aws/resources
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the load balancer, its target groups and security groups
+  cloud_id: ['status.loadBalancer.ingress.*.hostname']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+- name: group.ingress.k8s.aws/*
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the group's load balancer, or this Ingress's rules and target groups in it
+  cloud_id: ['status.loadBalancer.ingress.*.hostname']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+- name: gateway.k8s.aws/alb
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the load balancer, its target groups and security groups
+  cloud_id: ['status.addresses.*.value']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+- name: gateway.k8s.aws/nlb
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the load balancer, its target groups and security groups
+  cloud_id: ['status.addresses.*.value']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+- name: gateway.k8s.aws/*
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the load balancers of the Gateways that still use this class or configuration
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+- name: elbv2.k8s.aws/resources
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the registered targets and their security group rules
+  cloud_id: ['spec.targetGroupARN']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/controllers/elbv2/targetgroupbinding_controller.go
+- name: aga.k8s.aws/resources
+  class: guarding
+  owner: AWS Load Balancer Controller
+  leaks: the Global Accelerator
+  cloud_id: ['status.acceleratorARN']
+  source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/pkg/shared_constants/finalizers.go
+
+# GKE
+- name: networking.gke.io/ingress-finalizer*
+  class: guarding
+  owner: the GKE Ingress controller
+  leaks: the forwarding rules, backend services, health checks and firewall rules
+  cloud_id: ['status.loadBalancer.ingress.*.ip']
+  source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/utils/common/finalizer.go
+- name: gke.networking.io/l4-ilb-v*
+  class: guarding
+  owner: the GKE load balancer controller
+  leaks: the forwarding rules, backend services, health checks and firewall rules
+  cloud_id: ['status.loadBalancer.ingress.*.ip']
+  source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/utils/common/finalizer.go
+- name: gke.networking.io/l4-netlb-v*
+  class: guarding
+  owner: the GKE load balancer controller
+  leaks: the forwarding rules, backend services, health checks and firewall rules
+  cloud_id: ['status.loadBalancer.ingress.*.ip']
+  source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/utils/common/finalizer.go
+- name: networking.gke.io/neg-finalizer
+  class: guarding
+  owner: the GKE NEG controller
+  leaks: the network endpoint groups
+  cloud_id: ['status.networkEndpointGroups.*.selfLink']
+  source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/utils/common/finalizer.go
+- name: networking.gke.io/service-attachment-finalizer
+  class: guarding
+  owner: the GKE Private Service Connect controller
+  leaks: the service attachment
+  cloud_id: ['status.serviceAttachmentURL']
+  source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/psc/controller.go
+
+# Karpenter
+- name: karpenter.sh/termination
+  class: guarding
+  owner: Karpenter
+  leaks: the running instance
+  cloud_id: ['status.providerID', 'spec.providerID']
+  source: https://github.com/kubernetes-sigs/karpenter/blob/main/pkg/apis/v1/labels.go
+- name: karpenter.k8s.aws/termination
+  class: guarding
+  owner: Karpenter
+  leaks: the instance profile and launch templates
+  cloud_id: ['status.instanceProfile']
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/pkg/controllers/nodeclass/controller.go
+- name: karpenter.azure.com/termination
+  class: guarding
+  owner: Karpenter
+  leaks: the instances of the NodeClaims that still use the class
+  source: https://github.com/Azure/karpenter-provider-azure/blob/main/pkg/apis/v1beta1/labels.go
+
+# Argo CD
+- name: resources-finalizer.argocd.argoproj.io*
+  class: guarding
+  owner: the Argo CD application controller
+  leaks: everything that it deployed, which may be in another cluster
+  cloud_id: ['spec.destination.server', 'spec.destination.name']
+  source: https://github.com/argoproj/argo-cd/blob/master/pkg/apis/application/v1alpha1/application_defaults.go
+- name: pre-delete-finalizer.argocd.argoproj.io*
+  class: guarding
+  owner: the Argo CD application controller
+  leaks: whatever its PreDelete hooks clean up
+  cloud_id: ['spec.destination.server', 'spec.destination.name']
+  source: https://github.com/argoproj/argo-cd/blob/master/pkg/apis/application/v1alpha1/application_defaults.go
+- name: post-delete-finalizer.argocd.argoproj.io*
+  class: guarding
+  owner: the Argo CD application controller
+  leaks: whatever its PostDelete hooks clean up
+  cloud_id: ['spec.destination.server', 'spec.destination.name']
+  source: https://github.com/argoproj/argo-cd/blob/master/pkg/apis/application/v1alpha1/application_defaults.go
+- name: argocd.argoproj.io/hook-finalizer
+  class: harmless
+  owner: the Argo CD application controller
+  source: https://github.com/argoproj/argo-cd/blob/master/gitops-engine/pkg/sync/hook/hook.go
+
+# Flux
+- name: finalizers.fluxcd.io
+  class: guarding
+  owner: Flux
+  leaks: everything that it installed, which may be in another cluster
+  cloud_id: ['status.history.*.name']
+  leaks_if_deleted:
+    fields: spec.suspend=true
+    leaks: everything that it installed, since Flux does not clean up after a suspended object
+  source: https://github.com/fluxcd/helm-controller/blob/main/internal/controller/helmrelease_controller.go
+- name: fluxcd.controlplane.io/finalizer
+  class: guarding
+  owner: Flux Operator
+  leaks: everything that it installed
+  source: https://github.com/controlplaneio-fluxcd/flux-operator/blob/main/api/v1/common_types.go
+
+# Crossplane
+- name: finalizer.managedresource.crossplane.io
+  class: guarding
+  owner: the Crossplane provider
+  leaks: the external resource
+  cloud_id: ['metadata.annotations.crossplane\.io/external-name', 'status.atProvider.arn']
+  leaks_if_deleted:
+    fields: spec.deletionPolicy=Orphan
+    leaks: the external resource, since its deletion policy is Orphan
+  source: https://github.com/crossplane/crossplane-runtime/blob/main/pkg/reconciler/managed/reconciler.go
+- name: in-use.crossplane.io
+  class: guarding
+  owner: the Crossplane provider
+  leaks: the external resources that still need these credentials to be deleted
+  source: https://github.com/crossplane/crossplane-runtime/blob/main/pkg/reconciler/providerconfig/reconciler.go
+- name: finalizer.providerconfigusage.crossplane.io
+  class: guarding
+  owner: the Crossplane provider
+  leaks: the external resource, if its credentials go first
+  cloud_id: ['resourceRef.name']
+  source: https://github.com/crossplane/crossplane-runtime/blob/34d7896ced5301d71a96655b1dffcba64ebc9ec4/pkg/resource/providerconfig.go
+- name: finalizer.apiextensions.crossplane.io
+  class: guarding
+  owner: Crossplane
+  leaks: the claim's composite and its external resources
+  cloud_id: ['spec.resourceRef.name']
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/apiextensions/claim/reconciler.go
+- name: composite.apiextensions.crossplane.io
+  class: guarding
+  owner: Crossplane
+  leaks: the composite's external resources
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/apiextensions/composite/reconciler.go
+- name: usage.apiextensions.crossplane.io
+  class: guarding
+  owner: Crossplane
+  leaks: an external resource that is deleted while another still uses it
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/protection/usage/reconciler.go
+- name: defined.apiextensions.crossplane.io
+  class: guarding
+  owner: Crossplane
+  leaks: the external resources of the composites of this type
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/apiextensions/definition/reconciler.go
+- name: offered.apiextensions.crossplane.io
+  class: guarding
+  owner: Crossplane
+  leaks: the external resources of the claims of this type
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/apiextensions/offered/reconciler.go
+- name: revision.pkg.crossplane.io
+  class: harmless
+  owner: Crossplane
+  leaks: the package's entry in Crossplane's lock
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/pkg/revision/reconciler.go
+- name: lock.pkg.crossplane.io
+  class: harmless
+  owner: Crossplane
+  source: https://github.com/crossplane/crossplane/blob/main/internal/controller/pkg/resolver/reconciler.go
+
+# Config Connector and AWS Controllers for Kubernetes
+- name: cnrm.cloud.google.com/finalizer
+  class: guarding
+  owner: Config Connector
+  leaks: the Google Cloud resource
+  cloud_id: ['status.selfLink', 'spec.resourceID']
+  leaks_if_deleted:
+    fields: metadata.annotations.cnrm\.cloud\.google\.com/deletion-policy=abandon
+    leaks: the Google Cloud resource, since its deletion policy is abandon
+  source: https://github.com/GoogleCloudPlatform/k8s-config-connector/blob/master/pkg/k8s/constants.go
+- name: cnrm.cloud.google.com/deletion-defender
+  class: guarding
+  owner: Config Connector
+  leaks: the Google Cloud resource
+  cloud_id: ['status.selfLink', 'spec.resourceID']
+  source: https://github.com/GoogleCloudPlatform/k8s-config-connector/blob/master/pkg/k8s/constants.go
+- name: finalizers.*.services.k8s.aws/*
+  class: guarding
+  owner: the service's ACK controller
+  leaks: the AWS resource
+  cloud_id: ['status.ackResourceMetadata.arn']
+  source: https://github.com/aws-controllers-k8s/code-generator/blob/main/templates/pkg/resource/descriptor.go.tpl
+
+# Kueue
+- name: kueue.x-k8s.io/resource-in-use
+  class: harmless
+  owner: Kueue
+  source: https://github.com/kubernetes-sigs/kueue/blob/main/apis/kueue/v1beta2/constants.go
+- name: kueue.x-k8s.io/managed
+  class: harmless
+  owner: Kueue
+  source: https://github.com/kubernetes-sigs/kueue/blob/main/pkg/controller/jobs/pod/constants/constants.go
+
+# KEDA
+- name: finalizer.keda.sh
+  class: harmless
+  owner: KEDA
+  source: https://github.com/kedacore/keda/blob/main/controllers/keda/scaledobject_finalizer.go
+
+# cert-manager
+- name: acme.cert-manager.io/finalizer
+  class: harmless
+  owner: cert-manager
+  leaks: the TXT record of a DNS-01 challenge
+  cloud_id: ['spec.dnsName']
+  source: https://github.com/cert-manager/cert-manager/blob/master/pkg/apis/acme/v1/const.go
+- name: finalizer.acme.cert-manager.io
+  class: harmless
+  owner: cert-manager
+  leaks: the TXT record of a DNS-01 challenge
+  cloud_id: ['spec.dnsName']
+  source: https://github.com/cert-manager/cert-manager/blob/master/pkg/apis/acme/v1/const.go
+
+# Rook and Longhorn
+- name: ceph.rook.io/disaster-protection
+  class: guarding
+  owner: the Rook operator
+  leaks: the Ceph data on the hosts, without the monitors' keys and addresses that recover it
+  source: https://github.com/rook/rook/blob/master/pkg/operator/ceph/controller/cluster_info.go
+- name: '*.ceph.rook.io'
+  class: guarding
+  owner: the Rook operator
+  leaks: the Ceph data on the hosts' disks
+  cloud_id: ['spec.dataDirHostPath']
+  source: https://github.com/rook/rook/blob/master/pkg/operator/ceph/controller/finalizer.go
+- name: longhorn.io
+  class: guarding
+  owner: the Longhorn manager
+  leaks: the replicas' data on the hosts, and attached devices
+  source: https://github.com/longhorn/longhorn-manager/blob/master/controller/controller_manager.go
+
+# Calico
+- name: tigera.io/operator-cleanup
+  class: guarding
+  owner: the Tigera operator
+  leaks: Calico's configuration on the nodes; pods may be unable to start or stop
+  source: https://github.com/tigera/operator/blob/master/pkg/render/finalizers.go
+- name: operator.tigera.io/*
+  class: guarding
+  owner: the Tigera operator
+  leaks: Calico's configuration on the nodes; pods may be unable to start or stop
+  source: https://github.com/tigera/operator/blob/master/pkg/render/finalizers.go
+- name: tigera.io/cni-protector
+  class: guarding
+  owner: the Tigera operator
+  leaks: pods that cannot stop, since the network plugin loses its permissions
+  source: https://github.com/tigera/operator/blob/master/pkg/render/node.go
+
+# Istio and Kyverno
+- name: istio-finalizer.install.istio.io
+  class: guarding
+  owner: the in-cluster Istio operator
+  leaks: the control plane, and the gateways with their load balancers
+  source: https://github.com/istio/istio/issues/25947
+- name: kyverno.io/*webhooks
+  class: guarding
+  owner: Kyverno
+  leaks: webhook configurations with no backend, which can refuse every write
+  source: https://github.com/kyverno/kyverno/issues/11592
