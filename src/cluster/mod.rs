@@ -1,1 +1,3 @@
 //! Talks to the API server.
+
+pub mod connection;

@@ -1,1 +1,3 @@
 //! Plain data and rules, with no I/O.
+
+pub mod text;

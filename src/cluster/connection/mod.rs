@@ -1,0 +1,152 @@
+//! Reaches the API server and proves who we are, for as long as a teardown takes.
+
+mod arguments;
+mod credential;
+mod endpoint;
+mod exec;
+mod kubeconfig;
+mod profile;
+mod settings;
+mod source;
+#[cfg(test)]
+mod tests;
+mod transport;
+
+use std::{sync::Arc, time::Instant};
+
+pub use arguments::{ConnectionArguments, ExecArguments, Experiments};
+use bytes::Bytes;
+use credential::Credential;
+use http::{Request, Response, StatusCode, header::AUTHORIZATION};
+use jiff::Timestamp;
+use kube::client::Body;
+pub use settings::{Settings, SettingsError};
+use tokio::sync::Mutex;
+
+/// Why a request got no usable answer. Each message stands alone.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum SendError {
+    /// The dial, the name look-up or the connection failed.
+    #[error("{0}")]
+    Unreachable(String),
+    /// Something answered, but its certificate is not trusted, or it refused ours.
+    #[error("{0}")]
+    Tls(String),
+    /// Our credentials could not be had, or were refused.
+    #[error("{0}")]
+    Credentials(String),
+}
+
+/// One pool of connections and one credential, shared by every request. Both are made on first use.
+pub struct Connection {
+    settings: Settings,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    session: Option<Arc<Session>>,
+    /// The last failed renewal, and when it ended.
+    failure: Option<(Instant, SendError)>,
+}
+
+struct Session {
+    client: kube::Client,
+    credential: Credential,
+}
+
+impl Connection {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            state: Mutex::default(),
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Gets a credential without contacting the server, so that a caller's time limit for the
+    /// server need not cover a slow exec plugin.
+    pub async fn authenticate(&self) -> Result<(), SendError> {
+        self.session(None).await.map(drop)
+    }
+
+    /// Makes one attempt, except that a 401 renews a renewable credential once and repeats.
+    /// The URI is a path and query. Only connecting has a time limit; the caller bounds the rest.
+    pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, SendError> {
+        let request = request.map(Bytes::from);
+        let user = &self.settings.user;
+        let mut session = self.session(None).await?;
+        let mut response = self.attempt(&session, request.clone()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED && credential::is_renewable(user) {
+            session = self.session(Some(&session)).await?;
+            response = self.attempt(&session, request).await?;
+        }
+        if response.status() == StatusCode::UNAUTHORIZED {
+            return Err(SendError::Credentials(format!(
+                "{} answered 401 Unauthorized: {}",
+                self.settings.server(),
+                session.credential.refusal(user, Timestamp::now())
+            )));
+        }
+        Ok(response)
+    }
+
+    async fn attempt(
+        &self,
+        session: &Session,
+        mut request: Request<Bytes>,
+    ) -> Result<Response<Body>, SendError> {
+        if let Some(authorization) = &session.credential.authorization {
+            request
+                .headers_mut()
+                .insert(AUTHORIZATION, authorization.clone());
+        }
+        let response = session.client.send(request.map(Body::from)).await;
+        response.map_err(|error| transport::classify(&error, &self.settings.endpoint))
+    }
+
+    /// The current session, renewed if it is due or is the `refused` one. Requests that wait
+    /// for a renewal share its outcome, good or bad.
+    async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>, SendError> {
+        let asked = Instant::now();
+        let mut state = self.state.lock().await;
+        if let Some(session) = &state.session
+            && !refused.is_some_and(|refused| Arc::ptr_eq(refused, session))
+            && session
+                .credential
+                .renew_at
+                .is_none_or(|due| Timestamp::now() < due)
+        {
+            return Ok(session.clone());
+        }
+        if let Some((ended, error)) = &state.failure
+            && *ended > asked
+        {
+            return Err(error.clone());
+        }
+        let renewed = self.renew(state.session.as_deref()).await;
+        match &renewed {
+            Ok(session) => state.session = Some(session.clone()),
+            Err(error) => state.failure = Some((Instant::now(), error.clone())),
+        }
+        renewed
+    }
+
+    async fn renew(&self, previous: Option<&Session>) -> Result<Arc<Session>, SendError> {
+        tracing::debug!("loading credentials");
+        let credential = Credential::load(&self.settings)
+            .await
+            .map_err(SendError::Credentials)?;
+        // A certificate is part of each open connection, so a new one needs a new pool.
+        let client = match previous {
+            Some(previous) if previous.credential.identity == credential.identity => {
+                previous.client.clone()
+            }
+            _ => transport::client(&self.settings, credential.identity.as_ref())?,
+        };
+        Ok(Arc::new(Session { client, credential }))
+    }
+}

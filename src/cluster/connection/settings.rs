@@ -1,0 +1,282 @@
+//! Decides which cluster is meant and how to reach it. Reads files, but contacts and runs nothing.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{
+    ConnectionArguments,
+    endpoint::Endpoint,
+    kubeconfig::{Choice, Kubeconfig},
+    profile::{Profile, User, setting},
+    source::{Env, Material, Sourced, read_text, variable},
+};
+
+const SERVICE_ACCOUNT_DIR: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+const EXEC_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Why the connection settings are unusable.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("no cluster is configured: {0}")]
+    NoCluster(&'static str),
+    #[error("{origin}: cannot use {}: {problem}", path.display())]
+    Kubeconfig {
+        origin: String,
+        path: PathBuf,
+        problem: String,
+    },
+    /// The message names the argument, variable or kubeconfig field.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl SettingsError {
+    pub(super) fn invalid(origin: impl fmt::Display, problem: impl fmt::Display) -> Self {
+        Self::Invalid(format!("{origin} {problem}"))
+    }
+}
+
+/// A cluster's address and the source of our credentials for it.
+#[derive(Clone)]
+pub struct Settings {
+    context: Option<String>,
+    namespace: Option<String>,
+    pub(super) endpoint: Endpoint,
+    pub(super) user: User,
+    pub(super) exec_timeout: Duration,
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Settings")
+            .field("server", &self.server())
+            .field("context", &self.context)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Settings {
+    /// Uses only what the arguments and the `KUBE_*` variables name, and guesses no cluster.
+    pub fn for_provider(
+        arguments: &ConnectionArguments,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, SettingsError> {
+        if let Some((_, message)) = arguments.conflicts().into_iter().next() {
+            return Err(SettingsError::Invalid(message));
+        }
+        let profile = if arguments.in_cluster == Some(true) {
+            let pod = service_account(env).ok_or(SettingsError::NoCluster(
+                "`in_cluster` is set, but KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are \
+                 not, so this is not a pod",
+            ))?;
+            Profile::from_arguments(arguments, &|_| None)?.over(pod)
+        } else {
+            Profile::from_arguments(arguments, env)?.over(named_kubeconfig(arguments, env)?)
+        };
+        let advice = "set `host`, `in_cluster`, or `config_path` with a current context or \
+                      `config_context`. KUBECONFIG and ~/.kube/config are never read unasked";
+        Self::resolve(profile, env, advice)
+    }
+
+    /// Uses the given file, else `KUBECONFIG`, else `~/.kube/config`, else the pod's service account.
+    pub fn like_kubectl(
+        kubeconfig: Option<&Path>,
+        context: Option<&str>,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, SettingsError> {
+        let files = if let Some(path) = kubeconfig {
+            Some(read_required(
+                Sourced::new(vec![path.to_owned()], "--kubeconfig"),
+                env,
+            )?)
+        } else if let Some(list) = variable(env, "KUBECONFIG") {
+            Some(read_required(list.map(split_paths), env)?)
+        } else {
+            let path = home(env).map(|home| home.join(".kube").join("config"));
+            Kubeconfig::read(&Sourced::new(
+                Vec::from_iter(path),
+                "the default kubeconfig",
+            ))?
+        };
+        let choice = Choice {
+            context: context.map(|name| Sourced::new(name.to_owned(), "--context")),
+            ..Choice::default()
+        };
+        let profile = match files {
+            None if context.is_none() => service_account(env).unwrap_or_default(),
+            files => files.unwrap_or_default().select(choice)?,
+        };
+        let advice =
+            "pass --kubeconfig or set KUBECONFIG, and pass --context if it has no current one";
+        Self::resolve(profile, env, advice)
+    }
+
+    /// The API server's URL, with no trailing slash.
+    pub fn server(&self) -> String {
+        self.endpoint.server()
+    }
+
+    /// The kubeconfig context in use.
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
+    }
+
+    /// The namespace of the context or of the pod.
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
+    }
+
+    fn resolve(profile: Profile, env: Env, advice: &'static str) -> Result<Self, SettingsError> {
+        let server = profile
+            .server
+            .as_ref()
+            .ok_or(SettingsError::NoCluster(advice))?;
+        let endpoint = Endpoint::resolve(server, &profile, env)?;
+        let mut user = usable(profile.user)?;
+        if !endpoint.is_private() {
+            tracing::warn!("no credentials are sent over plain HTTP");
+            user = User::default();
+        }
+        Ok(Self {
+            context: profile.context,
+            namespace: profile.namespace,
+            endpoint,
+            user,
+            exec_timeout: exec_timeout(env)?,
+        })
+    }
+}
+
+/// Drops what is overruled, and refuses what is contradictory or incomplete.
+fn usable(mut user: User) -> Result<User, SettingsError> {
+    if let (Some(token), Some(username)) = (&user.token, &user.username) {
+        let problem = format!(
+            "and {} cannot be used together; remove one",
+            username.origin
+        );
+        return Err(SettingsError::invalid(&token.origin, problem));
+    }
+    match (&user.certificate, &user.key) {
+        (Some(certificate), None) => {
+            return Err(SettingsError::invalid(
+                &certificate.origin,
+                "needs a client key too",
+            ));
+        }
+        (None, Some(key)) => {
+            return Err(SettingsError::invalid(
+                &key.origin,
+                "needs a client certificate too",
+            ));
+        }
+        _ => {}
+    }
+    if user.has_static_credential() {
+        user.exec = None;
+    } else if let Some(plugin) = &user.exec {
+        plugin.check()?;
+    } else if let Some(origin) = &user.auth_provider {
+        return Err(SettingsError::invalid(
+            origin,
+            "is not supported; use an `exec` plugin",
+        ));
+    }
+    Ok(user)
+}
+
+fn named_kubeconfig(given: &ConnectionArguments, env: Env) -> Result<Profile, SettingsError> {
+    let listed: Vec<_> = given
+        .config_paths
+        .iter()
+        .flatten()
+        .map(PathBuf::from)
+        .collect();
+    let paths = setting(&given.config_path, "config_path", env, "KUBE_CONFIG_PATH")
+        .map(|path| path.map(|path| vec![path.into()]))
+        .or_else(|| (!listed.is_empty()).then(|| Sourced::new(listed, "`config_paths`")))
+        .or_else(|| Some(variable(env, "KUBE_CONFIG_PATHS")?.map(split_paths)));
+    let Some(paths) = paths else {
+        return Ok(Profile::default());
+    };
+    read_required(paths, env)?.select(Choice {
+        context: setting(&given.config_context, "config_context", env, "KUBE_CTX"),
+        cluster: setting(
+            &given.config_context_cluster,
+            "config_context_cluster",
+            env,
+            "KUBE_CTX_CLUSTER",
+        ),
+        user: setting(
+            &given.config_context_auth_info,
+            "config_context_auth_info",
+            env,
+            "KUBE_CTX_AUTH_INFO",
+        ),
+    })
+}
+
+fn read_required(paths: Sourced<Vec<PathBuf>>, env: Env) -> Result<Kubeconfig, SettingsError> {
+    let expand = |path: PathBuf| match (path.strip_prefix("~"), home(env)) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
+    };
+    let paths = paths.map(|paths| paths.into_iter().map(expand).collect());
+    Kubeconfig::read(&paths)?.ok_or_else(|| {
+        let problem = format!("names no file that exists: {:?}", paths.value);
+        SettingsError::invalid(&paths.origin, problem)
+    })
+}
+
+fn split_paths(list: String) -> Vec<PathBuf> {
+    std::env::split_paths(&list).collect()
+}
+
+fn home(env: Env) -> Option<PathBuf> {
+    let home = variable(env, "HOME").or_else(|| variable(env, "USERPROFILE"))?;
+    Some(home.value.into())
+}
+
+fn service_account(env: Env) -> Option<Profile> {
+    let host = variable(env, "KUBERNETES_SERVICE_HOST")?;
+    let port = variable(env, "KUBERNETES_SERVICE_PORT")?.value;
+    let folder = variable(env, "TEARDOWN_SERVICE_ACCOUNT_DIR");
+    let folder = Path::new(
+        folder
+            .as_ref()
+            .map_or(SERVICE_ACCOUNT_DIR, |folder| &folder.value),
+    );
+    let file = |name| {
+        Sourced::new(
+            Material::File(folder.join(name)),
+            "the pod's service account",
+        )
+    };
+    let namespace = read_text(&folder.join("namespace")).ok();
+    Some(Profile {
+        namespace: namespace.map(|name| name.trim().to_owned()),
+        server: Some(host.map(|host| match host.contains(':') {
+            true => format!("https://[{host}]:{port}"),
+            false => format!("https://{host}:{port}"),
+        })),
+        authority: Some(file("ca.crt")),
+        user: User {
+            token: Some(file("token")),
+            ..User::default()
+        },
+        ..Profile::default()
+    })
+}
+
+fn exec_timeout(env: Env) -> Result<Duration, SettingsError> {
+    let Some(Sourced { value, origin }) = variable(env, "TEARDOWN_EXEC_TIMEOUT") else {
+        return Ok(EXEC_TIMEOUT);
+    };
+    let timeout = value.parse().ok().filter(jiff::SignedDuration::is_positive);
+    timeout
+        .map(|timeout| timeout.unsigned_abs())
+        .ok_or_else(|| SettingsError::invalid(origin, "must be a duration such as 90s"))
+}

@@ -1,0 +1,189 @@
+//! Builds the pooled HTTP client, and sorts its failures.
+//!
+//! kube's own builder is not used: it cannot set socket options, and it would run exec plugins itself.
+
+use std::{error::Error, io, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderValue, Uri, header::USER_AGENT};
+use hyper_timeout::TimeoutConnector;
+use hyper_util::{
+    client::legacy::{
+        Client,
+        connect::{
+            Connection, HttpConnector,
+            proxy::{SocksV5, Tunnel},
+        },
+    },
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::client::{Body, ConfigExt};
+use tower::{BoxError, Service, ServiceBuilder};
+
+use super::{
+    SendError, Settings,
+    credential::Identity,
+    endpoint::{Endpoint, Trust, is_https},
+    source::Sourced,
+};
+
+const PRODUCT: &str = concat!("terraform-provider-teardown/", env!("CARGO_PKG_VERSION"));
+/// For the dial, the proxy and the TLS handshake together.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Keeps NAT gateways and load balancers from dropping a quiet watch, and notices when one has.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+
+pub(super) fn client(
+    settings: &Settings,
+    identity: Option<&Sourced<Identity>>,
+) -> Result<kube::Client, SendError> {
+    build(settings, identity.map(|identity| &identity.value)).map_err(|error| match identity {
+        Some(identity) if build(settings, None).is_ok() => SendError::Credentials(format!(
+            "cannot use the client certificate from {}: it needs a PEM certificate and the matching, unencrypted PEM key",
+            identity.origin
+        )),
+        _ => SendError::Tls(format!("cannot set up the connection: {error}")),
+    })
+}
+
+fn build(settings: &Settings, identity: Option<&Identity>) -> Result<kube::Client, kube::Error> {
+    let config = config(settings, identity);
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEPALIVE));
+    tcp.set_keepalive_interval(Some(KEEPALIVE));
+    tcp.set_keepalive_retries(Some(3));
+    let Some(Sourced { value: proxy, .. }) = &settings.endpoint.proxy else {
+        return pooled(&config, tcp);
+    };
+    let address = proxy.uri().clone();
+    if matches!(address.scheme_str(), Some("socks5" | "socks5h")) {
+        let mut socks = SocksV5::new(address, tcp);
+        if let Some((user, password)) = proxy.raw_auth() {
+            socks = socks.with_auth(user.into(), password.into());
+        }
+        return pooled(&config, socks);
+    }
+    let to_proxy =
+        trusting(&address, &settings.endpoint.trust).rustls_https_connector_with_connector(tcp)?;
+    let mut tunnel = Tunnel::new(address, to_proxy);
+    if let Some(authorization) = proxy.basic_auth() {
+        tunnel = tunnel.with_auth(authorization.clone());
+    }
+    pooled(&config, tunnel)
+}
+
+fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
+    let mut config = kube::Config::new(url.clone());
+    config.accept_invalid_certs = matches!(trust, Trust::Anyone);
+    config.root_cert = match trust {
+        Trust::Authorities { certificates, .. } => Some(certificates.clone()),
+        Trust::System if is_https(url) => None,
+        // `None` would load the system's roots, which is slow, and fails where there are none.
+        Trust::System | Trust::Anyone => Some(Vec::new()),
+    };
+    config
+}
+
+fn config(Settings { endpoint, user, .. }: &Settings, identity: Option<&Identity>) -> kube::Config {
+    let mut config = trusting(&endpoint.url, &endpoint.trust);
+    config.tls_server_name = endpoint.tls_server_name.clone();
+    config.headers = vec![(USER_AGENT, HeaderValue::from_static(PRODUCT))];
+    let auth = &mut config.auth_info;
+    let impersonation = user.impersonation.clone();
+    auth.impersonate = impersonation.user.filter(|user| !user.is_empty());
+    auth.impersonate_uid = impersonation.uid.filter(|uid| !uid.is_empty());
+    auth.impersonate_groups = impersonation.groups;
+    auth.impersonate_user_extra = impersonation.extra.map(|extra| extra.into_iter().collect());
+    if let Some(Identity { certificate, key }) = identity {
+        let encode = |pem| BASE64_STANDARD.encode(format!("{pem}\n"));
+        auth.client_certificate_data = Some(encode(certificate));
+        auth.client_key_data = Some(encode(key).into());
+    }
+    config
+}
+
+fn pooled<C>(config: &kube::Config, connector: C) -> Result<kube::Client, kube::Error>
+where
+    C: Service<Uri> + Clone + Send + Sync + 'static,
+    C::Response: Connection + hyper::rt::Read + hyper::rt::Write + Send + Unpin + 'static,
+    C::Future: Send + 'static,
+    C::Error: Into<BoxError>,
+{
+    let mut connector =
+        TimeoutConnector::new(config.rustls_https_connector_with_connector(connector)?);
+    connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let pool: Client<_, Body> = Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(connector);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .layer(config.extra_headers_layer()?)
+        .service(pool);
+    Ok(kube::Client::new(service, "default"))
+}
+
+/// Tells a server that is not there from one that is there and refuses, or is not the one we trust.
+pub(super) fn classify(error: &kube::Error, endpoint: &Endpoint) -> SendError {
+    let mut target = endpoint.server();
+    if let Some(proxy) = &endpoint.proxy {
+        target += &format!(
+            " through the proxy {} ({})",
+            proxy.value.uri(),
+            proxy.origin
+        );
+    }
+    let mut cause: &(dyn Error + 'static) = error;
+    while let Some(deeper) = cause_of(cause) {
+        cause = deeper;
+        if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
+            let advice = tls_advice(tls, &endpoint.trust);
+            return SendError::Tls(format!("TLS with {target} failed: {tls}{advice}"));
+        }
+    }
+    let cause = cause.to_string();
+    // hyper-util keeps the types of its proxy errors private.
+    let refusals = [
+        "proxy authorization required",
+        "credentials not accepted",
+        "authentication",
+    ];
+    if endpoint.proxy.is_some() && refusals.iter().any(|refusal| cause.contains(refusal)) {
+        return SendError::Credentials(format!("no access to {target}: {cause}"));
+    }
+    SendError::Unreachable(format!("cannot reach {target}: {cause}"))
+}
+
+/// `io::Error::source` skips the error that it wraps.
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    }
+}
+
+fn tls_advice(error: &rustls::Error, trust: &Trust) -> String {
+    use rustls::{
+        CertificateError::{NotValidForName, NotValidForNameContext},
+        Error::{AlertReceived, InvalidCertificate},
+    };
+    match (error, trust) {
+        (InvalidCertificate(NotValidForName | NotValidForNameContext { .. }), _) => {
+            ". Set `tls_server_name` to a name that the certificate has".into()
+        }
+        (InvalidCertificate(_), Trust::Authorities { pem, .. }) => {
+            format!(
+                ". Check {}: another cluster may have this address now",
+                pem.origin
+            )
+        }
+        (InvalidCertificate(_), _) => {
+            ". Set `cluster_ca_certificate` to the cluster's authority".into()
+        }
+        (AlertReceived(_), _) => {
+            ". The server ended the handshake; check the client certificate".into()
+        }
+        _ => String::new(),
+    }
+}
