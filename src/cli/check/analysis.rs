@@ -1,0 +1,281 @@
+//! Runs the rules, finds each problem's fix, and puts both into words.
+
+use super::clusters::Clusters;
+use super::fix::Fixer;
+use super::graph::Id;
+use super::instance::Instance;
+use super::problem::{Cause, Doubt, Problem};
+use super::report::{Finding, Input, Kind, Report};
+use super::stack::{Hints, Resource, Role, Stack, matches};
+use super::{placement, races};
+
+pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
+    let input = if stack.code.is_some() {
+        Input::Plan
+    } else {
+        Input::State
+    };
+    let clusters = Clusters::new(stack);
+    let mut problems = placement::find(stack, &clusters, hints);
+    problems.extend(races::find(stack, &clusters));
+    problems.retain(|it| {
+        !hints
+            .ignored
+            .iter()
+            .any(|pattern| matches(pattern, &it.subject.block))
+    });
+
+    let mut writer = Writer {
+        input,
+        fixer: Fixer::new(stack),
+        changed: Vec::new(),
+        findings: Vec::new(),
+    };
+    problems.sort_by_key(phase);
+    for batch in problems.chunk_by(|one, other| phase(one) == phase(other)) {
+        // What needs least comes first, so that its fix also cures all that depends on it.
+        let mut batch = Vec::from_iter(batch);
+        batch.sort_by_cached_key(|it| writer.fixer.graph().needs(it.subject.id).count());
+        batch.into_iter().for_each(|problem| writer.add(problem));
+    }
+
+    let roles = stack.resources.iter().map(|resource| resource.role);
+    let mut report = Report {
+        version: 1,
+        input,
+        pools: addresses(&clusters.node_holders()),
+        checked: roles
+            .filter(|role| matches!(role, Role::Release | Role::Object))
+            .count(),
+        findings: writer.findings,
+        notes: Vec::new(),
+    };
+    report.notes = notes(&report, stack, hints);
+    report
+}
+
+/// Moving a guard or anchor into place often cures a race, so that comes first.
+fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
+    let rank = match problem.cause {
+        Cause::Race(_) => 1,
+        Cause::AfterPools(_) => 2,
+        Cause::Unguarded { .. } => 3,
+        _ => 0,
+    };
+    (problem.doubt, rank)
+}
+
+struct Writer<'a> {
+    input: Input,
+    fixer: Fixer<'a>,
+    /// Each node that an edit gave an edge, with the finding that it was for.
+    changed: Vec<(Id, String)>,
+    findings: Vec<Finding>,
+}
+
+impl Writer<'_> {
+    fn add(&mut self, problem: &Problem) {
+        let subject = problem.subject;
+        let mut finding = self.describe(problem);
+        match &problem.cause {
+            // Lines for another cluster's pools would be worse than none.
+            _ if problem.doubt == Some(Doubt::WhichCluster) => {}
+            Cause::Race(pools) => self.order(&mut finding, subject, pools),
+            Cause::LateGuard(release) => self.order(&mut finding, subject, &[release]),
+            Cause::EarlyAnchor(release) => self.order(&mut finding, release, &[subject]),
+            Cause::Unguarded { instances, .. } => {
+                finding.edits = self.fixer.guard(subject, instances);
+            }
+            cause => finding.advice = advice(cause).map(str::to_owned),
+        }
+        // A guard that races only because its release does is no news.
+        let follows_release = subject.role == Role::Guard && finding.kind == Kind::Race;
+        if !(follows_release && finding.cured_with.is_some()) {
+            self.findings.push(finding);
+        }
+    }
+
+    fn order(&mut self, finding: &mut Finding, first: &Resource, later: &[&Resource]) {
+        match self.fixer.order(first, later) {
+            None => {
+                finding.advice = Some(format!(
+                    "Turn the dependency round: {} must depend on {}. While the reverse holds, \
+                     that would be a cycle.",
+                    first.block,
+                    list(&addresses(later))
+                ));
+            }
+            Some((edits, _)) if edits.is_empty() => {
+                let graph = self.fixer.graph();
+                let needs = graph.needs(first.id);
+                let cures = |id: Id| {
+                    (id == first.id || needs.has(id)) && {
+                        let through = graph.needs(id);
+                        later.iter().any(|resource| through.has(resource.id))
+                    }
+                };
+                let cure = self.changed.iter().rev().find(|(id, _)| cures(*id));
+                finding.cured_with = cure.map(|(_, address)| address.clone());
+            }
+            Some((edits, changed)) => {
+                finding.edits = edits;
+                self.changed
+                    .extend(changed.into_iter().map(|id| (id, finding.address.clone())));
+            }
+        }
+    }
+
+    fn describe(&self, problem: &Problem) -> Finding {
+        let subject = problem.subject;
+        let mut instances: Vec<&Instance> = subject.instances.iter().collect();
+        let (kind, related) = match &problem.cause {
+            Cause::Race(pools) => (Kind::Race, addresses(pools)),
+            Cause::AfterPools(pools) => (Kind::AfterPools, addresses(pools)),
+            Cause::Unguarded {
+                instances: unguarded,
+                ..
+            } => {
+                instances.clone_from(unguarded);
+                (Kind::Unguarded, Vec::new())
+            }
+            Cause::LateGuard(release)
+            | Cause::EarlyAnchor(release)
+            | Cause::WrongNamespace(release) => (Kind::Misplaced, addresses(&[release])),
+            Cause::HoldsNothing | Cause::HoldsForNobody => (Kind::Misplaced, Vec::new()),
+        };
+        let named = instances
+            .iter()
+            .filter(|_| matches!(subject.role, Role::Release | Role::Guard));
+        let mut releases: Vec<String> = named.filter_map(|it| it.shown_release()).collect();
+        releases.sort_unstable();
+        releases.dedup();
+        Finding {
+            kind,
+            address: subject.block.to_string(),
+            instances: instances
+                .iter()
+                .map(|instance| instance.address.clone())
+                .collect(),
+            releases,
+            message: message(&problem.cause, &list(&related)),
+            related,
+            doubt: problem
+                .doubt
+                .map(|doubt| explain(doubt, self.input).to_owned()),
+            edits: Vec::new(),
+            cured_with: None,
+            advice: None,
+        }
+    }
+}
+
+fn message(cause: &Cause, related: &str) -> String {
+    match cause {
+        Cause::Race(_) => format!("Can be destroyed at the same time as {related}."),
+        Cause::AfterPools(_) => format!("Is destroyed after {related}, with those nodes gone."),
+        Cause::Unguarded { controller, .. } => format!(
+            "Nothing drains the objects of {controller} before the uninstall, so their \
+             finalizers can be left with no controller."
+        ),
+        Cause::LateGuard(_) => {
+            format!("Does not run before the uninstall of {related}, so it drains too late.")
+        }
+        Cause::EarlyAnchor(_) => {
+            format!("Can start to wait for {related} before its uninstall, and time out.")
+        }
+        Cause::WrongNamespace(_) => {
+            format!("Names another namespace than {related} has, so it finds nothing to drain.")
+        }
+        Cause::HoldsNothing => "Has no steps and holds nothing, so it does nothing.".into(),
+        Cause::HoldsForNobody => {
+            "Has no steps and nothing depends on it, so it does nothing.".into()
+        }
+    }
+}
+
+fn advice(cause: &Cause) -> Option<&'static str> {
+    Some(match cause {
+        Cause::AfterPools(_) => {
+            "The nodes depend on it, so no added line can help: remove that dependency and check \
+             again. If the nodes need it, as with a network plugin, pass --ignore with its address."
+        }
+        Cause::WrongNamespace(_) => "Set its namespace from the release's namespace attribute.",
+        Cause::HoldsNothing => "Refer to the node pools in its `holds`, or remove it.",
+        Cause::HoldsForNobody => "Name it in the depends_on of your releases, or remove it.",
+        _ => return None,
+    })
+}
+
+fn explain(doubt: Doubt, input: Input) -> &'static str {
+    match (doubt, input) {
+        (Doubt::Locals, _) => {
+            "The order may come from a local value, which a plan does not show until it is applied."
+        }
+        (Doubt::WhichCluster, Input::State) => {
+            "The state does not show whether they are in the same cluster. A plan may."
+        }
+        (Doubt::WhichCluster, Input::Plan) => {
+            "The plan does not show whether they are in the same cluster."
+        }
+    }
+}
+
+fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (flag, patterns, role) in [
+        ("--pool", &hints.pools, Role::Pool),
+        ("--cluster", &hints.clusters, Role::Cluster),
+    ] {
+        let unused =
+            |pattern: &&String| !stack.with_role(role).any(|it| matches(pattern, &it.block));
+        let unused = patterns.iter().filter(unused);
+        notes.extend(unused.map(|pattern| format!("{flag} {pattern} matches nothing.")));
+    }
+    let edits = || report.findings.iter().flat_map(|finding| &finding.edits);
+    let adds = |start: &str| edits().any(|edit| edit.lines.starts_with(start));
+    let from_state = report.input == Input::State;
+    let conditional = [
+        (
+            stack.managed.is_empty(),
+            "There are no resources in it. Before an apply, check a plan.",
+        ),
+        (
+            report.pools.is_empty() && report.checked > 0,
+            "No node pool is in it, so races were not checked. Name other types with --pool.",
+        ),
+        (
+            from_state && adds("depends_on"),
+            "Where a block already has a depends_on, add to its list.",
+        ),
+        (
+            from_state && adds("variable"),
+            "A state does not show which modules can take a depends_on. Check a plan for a \
+             fix that may be shorter.",
+        ),
+        (
+            adds("resource"),
+            "A guard needs provider \"teardown\" to be connected to its release's cluster.",
+        ),
+    ];
+    notes.extend(
+        conditional
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| note.to_string()),
+    );
+    notes
+}
+
+fn addresses(resources: &[&Resource]) -> Vec<String> {
+    resources
+        .iter()
+        .map(|resource| resource.block.to_string())
+        .collect()
+}
+
+fn list(items: &[String]) -> String {
+    match items {
+        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}

@@ -1,0 +1,164 @@
+//! The edges in a plan's `configuration`, which has references where a state has dependencies.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::address::{self, Module, parts};
+use super::document::{Configuration, ModuleConfig};
+use super::graph::{Graph, Id, Node};
+
+/// What a plan says about the source code, and a state does not.
+#[derive(Clone, Default)]
+pub struct Code {
+    /// The provider configuration of each block that is declared.
+    pub providers: HashMap<Id, Id>,
+    /// As written, for each resource and module call.
+    pub depends_on: HashMap<Id, Vec<String>>,
+    /// Terraform refuses `depends_on` on a call that leads to one of these.
+    pub modules_with_provider_blocks: BTreeSet<Module>,
+    pub modules_that_require_teardown: BTreeSet<Module>,
+}
+
+pub fn load(configuration: &Configuration, graph: &mut Graph) -> Code {
+    let mut loader = Loader {
+        graph,
+        code: Code::default(),
+    };
+    for (key, provider) in &configuration.provider_config {
+        let module = Module::parse(&provider.module_address);
+        let id = loader.graph.node(Node::Provider(key.clone()));
+        loader.link_expressions(id, &module, &provider.expressions);
+        if provider
+            .expressions
+            .as_object()
+            .is_some_and(|arguments| !arguments.is_empty())
+        {
+            loader
+                .code
+                .modules_with_provider_blocks
+                .insert(module.clone());
+        }
+        if provider.name == "teardown" {
+            loader.code.modules_that_require_teardown.insert(module);
+        }
+    }
+    loader.module(&Module::default(), &configuration.root_module);
+    loader.code
+}
+
+struct Loader<'a> {
+    graph: &'a mut Graph,
+    code: Code,
+}
+
+impl Loader<'_> {
+    fn module(&mut self, module: &Module, config: &ModuleConfig) {
+        for resource in &config.resources {
+            let Some((block, _)) = address::parse(module, &resource.address) else {
+                continue;
+            };
+            let id = self.graph.node(Node::Block(block));
+            let provider = self
+                .graph
+                .node(Node::Provider(resource.provider_config_key.clone()));
+            self.graph.link(id, provider);
+            self.code.providers.insert(id, provider);
+            for expressions in [
+                &resource.expressions,
+                &resource.provisioners,
+                &resource.count_expression,
+                &resource.for_each_expression,
+            ] {
+                self.link_expressions(id, module, expressions);
+            }
+            self.link_depends_on(id, module, &resource.depends_on);
+        }
+        for name in config.variables.keys() {
+            self.graph
+                .node(Node::Variable(module.clone(), name.clone()));
+        }
+        for (name, output) in &config.outputs {
+            let id = self.graph.node(Node::Output(module.clone(), name.clone()));
+            self.link_expressions(id, module, &output.expression);
+            self.link_depends_on(id, module, &output.depends_on);
+        }
+        for (label, call) in &config.module_calls {
+            let child = module.child(label);
+            let id = self.graph.node(Node::Call(child.clone()));
+            self.link_expressions(id, module, &call.count_expression);
+            self.link_expressions(id, module, &call.for_each_expression);
+            self.link_depends_on(id, module, &call.depends_on);
+            for (name, expression) in &call.expressions {
+                let variable = self.graph.node(Node::Variable(child.clone(), name.clone()));
+                self.link_expressions(variable, module, expression);
+            }
+            self.module(&child, &call.module);
+        }
+    }
+
+    fn link_depends_on(&mut self, from: Id, scope: &Module, references: &[String]) {
+        for reference in references {
+            self.link(from, scope, reference);
+        }
+        self.code.depends_on.insert(from, references.to_vec());
+    }
+
+    /// Takes one expression, or blocks of them at any depth.
+    fn link_expressions(&mut self, from: Id, scope: &Module, expressions: &Value) {
+        match expressions {
+            Value::Array(blocks) => {
+                blocks
+                    .iter()
+                    .for_each(|block| self.link_expressions(from, scope, block));
+            }
+            Value::Object(fields) => {
+                for (name, value) in fields {
+                    match (name.as_str(), value) {
+                        ("constant_value", _) => {}
+                        ("references", Value::Array(list)) if list.iter().all(Value::is_string) => {
+                            for reference in written_references(list) {
+                                self.link(from, scope, reference);
+                            }
+                        }
+                        _ => self.link_expressions(from, scope, value),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn link(&mut self, from: Id, scope: &Module, reference: &str) {
+        let names: Vec<&str> = parts(reference).take(3).map(|part| part.name).collect();
+        let node = match names[..] {
+            [
+                "each" | "count" | "path" | "self" | "terraform" | "tofu",
+                ..,
+            ] => return,
+            // Not every CLI lists ephemeral resources, so they hide edges just as locals do.
+            ["local" | "ephemeral", ..] => Node::Locals(scope.clone()),
+            ["var", name, ..] => Node::Variable(scope.clone(), name.to_owned()),
+            ["module", call] => Node::Whole(scope.child(call)),
+            ["module", call, output] => Node::Output(scope.child(call), output.to_owned()),
+            _ => match address::parse(scope, reference.trim_start_matches("resource.")) {
+                Some((block, _)) => Node::Block(block),
+                None => return,
+            },
+        };
+        let to = self.graph.node(node);
+        self.graph.link(from, to);
+    }
+}
+
+/// The JSON follows each reference with its prefixes. Taken as written, the `module.a` after
+/// `module.a.out` would invent an edge to all that is in the module.
+fn written_references(list: &[Value]) -> impl Iterator<Item = &str> {
+    let mut previous = "";
+    list.iter()
+        .filter_map(Value::as_str)
+        .filter(move |reference| {
+            let rest = std::mem::replace(&mut previous, reference).strip_prefix(*reference);
+            !rest.is_some_and(|rest| rest.starts_with(['.', '[']))
+        })
+}

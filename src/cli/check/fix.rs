@@ -1,0 +1,327 @@
+//! The lines that add a missing edge or guard.
+//!
+//! Each fix goes into a copy of the graph, so that the fixes together make no cycle, and none
+//! repeats what an earlier one has done.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::address::{Block, Module};
+use super::graph::{Graph, Id, Node};
+use super::instance::Instance;
+use super::report::Edit;
+use super::stack::{Resource, Role, Stack};
+use crate::cli::install::SOURCE;
+
+const GUARD: &str = "teardown_helm_wait_guard";
+
+pub struct Fixer<'a> {
+    stack: &'a Stack,
+    graph: Graph,
+    /// Each `depends_on` as it now stands, as far as it is known.
+    depends_on: HashMap<Id, Vec<String>>,
+    /// The outputs and variables that were added, by their module and what they lead to.
+    relays: HashMap<(Module, Id), String>,
+    requiring_teardown: BTreeSet<Module>,
+    edits: Vec<Edit>,
+}
+
+/// Something to depend on, and how the module in hand spells it.
+struct Target {
+    id: Id,
+    reference: String,
+}
+
+impl<'a> Fixer<'a> {
+    pub fn new(stack: &'a Stack) -> Self {
+        let code = stack.code.clone().unwrap_or_default();
+        let ours = stack
+            .with_role(Role::Guard)
+            .chain(stack.with_role(Role::Anchor));
+        let mut requiring_teardown = code.modules_that_require_teardown;
+        requiring_teardown.extend(ours.map(|resource| resource.block.module.clone()));
+        Self {
+            stack,
+            graph: stack.graph.clone(),
+            depends_on: code.depends_on,
+            relays: HashMap::new(),
+            requiring_teardown,
+            edits: Vec::new(),
+        }
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Makes `first` go before each of `later`, and returns the edits with the nodes that they
+    /// change. `None` if one of `later` depends on `first`, so that any edge would be a cycle.
+    pub fn order(&mut self, first: &Resource, later: &[&Resource]) -> Option<(Vec<Edit>, Vec<Id>)> {
+        if later
+            .iter()
+            .any(|resource| self.graph.needs(resource.id).has(first.id))
+        {
+            return None;
+        }
+        let mut added: BTreeMap<Id, (Edit, Vec<String>)> = BTreeMap::new();
+        for resource in later {
+            if self.graph.needs(first.id).has(resource.id) {
+                continue;
+            }
+            let depth = first.block.module.shared_depth(&resource.block.module);
+            let call = self.callable(first, depth, resource);
+            let holder = call
+                .clone()
+                .map_or(first.id, |call| self.graph.node(Node::Call(call)));
+            let mut target = self.expose(resource, depth, holder);
+            let place = match &call {
+                Some(call) => in_call(call),
+                None => {
+                    target = self.pass_down(target, resource, depth, &first.block.module);
+                    in_resource(&first.block)
+                }
+            };
+            self.graph.link(holder, target.id);
+            added
+                .entry(holder)
+                .or_insert((place, Vec::new()))
+                .1
+                .push(target.reference);
+        }
+        let holders = added.keys().copied().collect();
+        for (holder, (place, references)) in added {
+            let list = self.depends_on.entry(holder).or_default();
+            let replaces = !list.is_empty();
+            list.extend(references);
+            self.edits.push(Edit {
+                lines: depends_on(list),
+                replaces,
+                ..place
+            });
+        }
+        Some((std::mem::take(&mut self.edits), holders))
+    }
+
+    /// The call below `depth` that leads to `first`, if `depends_on` may go there. That is one
+    /// line for all in the module, and leaves the module's own source alone.
+    fn callable(&mut self, first: &Resource, depth: usize, later: &Resource) -> Option<Module> {
+        let call = first.block.module.ancestor(depth + 1);
+        if call.depth() == depth {
+            return None;
+        }
+        let allowed = match &self.stack.code {
+            Some(code) => !code
+                .modules_with_provider_blocks
+                .iter()
+                .any(|it| call.contains(it)),
+            // A state shows no provider blocks, but a call with count or for_each has none.
+            None => first
+                .instances
+                .iter()
+                .any(|it| it.keys[..=depth].iter().any(Option::is_some)),
+        };
+        // Pools must stay free of edges that were meant for releases, or a later fix has no room.
+        let holds_nodes = self.stack.resources.iter().any(|resource| {
+            matches!(resource.role, Role::Pool | Role::Cluster)
+                && !resource.block.is_data
+                && call.contains(&resource.block.module)
+        });
+        let id = self.graph.node(Node::Call(call.clone()));
+        (allowed && !holds_nodes && !self.graph.needs(later.id).has(id)).then_some(call)
+    }
+
+    /// Names `resource` in its ancestor module at `depth`: as itself, as the whole module that
+    /// holds it, or through new outputs where the whole module needs `holder`.
+    fn expose(&mut self, resource: &Resource, depth: usize, holder: Id) -> Target {
+        let home = &resource.block.module;
+        let mut target = Target {
+            id: resource.id,
+            reference: resource.block.local(),
+        };
+        if home.depth() == depth {
+            return target;
+        }
+        let call = home.ancestor(depth + 1);
+        let whole = self.graph.node(Node::Whole(call.clone()));
+        if !self.graph.needs(whole).has(holder) {
+            return Target {
+                id: whole,
+                reference: format!("module.{}", call.label()),
+            };
+        }
+        for level in (depth + 1..=home.depth()).rev() {
+            let module = home.ancestor(level);
+            let (id, name, is_new) = self.relay(&module, &target, resource, Node::Output);
+            if is_new {
+                let body = format!("  value      = true\n  depends_on = [{}]", target.reference);
+                self.edits.push(in_module(
+                    &module,
+                    format!("output \"{name}\" {{\n{body}\n}}"),
+                ));
+            }
+            // Without a key this would mean the whole module. Any key gives the same edge.
+            let key = resource
+                .instances
+                .iter()
+                .find_map(|it| it.keys[level - 1].as_ref());
+            let key = key.map(|key| format!("[{key}]")).unwrap_or_default();
+            target = Target {
+                id,
+                reference: format!("module.{}{key}.{name}", module.label()),
+            };
+        }
+        target
+    }
+
+    /// Carries `target` from the module at `depth` down into `home`, through new variables.
+    fn pass_down(
+        &mut self,
+        mut target: Target,
+        to: &Resource,
+        depth: usize,
+        home: &Module,
+    ) -> Target {
+        for level in depth + 1..=home.depth() {
+            let module = home.ancestor(level);
+            let (id, name, is_new) = self.relay(&module, &target, to, Node::Variable);
+            if is_new {
+                let lines = format!("{name} = {}", target.reference);
+                self.edits.push(Edit {
+                    lines,
+                    ..in_call(&module)
+                });
+                let variable = format!("variable \"{name}\" {{\n  default = null\n}}");
+                self.edits.push(in_module(&module, variable));
+            }
+            target = Target {
+                id,
+                reference: format!("var.{name}"),
+            };
+        }
+        target
+    }
+
+    /// Finds or adds the output or variable of `module` that leads to `target`.
+    fn relay(
+        &mut self,
+        module: &Module,
+        target: &Target,
+        to: &Resource,
+        node: fn(Module, String) -> Node,
+    ) -> (Id, String, bool) {
+        let key = (module.clone(), target.id);
+        let known = self.relays.get(&key).cloned();
+        let is_new = known.is_none();
+        let name = known.unwrap_or_else(|| {
+            self.free_name(&format!("keep_{}", to.block.name), |name| {
+                node(module.clone(), name)
+            })
+        });
+        let id = self.graph.node(node(module.clone(), name.clone()));
+        self.graph.link(id, target.id);
+        self.relays.insert(key, name.clone());
+        (id, name, is_new)
+    }
+
+    /// A guard for these instances, beside their release.
+    pub fn guard(&mut self, release: &Resource, instances: &[&Instance]) -> Vec<Edit> {
+        let module = &release.block.module;
+        let node = |name| {
+            Node::Block(Block {
+                kind: GUARD.into(),
+                name,
+                ..release.block.clone()
+            })
+        };
+        let name = self.free_name(&release.block.name, node);
+        self.graph.node(node(name.clone()));
+
+        let mut source = release.block.local();
+        let mut body = String::new();
+        if let Some(collection) = for_each(release, instances) {
+            body = format!("  for_each  = {collection}\n");
+            source = "each.value".into();
+        }
+        body += &format!("  release   = {source}.name\n  namespace = {source}.namespace");
+        let mut edits = vec![in_module(
+            module,
+            format!("resource \"{GUARD}\" \"{name}\" {{\n{body}\n}}"),
+        )];
+        if self.requiring_teardown.insert(module.clone()) {
+            let entry = format!("teardown = {{ source = \"{SOURCE}\" }}");
+            edits.push(Edit {
+                block: Some("required_providers".into()),
+                ..in_module(module, entry)
+            });
+        }
+        edits
+    }
+
+    fn free_name(&self, wanted: &str, node: impl Fn(String) -> Node) -> String {
+        let (mut name, mut number) = (wanted.to_owned(), 1);
+        while self.graph.contains(&node(name.clone())) {
+            number += 1;
+            name = format!("{wanted}_{number}");
+        }
+        name
+    }
+}
+
+/// The expression that yields `instances`, if the release has `count` or `for_each`.
+fn for_each(release: &Resource, instances: &[&Instance]) -> Option<String> {
+    fn key(instance: &Instance) -> Option<&str> {
+        instance.keys.last()?.as_deref()
+    }
+    let wanted: BTreeSet<&str> = instances
+        .iter()
+        .filter_map(|instance| key(instance))
+        .collect();
+    let is_map = wanted.first()?.starts_with('"');
+    let is_all = release
+        .instances
+        .iter()
+        .filter_map(key)
+        .all(|key| wanted.contains(key));
+    let source = release.block.local();
+    let filter = match (is_all, is_map) {
+        (true, true) => return Some(source),
+        (true, false) => String::new(),
+        (false, _) => format!(" if contains([{}], k)", Vec::from_iter(wanted).join(", ")),
+    };
+    Some(format!("{{ for k, r in {source} : k => r{filter} }}"))
+}
+
+fn depends_on(references: &[String]) -> String {
+    let one_line = format!("depends_on = [{}]", references.join(", "));
+    if one_line.len() <= 72 || references.len() == 1 {
+        return one_line;
+    }
+    format!("depends_on = [\n  {},\n]", references.join(",\n  "))
+}
+
+fn in_module(module: &Module, lines: String) -> Edit {
+    Edit {
+        module: module.to_string(),
+        block: None,
+        replaces: false,
+        lines,
+    }
+}
+
+fn in_call(call: &Module) -> Edit {
+    let block = Some(format!("module \"{}\"", call.label()));
+    Edit {
+        block,
+        ..in_module(&call.parent().unwrap_or_default(), String::new())
+    }
+}
+
+fn in_resource(resource: &Block) -> Edit {
+    let block = Some(format!(
+        "resource \"{}\" \"{}\"",
+        resource.kind, resource.name
+    ));
+    Edit {
+        block,
+        ..in_module(&resource.module, String::new())
+    }
+}

@@ -1,0 +1,60 @@
+//! What the check knows about providers and charts. To teach it more, add a row.
+
+/// The types whose destroy takes nodes away.
+pub const POOL_TYPES: &[&str] = &[
+    "aws_eks_fargate_profile",
+    "aws_eks_node_group",
+    "azurerm_kubernetes_cluster_node_pool",
+    "google_container_node_pool",
+    "oci_containerengine_node_pool",
+    "oci_containerengine_virtual_node_pool",
+];
+
+/// The resources and data sources that stand for a cluster.
+pub const CLUSTER_TYPES: &[&str] = &[
+    "aws_eks_cluster",
+    "aws_eks_cluster_auth",
+    "azurerm_kubernetes_cluster",
+    "google_container_cluster",
+    "oci_containerengine_cluster",
+    "oci_containerengine_cluster_kube_config",
+];
+
+/// How the types that manage Kubernetes objects begin.
+pub const OBJECT_PREFIXES: &[&str] = &["kubernetes_", "kubectl_", "kustomization_", "k8s_"];
+
+/// How the types begin whose objects need no pod in order to go. Nodes often need them in order
+/// to join, as with `aws-auth`, so it is no fault when they outlive the nodes.
+pub const PASSIVE_PREFIXES: &[&str] = &[
+    "kubernetes_annotations",
+    "kubernetes_cluster_role",
+    "kubernetes_config_map",
+    "kubernetes_env",
+    "kubernetes_labels",
+    "kubernetes_priority_class",
+    "kubernetes_role",
+    "kubernetes_secret",
+    "kubernetes_service_account",
+    "kubernetes_storage_class",
+];
+
+/// The charts of controllers whose objects have finalizers, each with the name people know it by.
+pub const CONTROLLERS: &[(&str, &str)] = &[
+    ("argo-cd", "Argo CD"),
+    ("argocd", "Argo CD"),
+    (
+        "aws-load-balancer-controller",
+        "the AWS Load Balancer Controller",
+    ),
+    ("cert-manager", "cert-manager"),
+    ("crossplane", "Crossplane"),
+    ("external-secrets", "External Secrets"),
+    ("flux-operator", "Flux"),
+    ("flux2", "Flux"),
+    ("karpenter", "Karpenter"),
+    ("keda", "KEDA"),
+    ("kueue", "Kueue"),
+    ("longhorn", "Longhorn"),
+    ("rook-ceph", "Rook"),
+    ("tigera-operator", "Calico"),
+];

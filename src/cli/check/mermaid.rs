@@ -1,0 +1,73 @@
+//! The destroy order as a Mermaid flowchart, with the findings marked.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::report::Report;
+use super::stack::{Role, Stack};
+use crate::cli::style::printable;
+
+const RED: &str = "stroke:#d1242f,stroke-width:2px";
+
+pub fn render(stack: &Stack, report: &Report) -> String {
+    let shown: Vec<_> = stack
+        .resources
+        .iter()
+        .filter(|it| !it.block.is_data)
+        .collect();
+    let mut lines = vec!["%% An arrow points to what is destroyed later.".to_owned()];
+    let mut numbers = HashMap::new();
+    for (number, resource) in shown.iter().enumerate() {
+        let (open, close) = match resource.role {
+            Role::Pool | Role::Cluster => ("[(", ")]"),
+            Role::Guard | Role::Anchor => ("{{", "}}"),
+            Role::Release | Role::Object => ("[", "]"),
+        };
+        // A block's address holds no ASCII but letters, digits, `_`, `-` and `.`.
+        let address = resource.block.to_string();
+        lines.push(format!("n{number}{open}\"{}\"{close}", printable(&address)));
+        numbers.insert(address, number);
+    }
+
+    let needs: Vec<_> = shown
+        .iter()
+        .map(|resource| stack.graph.needs(resource.id))
+        .collect();
+    let mut links = 0;
+    for from in 0..shown.len() {
+        let later: Vec<usize> = (0..shown.len())
+            .filter(|to| *to != from && needs[from].has(shown[*to].id))
+            .collect();
+        for to in &later {
+            if !later
+                .iter()
+                .any(|via| via != to && needs[*via].has(shown[*to].id))
+            {
+                lines.push(format!("n{from} --> n{to}"));
+                links += 1;
+            }
+        }
+    }
+
+    let mut flagged = BTreeSet::new();
+    for finding in &report.findings {
+        let Some(from) = numbers.get(&finding.address) else {
+            continue;
+        };
+        for to in finding
+            .related
+            .iter()
+            .filter_map(|address| numbers.get(address))
+        {
+            lines.push(format!("n{from} -. {} .- n{to}", finding.label()));
+            lines.push(format!("linkStyle {links} {RED}"));
+            links += 1;
+        }
+        flagged.insert(from);
+    }
+    lines.extend(
+        flagged
+            .iter()
+            .map(|number| format!("style n{number} {RED}")),
+    );
+    format!("flowchart TD\n  {}\n", lines.join("\n  "))
+}

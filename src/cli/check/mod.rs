@@ -1,0 +1,121 @@
+//! `check`: finds faults in the destroy order of a state or a plan, with no cluster.
+//!
+//! `input` reads the JSON and `stack` makes a graph of it. The rules in `races` and `placement`
+//! find problems, `fix` writes their cure, and `analysis` joins them into a `report`, which `text`
+//! and `mermaid` draw. Only this file does I/O.
+
+mod address;
+mod analysis;
+mod clusters;
+mod config;
+mod document;
+mod fix;
+mod graph;
+mod input;
+mod instance;
+mod known;
+mod mermaid;
+mod placement;
+mod problem;
+mod races;
+mod report;
+mod stack;
+mod text;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use super::status::{Failure, Status};
+use super::style;
+use input::InputError;
+use report::Report;
+use stack::{Hints, Stack};
+
+/// Find races in the destroy order of a state or a plan
+///
+/// Lists the Helm releases and Kubernetes resources that can be destroyed with or after their node
+/// pools, well-known controllers that have no guard, and guards or anchors in a place where they
+/// do nothing. Each finding comes with the lines to add. It needs no cluster, and knows the pools
+/// of GKE, EKS, AKS and OKE.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  terraform show -json | {bin} check -
+  tofu plan -out=plan && tofu show -json plan > plan.json
+  {bin} check plan.json -o mermaid
+  {bin} check plan.json --pool aws_autoscaling_group
+
+Exit status: 0 no findings, 1 findings, 2 bad input.")]
+pub struct Args {
+    /// What `terraform show -json` or `tofu show -json` wrote, or - for standard input
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    file: PathBuf,
+    /// How to print the result
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t = Format::Text)]
+    output: Format,
+    /// Exit with 1 also for findings that the JSON cannot confirm
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    hints: Hints,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Mermaid,
+}
+
+pub fn run(args: &Args) -> Result<Status, Failure> {
+    let stack = load(&args.file, &args.hints)?;
+    let report = analysis::analyse(&stack, &args.hints);
+    style::print(&match args.output {
+        Format::Text => text::render(&report),
+        Format::Json => json(&report)?,
+        Format::Mermaid => mermaid::render(&stack, &report),
+    })?;
+    let count = if args.strict {
+        report.findings.len()
+    } else {
+        report.count_certain()
+    };
+    Ok(if count == 0 {
+        Status::Done
+    } else {
+        Status::Failed
+    })
+}
+
+fn load(file: &Path, hints: &Hints) -> Result<Stack, Failure> {
+    let (name, document) = if file != Path::new("-") {
+        let document = File::open(file)
+            .map_err(InputError::from)
+            .and_then(input::read);
+        (style::printable(&file.to_string_lossy()), document)
+    } else if io::stdin().is_terminal() {
+        return Err(Failure::bad_input(
+            "FILE is -, but nothing is piped in\nPipe `terraform show -json` into it.",
+        ));
+    } else {
+        ("standard input".to_owned(), input::read(io::stdin().lock()))
+    };
+    document
+        .and_then(|document| Stack::load(document, hints))
+        .map_err(|error| Failure::bad_input(format!("cannot check {name}: {error}")))
+}
+
+fn json(report: &Report) -> Result<String, Failure> {
+    let text = serde_json::to_string_pretty(report).map_err(Failure::failed)?;
+    // JSON itself escapes only the ASCII control characters.
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character != '\n' && style::is_unprintable(character) {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            safe.push(character);
+        }
+    }
+    Ok(safe + "\n")
+}

@@ -1,0 +1,39 @@
+//! What the rules find, before it is put into words.
+
+use super::instance::Instance;
+use super::stack::Resource;
+
+pub struct Problem<'a> {
+    pub subject: &'a Resource,
+    pub cause: Cause<'a>,
+    pub doubt: Option<Doubt>,
+}
+
+pub enum Cause<'a> {
+    /// Nothing orders the subject and these pools.
+    Race(Vec<&'a Resource>),
+    /// These pools depend on the subject.
+    AfterPools(Vec<&'a Resource>),
+    Unguarded {
+        controller: &'a str,
+        instances: Vec<&'a Instance>,
+    },
+    /// The guard does not go before this release.
+    LateGuard(&'a Resource),
+    /// The anchor waits for this release, and does not go after it.
+    EarlyAnchor(&'a Resource),
+    /// The guard depends on this release, and has its name with another namespace.
+    WrongNamespace(&'a Resource),
+    /// An anchor with no steps, which depends on nothing.
+    HoldsNothing,
+    /// An anchor with no steps, on which nothing depends.
+    HoldsForNobody,
+}
+
+/// Why the JSON cannot settle it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    /// The missing edge may run through a local value.
+    Locals,
+    WhichCluster,
+}

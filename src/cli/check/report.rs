@@ -1,0 +1,83 @@
+//! The result of a check. `-o json` prints it as it is.
+
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub version: u32,
+    pub input: Input,
+    /// The blocks whose destroy takes nodes away.
+    pub pools: Vec<String>,
+    /// How many blocks of releases and Kubernetes resources were looked at.
+    pub checked: usize,
+    /// In the order in which their edits apply.
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    State,
+    Plan,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub address: String,
+    pub instances: Vec<String>,
+    /// As `namespace/name`.
+    pub releases: Vec<String>,
+    /// The pools or the release that it is out of order with.
+    pub related: Vec<String>,
+    pub message: String,
+    /// Why this may be no fault after all.
+    pub doubt: Option<String>,
+    pub edits: Vec<Edit>,
+    /// The address of an earlier finding whose edits cure this one too.
+    pub cured_with: Option<String>,
+    /// What to do, where lines to add are not the answer.
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Race,
+    AfterPools,
+    Unguarded,
+    Misplaced,
+}
+
+#[derive(Serialize)]
+pub struct Edit {
+    /// The module whose files change. Empty for the root module.
+    pub module: String,
+    /// The header of the block that takes the lines. `None` for the top level.
+    pub block: Option<String>,
+    /// The lines take the place of the block's `depends_on`.
+    pub replaces: bool,
+    pub lines: String,
+}
+
+impl Report {
+    pub fn count_certain(&self) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.doubt.is_none())
+            .count()
+    }
+}
+
+impl Finding {
+    pub fn label(&self) -> String {
+        let kind = match self.kind {
+            Kind::Race => "race",
+            Kind::AfterPools => "too late",
+            Kind::Unguarded => "no guard",
+            Kind::Misplaced => "misplaced",
+        };
+        format!("{}{kind}", if self.doubt.is_some() { "maybe " } else { "" })
+    }
+}

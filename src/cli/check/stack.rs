@@ -1,0 +1,183 @@
+//! A state or a plan, reduced to its graph and the blocks that matter at destroy.
+
+use std::collections::{BTreeMap, HashMap};
+
+use wildmatch::WildMatch;
+
+use super::address::{self, Block, Module};
+use super::config::{self, Code};
+use super::document::{Document, ModuleValues, ResourceValues};
+use super::graph::{Graph, Id, Node};
+use super::input::InputError;
+use super::instance::Instance;
+use super::known;
+
+/// What the user adds to the built-in knowledge.
+#[derive(clap::Args, Default)]
+pub struct Hints {
+    /// Also take these for node pools: a resource type or an address, with * as a wildcard
+    #[arg(long = "pool", value_name = "PATTERN")]
+    pub pools: Vec<String>,
+    /// Also take these for clusters, so that each release is paired with its own pools
+    #[arg(long = "cluster", value_name = "PATTERN")]
+    pub clusters: Vec<String>,
+    /// Also expect a guard for releases of this chart
+    #[arg(long = "controller", value_name = "CHART")]
+    pub controllers: Vec<String>,
+    /// Report nothing about these: a resource type or an address, with * as a wildcard
+    #[arg(long = "ignore", value_name = "PATTERN")]
+    pub ignored: Vec<String>,
+}
+
+pub fn matches(pattern: &str, block: &Block) -> bool {
+    let pattern = WildMatch::new(pattern);
+    [&block.kind, &block.local(), &block.to_string()]
+        .iter()
+        .any(|name| pattern.matches(name))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Pool,
+    Cluster,
+    Release,
+    Object,
+    Guard,
+    Anchor,
+}
+
+pub struct Resource {
+    pub id: Id,
+    pub block: Block,
+    pub role: Role,
+    /// Never empty.
+    pub instances: Vec<Instance>,
+}
+
+pub struct Stack {
+    pub graph: Graph,
+    /// Sorted by address.
+    pub resources: Vec<Resource>,
+    /// Blocks that have instances and are destroyed, whatever their type.
+    pub managed: Vec<Id>,
+    /// `None` for a state.
+    pub code: Option<Code>,
+}
+
+impl Stack {
+    pub fn load(document: Document, hints: &Hints) -> Result<Self, InputError> {
+        let mut graph = Graph::default();
+        let code = document
+            .configuration
+            .map(|config| config::load(&config, &mut graph));
+        let state = document
+            .values
+            .or(document.prior_state.and_then(|prior| prior.values));
+        let mut blocks: BTreeMap<Block, BTreeMap<String, Instance>> = BTreeMap::new();
+        let mut parsed: HashMap<String, Id> = HashMap::new();
+
+        // The planned values come last, and so replace the recorded ones.
+        for (values, recorded) in [(state, true), (document.planned_values, false)] {
+            for mut resource in values.map_or_else(Vec::new, |values| flatten(values.root_module)) {
+                let (block, keys) = parse(&resource.address)?;
+                let id = graph.node(Node::Block(block.clone()));
+                if recorded && !block.is_data {
+                    graph.mark_recorded(id);
+                }
+                for dependency in std::mem::take(&mut resource.depends_on) {
+                    let to = match parsed.get(&dependency) {
+                        Some(to) => *to,
+                        None => graph.node(Node::Block(parse(&dependency)?.0)),
+                    };
+                    parsed.insert(dependency, to);
+                    graph.link(id, to);
+                }
+                let instances = blocks.entry(block).or_default();
+                instances.insert(resource.address.clone(), Instance::new(resource, keys));
+            }
+        }
+        graph.compact();
+
+        let (mut resources, mut managed) = (Vec::new(), Vec::new());
+        for (block, instances) in blocks {
+            let id = graph.node(Node::Block(block.clone()));
+            // A block that has left the configuration has nowhere to take a fix.
+            if code
+                .as_ref()
+                .is_some_and(|code| !code.providers.contains_key(&id))
+            {
+                continue;
+            }
+            managed.extend((!block.is_data).then_some(id));
+            if let Some(role) = role(&block, hints) {
+                let instances = instances.into_values().collect();
+                resources.push(Resource {
+                    id,
+                    block,
+                    role,
+                    instances,
+                });
+            }
+        }
+        Ok(Self {
+            graph,
+            resources,
+            managed,
+            code,
+        })
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Resource> {
+        self.resources
+            .iter()
+            .filter(move |resource| resource.role == role)
+    }
+
+    pub fn provider_of(&self, resource: &Resource) -> Option<Id> {
+        self.code.as_ref()?.providers.get(&resource.id).copied()
+    }
+}
+
+impl Resource {
+    /// The instances of a guard or anchor that are not switched off.
+    pub fn enabled(&self) -> impl Iterator<Item = &Instance> {
+        self.instances.iter().filter(|instance| instance.enabled)
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.enabled().any(|instance| !instance.steps.is_empty())
+    }
+}
+
+fn parse(text: &str) -> Result<(Block, address::Keys), InputError> {
+    address::parse(&Module::default(), text).ok_or(InputError::Address)
+}
+
+fn flatten(root: ModuleValues) -> Vec<ResourceValues> {
+    let (mut modules, mut resources) = (vec![root], Vec::new());
+    while let Some(module) = modules.pop() {
+        resources.extend(module.resources);
+        modules.extend(module.child_modules);
+    }
+    resources
+}
+
+fn role(block: &Block, hints: &Hints) -> Option<Role> {
+    let named = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, block));
+    Some(match block.kind.as_str() {
+        _ if !block.is_data && named(&hints.pools) => Role::Pool,
+        kind if known::CLUSTER_TYPES.contains(&kind) || named(&hints.clusters) => Role::Cluster,
+        _ if block.is_data => return None,
+        kind if known::POOL_TYPES.contains(&kind) => Role::Pool,
+        "helm_release" => Role::Release,
+        "teardown_helm_wait_guard" | "helm_wait_guard" => Role::Guard,
+        "teardown_anchor" => Role::Anchor,
+        kind if known::OBJECT_PREFIXES
+            .iter()
+            .any(|start| kind.starts_with(start)) =>
+        {
+            Role::Object
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,131 @@
+//! The report, for people.
+
+use super::report::{Edit, Finding, Input, Report};
+use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, printable};
+
+const WIDTH: usize = 80;
+const NAMES_SHOWN: usize = 3;
+
+pub fn render(report: &Report) -> String {
+    let mut text = String::new();
+    let mut listed = vec![false; report.findings.len()];
+    for (index, finding) in report.findings.iter().enumerate() {
+        if listed[index] {
+            continue;
+        }
+        text += &heading(finding);
+        for (other, listed) in report.findings.iter().zip(&mut listed).skip(index + 1) {
+            let alike = (&other.message, &other.doubt) == (&finding.message, &finding.doubt);
+            let same_cure = other.cured_with.as_ref() == Some(&finding.address)
+                || (other.edits.is_empty()
+                    && other.cured_with == finding.cured_with
+                    && finding.edits.is_empty());
+            if !*listed && alike && same_cure && other.advice == finding.advice {
+                text += &heading(other);
+                *listed = true;
+            }
+        }
+        text += &body(finding);
+    }
+    for note in &report.notes {
+        text += &format!("{} {}", paint(STRONG, "note:"), wrap(6, note).trim_start());
+    }
+    if !report.notes.is_empty() {
+        text.push('\n');
+    }
+    text + &summary(report)
+}
+
+fn heading(finding: &Finding) -> String {
+    let colour = if finding.doubt.is_some() { WARN } else { BAD };
+    let label = paint(colour, format!("{}:", finding.label()));
+    let names = &finding.releases;
+    let detail = match (names.len(), finding.instances.len()) {
+        (0, 1) => String::new(),
+        (0, instances) => format!(" ({instances} instances)"),
+        (1..=NAMES_SHOWN, _) => format!(" ({})", names.join(", ")),
+        (all, _) => format!(
+            " ({} and {} more)",
+            names[..NAMES_SHOWN].join(", "),
+            all - NAMES_SHOWN
+        ),
+    };
+    format!(
+        "{label} {}{}\n",
+        paint(STRONG, printable(&finding.address)),
+        printable(&detail)
+    )
+}
+
+fn body(finding: &Finding) -> String {
+    let mut text = wrap(2, &finding.message);
+    for sentence in finding.doubt.iter().chain(&finding.advice) {
+        text += &wrap(2, sentence);
+    }
+    if let Some(other) = &finding.cured_with {
+        text += &wrap(2, &format!("The lines for {other} cure this too."));
+    }
+    for edit in &finding.edits {
+        let lines: Vec<String> = edit.lines.split('\n').map(printable).collect();
+        text += &format!(
+            "\n  {}\n{}",
+            printable(&place(edit)),
+            code_block(4, &lines.join("\n"))
+        );
+    }
+    text + "\n"
+}
+
+fn place(edit: &Edit) -> String {
+    let verb = if edit.replaces {
+        "Replace the depends_on of"
+    } else {
+        "Add to"
+    };
+    match (&edit.block, edit.module.as_str()) {
+        (Some(block), "") => format!("{verb} {block}:"),
+        (Some(block), module) => format!("{verb} {block}, inside {module}:"),
+        (None, "") => "Add to the root module:".into(),
+        (None, module) => format!("Add inside {module}:"),
+    }
+}
+
+fn summary(report: &Report) -> String {
+    let certain = report.count_certain();
+    let unsure = report.findings.len() - certain;
+    let verdict = match (certain, unsure) {
+        (0, 0) => paint(GOOD, "No findings."),
+        (0, _) => paint(WARN, format!("{}.", counted(unsure, "possible finding"))),
+        (_, 0) => paint(BAD, format!("{}.", counted(certain, "finding"))),
+        _ => paint(
+            BAD,
+            format!("{}, and {unsure} possible.", counted(certain, "finding")),
+        ),
+    };
+    format!(
+        "{verdict} Checked {} and {} in the {}.\n",
+        counted(report.checked, "Kubernetes resource"),
+        counted(report.pools.len(), "node pool"),
+        if report.input == Input::Plan {
+            "plan"
+        } else {
+            "state"
+        }
+    )
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Breaks between words only, so that an address can be copied whole.
+fn wrap(indent: usize, sentence: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in printable(sentence).split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.len() + 1 + word.len() <= WIDTH => *line += &format!(" {word}"),
+            _ => lines.push(format!("{:indent$}{word}", "")),
+        }
+    }
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,322 @@
+//! `install`: puts this binary where Terraform and OpenTofu look for local providers.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::status::{Failure, Status};
+use super::style::{self, GOOD, WARN, code_block, paint, printable};
+
+pub(super) const SOURCE: &str = "terraform.local/local/teardown";
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Put this binary where Terraform and OpenTofu find it
+///
+/// After this, a plain `init` finds the source terraform.local/local/teardown. It is safe to
+/// repeat, and to run over an older build.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  {bin} install
+  {bin} install --dir terraform.d/plugins    # this project only")]
+pub struct Args {
+    /// The plugin folder [default: ~/.terraform.d/plugins, on Windows
+    /// %APPDATA%\terraform.d\plugins]
+    #[arg(long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Installed,
+    Unchanged,
+    Replaced,
+}
+
+pub fn run(args: &Args) -> Result<Status, Failure> {
+    let default = user_folder().map(|folder| folder.join("plugins"));
+    let plugins = args.dir.as_ref().or(default.as_ref()).ok_or_else(|| {
+        Failure::bad_input("cannot find your home folder: name the plugin folder with --dir")
+    })?;
+    let plugins = std::path::absolute(plugins)
+        .map_err(|error| Failure::bad_input(format!("--dir: {error}")))?;
+    let versions = SOURCE
+        .split('/')
+        .fold(plugins.clone(), |path, part| path.join(part));
+    let target = versions
+        .join(VERSION)
+        .join(platform(env::consts::OS, env::consts::ARCH))
+        .join(format!(
+            "{}_v{VERSION}{}",
+            super::BINARY,
+            env::consts::EXE_SUFFIX
+        ));
+
+    let binary = env::current_exe()
+        .and_then(fs::read)
+        .map_err(|error| Failure::failed(format!("cannot read this binary: {error}")))?;
+    let hides_xdg = user_folder()
+        .filter(|folder| plugins.starts_with(folder) && !folder.exists())
+        .zip(opentofu_xdg_folder());
+    let outcome = place(&binary, &plugins, &target).map_err(|error| {
+        Failure::failed(format!(
+            "cannot write {}: {error}\nName another plugin folder with --dir.",
+            shown(&target)
+        ))
+    })?;
+
+    style::print(&summary(outcome, &target, has_other_versions(&versions)))?;
+    if let Some((created, xdg)) = hides_xdg {
+        warn(&format!(
+            "now that {} exists, OpenTofu reads it in place of {}.\nMove what you keep there.\n",
+            shown(&created),
+            shown(&xdg)
+        ));
+    }
+    warn_if_hidden(&plugins, default.as_deref());
+    Ok(Status::Done)
+}
+
+/// Swaps the file in one rename, so a running provider or `init` never sees half of it.
+fn place(binary: &[u8], plugins: &Path, target: &Path) -> io::Result<Outcome> {
+    let outcome = match fs::read(target) {
+        Ok(old) if old == binary => return make_executable(target).map(|()| Outcome::Unchanged),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Outcome::Installed,
+        _ => Outcome::Replaced,
+    };
+    fs::create_dir_all(plugins)?;
+    // Staged outside the package folder: the lock file's checksum covers all that is in there.
+    let mut staged = tempfile::NamedTempFile::new_in(plugins)?;
+    io::Write::write_all(&mut staged, binary)?;
+    staged.as_file().sync_all()?;
+    let staged = staged.into_temp_path();
+    make_executable(&staged)?;
+    fs::create_dir_all(target.parent().unwrap_or(plugins))?;
+    staged.persist(target)?;
+    Ok(outcome)
+}
+
+#[cfg(unix)]
+fn make_executable(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    if fs::metadata(path)?.permissions().mode() & 0o100 != 0 {
+        return Ok(());
+    }
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+}
+
+#[cfg(not(unix))]
+fn make_executable(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+fn has_other_versions(versions: &Path) -> bool {
+    entries(versions).any(|path| path.is_dir() && !path.ends_with(VERSION))
+}
+
+fn summary(outcome: Outcome, target: &Path, other_versions: bool) -> String {
+    let did = match outcome {
+        Outcome::Installed => "Installed",
+        Outcome::Unchanged => "Already installed:",
+        Outcome::Replaced => "Replaced another build of",
+    };
+    let block = format!(
+        "terraform {{\n  required_providers {{\n    teardown = {{ source = \"{SOURCE}\" }}\n  }}\n}}"
+    );
+    let mut text = format!(
+        "{} teardown {VERSION}\n  {}\n\nAdd this to each module that uses it, then run `terraform init` or `tofu init`:\n\n{}",
+        paint(GOOD, did),
+        shown(target),
+        code_block(2, &block)
+    );
+    if outcome == Outcome::Replaced {
+        text += &format!(
+            "\nA project that used the old build has its checksum in .terraform.lock.hcl.\n\
+             Delete the block for {SOURCE} there, then run `init` again.\n"
+        );
+    } else if outcome == Outcome::Installed && other_versions {
+        text += "\nA project whose .terraform.lock.hcl names another version keeps it until you run `init -upgrade`.\n";
+    }
+    text
+}
+
+/// Any `provider_installation` block turns off the search of the usual folders.
+fn warn_if_hidden(plugins: &Path, default: Option<&Path>) {
+    let configs: Vec<(PathBuf, String)> = cli_config_files()
+        .into_iter()
+        .filter_map(|path| {
+            Some((
+                path.clone(),
+                without_comments(&fs::read_to_string(path).ok()?),
+            ))
+        })
+        .filter(|(_, config)| config.contains("provider_installation"))
+        .collect();
+    // Forward slashes need no escape in HCL, and work on Windows too.
+    let folder = shown(plugins).replace('\\', "/");
+    let mirror =
+        format!("filesystem_mirror {{\n  path    = \"{folder}\"\n  include = [\"{SOURCE}\"]\n}}");
+    for (path, _) in configs
+        .iter()
+        .filter(|(_, config)| !names_folder(config, &folder))
+    {
+        warn(&format!(
+            "{} has a provider_installation block, so `init` will not look in this folder.\n\
+             Add this to that block, and exclude = [\"{SOURCE}\"] to `direct` if it is there:\n\n{}",
+            shown(path),
+            code_block(2, &mirror)
+        ));
+    }
+    let searched = Some(plugins) == default || plugins.ends_with("terraform.d/plugins");
+    if configs.is_empty() && !searched {
+        warn(&format!(
+            "`init` may not look in this folder by itself. Name it in your CLI configuration:\n\n{}",
+            code_block(
+                2,
+                &format!(
+                    "provider_installation {{\n  {}\n  direct {{\n    exclude = [\"{SOURCE}\"]\n  }}\n}}",
+                    mirror.replace('\n', "\n  ")
+                )
+            )
+        ));
+    }
+}
+
+fn names_folder(config: &str, folder: &str) -> bool {
+    let mut strings = config.split('"').skip(1).step_by(2);
+    strings.any(|text| Path::new(&text.replace("\\\\", "/")) == Path::new(folder))
+}
+
+fn without_comments(config: &str) -> String {
+    let mut kept = String::new();
+    let mut rest = config;
+    let mut quoted = false;
+    while let Some(next) = rest.chars().next() {
+        let comment_end = match rest.as_bytes() {
+            _ if quoted => None,
+            [b'#', ..] | [b'/', b'/', ..] => Some("\n"),
+            [b'/', b'*', ..] => Some("*/"),
+            _ => None,
+        };
+        if let Some(end) = comment_end {
+            rest = rest.split_once(end).map_or("", |(_, after)| after);
+        } else {
+            quoted ^= next == '"';
+            kept.push(next);
+            rest = &rest[next.len_utf8()..];
+        }
+    }
+    kept
+}
+
+/// The files that either CLI reads its own configuration from.
+fn cli_config_files() -> Vec<PathBuf> {
+    if let Some(named) = variable("TF_CLI_CONFIG_FILE").or_else(|| variable("TERRAFORM_CONFIG")) {
+        return vec![named];
+    }
+    let names = if cfg!(windows) {
+        ["terraform.rc", "tofu.rc"]
+    } else {
+        [".terraformrc", ".tofurc"]
+    };
+    let mut files: Vec<PathBuf> = home()
+        .iter()
+        .flat_map(|home| names.map(|name| home.join(name)))
+        .collect();
+    if !files.iter().any(|file| file.exists()) {
+        files.extend(variable("XDG_CONFIG_HOME").map(|xdg| xdg.join("opentofu/tofurc")));
+    }
+    if let Some(folder) = user_folder() {
+        files.extend(entries(&folder).filter(|path| {
+            let name = path.to_string_lossy();
+            name.ends_with(".tfrc") || name.ends_with(".tfrc.json")
+        }));
+    }
+    files
+}
+
+/// OpenTofu uses these only for as long as `~/.terraform.d` does not exist.
+fn opentofu_xdg_folder() -> Option<PathBuf> {
+    ["XDG_CONFIG_HOME", "XDG_DATA_HOME"]
+        .into_iter()
+        .filter_map(|name| Some(variable(name)?.join("opentofu")))
+        .find(|folder| entries(folder).any(|path| !path.ends_with("tofurc")))
+}
+
+fn home() -> Option<PathBuf> {
+    if cfg!(windows) {
+        variable("APPDATA")
+    } else {
+        env::home_dir()
+    }
+}
+
+fn user_folder() -> Option<PathBuf> {
+    Some(home()?.join(if cfg!(windows) {
+        "terraform.d"
+    } else {
+        ".terraform.d"
+    }))
+}
+
+/// The platform as Go spells it.
+fn platform(os: &str, arch: &str) -> String {
+    let os = if os == "macos" { "darwin" } else { os };
+    let arch = match arch {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        other => other,
+    };
+    format!("{os}_{arch}")
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+fn warn(text: &str) {
+    style::eprint(&format!("\n{} {text}", paint(WARN, "warning:")));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn platforms_have_their_go_names() {
+        assert_eq!(platform("macos", "aarch64"), "darwin_arm64");
+        assert_eq!(platform("windows", "x86_64"), "windows_amd64");
+        assert_eq!(platform("linux", "x86"), "linux_386");
+        assert_eq!(platform("freebsd", "arm"), "freebsd_arm");
+    }
+
+    #[test]
+    fn comments_go_and_strings_stay() {
+        let config = "# a\n// b\n/* c\n */include = [\"x/*/*\", \"https://y#z\"] # d";
+        assert_eq!(
+            without_comments(config),
+            "include = [\"x/*/*\", \"https://y#z\"] "
+        );
+    }
+
+    #[test]
+    fn a_mirror_must_name_the_whole_folder() {
+        assert!(names_folder(r#"path = "/a/plugins/""#, "/a/plugins"));
+        assert!(names_folder(r#"path = "C:\\a\\plugins""#, "C:/a/plugins"));
+        assert!(!names_folder(r#"path = "/a/plugins-old""#, "/a/plugins"));
+    }
+}
