@@ -1,1 +1,58 @@
-//! A real Kubernetes control plane on loopback, with simulated nodes and operators.
+//! A real Kubernetes control plane on loopback, real Terraform and OpenTofu, and simulated nodes
+//! and operators. Everything is synchronous, and stops when it is dropped or this process dies.
+//!
+//! - [`Cluster`] is the control plane, [`Api`] talks to it, and [`Request`] is a line of its audit log.
+//! - [`NodePool`], [`Operator`] and [`Cloud`] are simulated. [`Controller`] and [`HttpsServer`] are
+//!   what further simulators are made of.
+//! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
+//!
+//! Throughout, a *kind* is a plural with its group, as in `pods`, `deployments.apps` or
+//! `widgets.v1.example.test`, and a *key* is `namespace/name`, or `name` alone outside namespaces.
+#![deny(missing_docs)]
+
+mod api;
+mod audit;
+mod chart;
+mod cloud;
+mod cluster;
+mod control_plane;
+mod controller;
+mod crd;
+mod discovery;
+mod https;
+mod invocation;
+mod machines;
+mod node_pool;
+mod object;
+mod operator;
+mod output;
+mod pki;
+mod process;
+mod scratch;
+mod stack;
+mod tools;
+mod wait;
+
+pub use anyhow::{Context, Result, bail, ensure};
+pub use api::{Api, Response};
+pub use audit::Request;
+pub use chart::Chart;
+pub use cloud::Cloud;
+pub use cluster::{Cluster, ClusterBuilder, User};
+pub use controller::{Controller, View};
+pub use crd::Crd;
+pub use https::{HttpsServer, admission, conversion};
+pub use invocation::{Invocation, Running};
+pub use jiff::Timestamp;
+pub use machines::PodOutcome;
+pub use node_pool::{NodePool, NodePoolBuilder};
+pub use object::Object;
+pub use operator::{CrdPlacement, Operator};
+pub use output::Output;
+pub use pki::{Authority, KeyPair};
+pub use rustix::process::Signal;
+pub use scratch::{Scratch, repository, unique};
+pub use serde_json::{Value, json};
+pub use stack::{Cli, Stack};
+pub use tools::Tools;
+pub use wait::{eventually, eventually_within, runtime, seconds};

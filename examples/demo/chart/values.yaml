@@ -1,0 +1,1 @@
+widgets: [database, queue, bucket]

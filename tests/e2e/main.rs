@@ -1,0 +1,7 @@
+//! End-to-end tests: one binary, so that they share one cluster, and one module a topic.
+//! See docs/testing.md.
+
+#[macro_use]
+mod support;
+
+mod test_bed;

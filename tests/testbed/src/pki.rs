@@ -1,0 +1,78 @@
+//! Certificates for servers and clients.
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, IsCa,
+};
+
+use crate::unique;
+
+/// A certificate and its private key.
+#[derive(Clone)]
+pub struct KeyPair {
+    /// The certificate, as PEM.
+    pub certificate: String,
+    /// The key, as PEM.
+    pub key: String,
+}
+
+/// A certificate authority.
+pub struct Authority(CertifiedIssuer<'static, rcgen::KeyPair>);
+
+impl Authority {
+    /// An authority that nobody trusts yet.
+    pub fn new() -> Result<Self> {
+        let mut params = named(&unique("testbed-ca"), &[])?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Ok(Self(CertifiedIssuer::self_signed(
+            params,
+            rcgen::KeyPair::generate()?,
+        )?))
+    }
+
+    /// Its certificate, as PEM.
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// Its certificate as a `caBundle` or as `certificate-authority-data`.
+    pub fn bundle(&self) -> String {
+        BASE64_STANDARD.encode(self.pem())
+    }
+
+    /// A serving certificate for these host names and addresses.
+    pub fn server(&self, hosts: &[&str]) -> Result<KeyPair> {
+        self.sign(&named("server", hosts)?)
+    }
+
+    /// A client certificate. The group `system:masters` has every right.
+    pub fn client(&self, user: &str, group: &str) -> Result<KeyPair> {
+        let mut params = named(user, &[])?;
+        params
+            .distinguished_name
+            .push(DnType::OrganizationName, group);
+        self.sign(&params)
+    }
+
+    /// A certificate with any parameters, such as an early expiry.
+    pub fn sign(&self, params: &CertificateParams) -> Result<KeyPair> {
+        let key = rcgen::KeyPair::generate()?;
+        Ok(KeyPair {
+            certificate: params.signed_by(&key, &self.0)?.pem(),
+            key: key.serialize_pem(),
+        })
+    }
+}
+
+fn named(name: &str, hosts: &[&str]) -> Result<CertificateParams> {
+    let mut params = CertificateParams::new(
+        hosts
+            .iter()
+            .map(|host| host.to_string())
+            .collect::<Vec<_>>(),
+    )?;
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, name);
+    Ok(params)
+}

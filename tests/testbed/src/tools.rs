@@ -1,0 +1,162 @@
+//! Finds the real programs that the tests run, installing them on first use.
+
+use std::env;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+/// conda-forge packages. `TEARDOWN_TEST_VERSIONS="terraform=1.5.7 opentofu=1.6.2"` replaces versions.
+const PINNED: [(&str, &str); 8] = [
+    ("opentofu", "1.11.5"),
+    ("terraform", "1.15.5"),
+    ("kubernetes-server", "1.34.3"),
+    ("kubernetes-client", "1.34.3"),
+    ("etcd", "3.4.16"),
+    ("kubernetes-helm", "4.2.0"),
+    ("terraform-provider-helm", "3.1.2"),
+    ("terraform-provider-kubernetes", "3.1.0"),
+];
+
+/// A folder with programs in `bin`, and providers in `plugins`, laid out as a filesystem mirror.
+pub struct Tools(PathBuf);
+
+impl Tools {
+    /// The folder named by `TEARDOWN_TEST_TOOLS`, or else an installation in the user's cache.
+    pub fn get() -> Result<&'static Self> {
+        static TOOLS: LazyLock<Result<Tools>> =
+            LazyLock::new(|| match env::var_os("TEARDOWN_TEST_TOOLS") {
+                Some(folder) => Ok(Tools(std::path::absolute(folder)?)),
+                None => install().map(Tools),
+            });
+        TOOLS.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    /// The path of a program such as `kubectl` or `helm`.
+    pub fn program(&self, name: &str) -> Result<PathBuf> {
+        let path = self.0.join("bin").join(name);
+        ensure!(
+            path.is_file(),
+            "{} is missing; see docs/testing.md",
+            path.display()
+        );
+        Ok(path)
+    }
+
+    /// The version and the executable of the provider `hashicorp/<name>`.
+    pub fn provider(&self, name: &str) -> Result<(String, PathBuf)> {
+        let version = only_entry(
+            &self
+                .0
+                .join("plugins/registry.terraform.io/hashicorp")
+                .join(name),
+        )?;
+        let executable = only_entry(&version.join(platform()))?;
+        let version = version.file_name().context("no version folder")?;
+        Ok((version.to_string_lossy().into_owned(), executable))
+    }
+}
+
+/// This machine, as Terraform spells it.
+pub(crate) fn platform() -> String {
+    let arch = if cfg!(target_arch = "aarch64") {
+        "arm64"
+    } else {
+        "amd64"
+    };
+    format!("{}_{arch}", env::consts::OS)
+}
+
+fn only_entry(folder: &Path) -> Result<PathBuf> {
+    let missing = || {
+        format!(
+            "{} is missing or empty; see docs/testing.md",
+            folder.display()
+        )
+    };
+    Ok(fs::read_dir(folder)
+        .with_context(missing)?
+        .next()
+        .with_context(missing)??
+        .path())
+}
+
+fn versions(overrides: &str) -> Result<Vec<(&str, &str)>> {
+    let mut packages = PINNED.to_vec();
+    for entry in overrides
+        .split([' ', ','])
+        .filter(|entry| !entry.is_empty())
+    {
+        let wrong = || {
+            format!(
+                "TEARDOWN_TEST_VERSIONS: {entry:?} is not package=version for one of {PINNED:?}"
+            )
+        };
+        let (name, version) = entry.split_once('=').with_context(wrong)?;
+        packages
+            .iter_mut()
+            .find(|package| package.0 == name)
+            .with_context(wrong)?
+            .1 = version;
+    }
+    Ok(packages)
+}
+
+fn install() -> Result<PathBuf> {
+    let overrides = env::var("TEARDOWN_TEST_VERSIONS").unwrap_or_default();
+    let packages = versions(&overrides)?;
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cache")))
+        .unwrap_or_else(env::temp_dir)
+        .join("terraform-provider-teardown");
+    fs::create_dir_all(&cache)?;
+    let name: Vec<_> = packages.iter().map(|package| package.1).collect();
+    let prefix = cache.join(name.join("_"));
+    let complete = prefix.join(".complete");
+
+    let lock = File::create(cache.join("lock"))?;
+    lock.lock()?;
+    if complete.exists() {
+        return Ok(prefix);
+    }
+    if prefix.exists() {
+        fs::remove_dir_all(&prefix)?;
+    }
+    let specs: Vec<_> = packages
+        .iter()
+        .map(|(name, version)| format!("{name}={version}"))
+        .collect();
+    for installer in ["micromamba", "mamba", "conda"] {
+        let mut command = Command::new(installer);
+        command.args([
+            "create",
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ]);
+        let output = match command.arg(&prefix).args(&specs).output() {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            output => output?,
+        };
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            output.status.success(),
+            "{installer} could not install {}:\n{said}",
+            specs.join(" ")
+        );
+        File::create(complete)?;
+        return Ok(prefix);
+    }
+    bail!(
+        "the tests need real tools: put micromamba, mamba or conda on PATH, or set TEARDOWN_TEST_TOOLS \
+         to a folder that has {} (see docs/testing.md)",
+        specs.join(" ")
+    )
+}
