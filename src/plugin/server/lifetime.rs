@@ -1,0 +1,133 @@
+//! When work is cancelled, and when the process ends.
+
+use std::io;
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+/// How long cancelled calls get to return.
+const CALL_GRACE: Duration = Duration::from_millis(500);
+/// How long their replies get to reach a CLI that is still there.
+const REPLY_GRACE: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub(super) struct Lifetime {
+    ending: CancellationToken,
+    /// A child of `ending`.
+    work: CancellationToken,
+    calls: TaskTracker,
+    connections: TaskTracker,
+}
+
+/// Held by each of the CLI's connections. Dropping the last one ends the server.
+pub(super) struct Attachment {
+    lifetime: Lifetime,
+    token: Option<TaskTrackerToken>,
+}
+
+impl Default for Lifetime {
+    fn default() -> Self {
+        let ending = CancellationToken::new();
+        Self {
+            work: ending.child_token(),
+            ending,
+            calls: TaskTracker::new(),
+            connections: TaskTracker::new(),
+        }
+    }
+}
+
+impl Lifetime {
+    /// A token for one call. Cancelling it affects no other call.
+    pub fn token(&self) -> CancellationToken {
+        self.work.child_token()
+    }
+
+    /// Runs a call in its own task, so that it can wind down even if the CLI hangs up.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
+        self.calls.spawn(call)
+    }
+
+    pub fn attach(&self) -> Attachment {
+        Attachment {
+            lifetime: self.clone(),
+            token: Some(self.connections.token()),
+        }
+    }
+
+    /// Cancels all calls, present and future, and keeps serving.
+    pub fn stop(&self, reason: &str) {
+        self.work.cancel();
+        tracing::info!(reason, "stopping work");
+    }
+
+    /// Cancels all calls and ends the server.
+    pub fn end(&self, reason: &str) {
+        if !self.ending.is_cancelled() {
+            self.ending.cancel();
+            tracing::debug!(reason, "shutting down");
+        }
+    }
+
+    /// Completes when the process should exit.
+    pub async fn ended(&self) {
+        self.ending.cancelled().await;
+        for (tracker, grace) in [(&self.calls, CALL_GRACE), (&self.connections, REPLY_GRACE)] {
+            tracker.close();
+            let _ = timeout(grace, tracker.wait()).await;
+        }
+    }
+
+    /// Follows signals and the parent process. Ctrl-C reaches the CLI too, which still needs our replies.
+    #[cfg(unix)]
+    pub fn watch_process(&self) -> io::Result<()> {
+        use rustix::process::getppid;
+        use tokio::signal::unix::{SignalKind, signal};
+
+        const PARENT_POLL: Duration = Duration::from_millis(50);
+
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let (parent, lifetime) = (getppid(), self.clone());
+        tokio::spawn(async move {
+            while getppid() == parent {
+                tokio::select! {
+                    _ = interrupt.recv() => lifetime.stop("SIGINT"),
+                    _ = terminate.recv() => lifetime.end("SIGTERM"),
+                    () = tokio::time::sleep(PARENT_POLL) => {}
+                }
+            }
+            lifetime.end("the parent process is gone");
+        });
+        Ok(())
+    }
+
+    /// Follows Ctrl-C. Only the closing connection tells that the CLI is gone.
+    #[cfg(windows)]
+    pub fn watch_process(&self) -> io::Result<()> {
+        let mut interrupt = tokio::signal::windows::ctrl_c()?;
+        let lifetime = self.clone();
+        tokio::spawn(async move {
+            while interrupt.recv().await.is_some() {
+                lifetime.stop("Ctrl-C");
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        drop(self.token.take());
+        if self.lifetime.connections.is_empty() {
+            self.lifetime.end("the CLI closed its connection");
+        }
+    }
+}
