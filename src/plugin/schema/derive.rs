@@ -36,6 +36,11 @@ fn field(name: &str, declared: &Json, serde_requires: bool) -> Field {
             serde_requires || flag("x-required"),
         )
     } else if is_struct(items) {
+        // The CLI would send such a list as a dynamic tuple.
+        assert!(
+            !has_dynamic(&block(items).ty()),
+            "`{name}` repeats, so it cannot hold a dynamic attribute"
+        );
         let bound = |key: &str| declared[key].as_i64().or(schema[key].as_i64());
         // The CLI sends an empty list for no blocks, so serde's demand is always met.
         let min = bound("minItems")
@@ -115,8 +120,19 @@ fn kinds(schema: &Json) -> BTreeSet<&str> {
     kinds
 }
 
+fn has_dynamic(ty: &Type) -> bool {
+    match ty {
+        Type::Object(attributes) => attributes.values().any(has_dynamic),
+        other => *other == Type::Dynamic,
+    }
+}
+
 fn is_struct(schema: &Json) -> bool {
-    kinds(schema) == BTreeSet::from(["object"]) && !schema["additionalProperties"].is_object()
+    let takes_any_key = matches!(
+        schema["additionalProperties"],
+        Json::Object(_) | Json::Bool(true)
+    );
+    kinds(schema) == BTreeSet::from(["object"]) && !takes_any_key
 }
 
 /// The `T` of a schema that says "`T` or null".

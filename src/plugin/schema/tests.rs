@@ -136,3 +136,20 @@ fn merging_appends() {
 fn merging_refuses_a_clash() {
     let _ = Block::of::<Exec>().merge(Block::of::<Exec>());
 }
+
+#[derive(JsonSchema)]
+struct Holder<T> {
+    held: T,
+}
+
+#[test]
+#[should_panic(expected = "`held` repeats")]
+fn a_repeated_block_cannot_be_dynamic() {
+    Block::of::<Holder<Vec<Holder<serde_json::Value>>>>();
+}
+
+#[test]
+#[should_panic(expected = "`held` has no Terraform type")]
+fn a_map_of_anything_is_not_taken_for_a_block() {
+    Block::of::<Holder<BTreeMap<String, serde_json::Value>>>();
+}
