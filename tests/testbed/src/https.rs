@@ -62,7 +62,10 @@ impl HttpsServer {
     ) -> Result<Self> {
         let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes())?;
         let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
-        #[allow(deprecated, reason = "loopback tests need no post-quantum key exchange")]
+        #[allow(
+            deprecated,
+            reason = "loopback tests need no post-quantum key exchange"
+        )]
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
         let config = rustls::ServerConfig::builder_with_provider(crypto)
             .with_safe_default_protocol_versions()?

@@ -54,5 +54,5 @@ pub use rustix::process::Signal;
 pub use scratch::{Scratch, repository, unique};
 pub use serde_json::{Value, json};
 pub use stack::{Cli, Stack};
-pub use tools::Tools;
+pub use tools::{Tools, platform};
 pub use wait::{eventually, eventually_within, runtime, seconds};

@@ -46,33 +46,14 @@ impl Stack {
     /// An empty stack. `provider` is the built `terraform-provider-teardown`.
     pub fn new(cli: Cli, provider: impl AsRef<Path>) -> Result<Self> {
         let (tools, root) = (Tools::get()?, Scratch::new("stack")?);
-        // The CLIs hash each provider on every run, so the mirror holds scripts that exec them.
-        let mirror = |source: &str, name: &str, version: &str, script: &str| {
-            let path = format!(
-                "mirror/{source}/{name}/{version}/{}/terraform-provider-{name}_v{version}",
-                platform()
-            );
-            root.script(path, script)
-        };
         let script = format!(
             "echo $$ >>{:?}\nexec {:?} \"$@\"",
             root.join("provider-pids"),
             provider.as_ref()
         );
-        mirror("terraform.local/local", "teardown", "0.1.0", &script)?;
+        mirror(&root, "terraform.local/local", "teardown", "0.1.0", &script)?;
         for name in ["helm", "kubernetes"] {
-            let (version, executable) = tools.provider(name)?;
-            for source in [
-                "registry.terraform.io/hashicorp",
-                "registry.opentofu.org/hashicorp",
-            ] {
-                mirror(
-                    source,
-                    name,
-                    &version,
-                    &format!("exec {executable:?} \"$@\""),
-                )?;
-            }
+            mirror_hashicorp(&root, tools, name)?;
         }
         let path = root.join("mirror");
         root.write(
@@ -89,6 +70,11 @@ impl Stack {
             history: RefCell::default(),
             initialised_for: Cell::new(None),
         })
+    }
+
+    /// Lets `init` find the provider `hashicorp/<name>` of `tools` too.
+    pub fn offer_provider(&self, tools: &Tools, name: &str) -> Result<()> {
+        mirror_hashicorp(&self.root, tools, name)
     }
 
     /// Makes [`Stack::write`] configure providers for this cluster: `teardown` as its provider
@@ -173,15 +159,18 @@ impl Stack {
     /// Makes a copy of `examples/<name>` the root module, sets its variables, and runs `init`.
     /// `examples` and `modules` are copied whole, so relative paths work.
     pub fn example(mut self, name: &str, variables: &Value) -> Result<Self> {
-        for tree in ["examples", "modules"] {
-            if repository().join(tree).exists() {
-                self.copy(Path::new(tree))?;
-            }
-        }
-        self.folder = self.root.join("examples").join(name);
+        self.folder = self.copy_examples()?.join("examples").join(name);
         self.file("terraform.tfvars.json", &variables.to_string())?;
         self.init().succeeds()?;
         Ok(self)
+    }
+
+    /// Copies `examples` and `modules`, and returns the folder that has the copies.
+    pub fn copy_examples(&self) -> Result<&Path> {
+        for tree in ["examples", "modules"] {
+            self.copy(Path::new(tree))?;
+        }
+        Ok(&self.root)
     }
 
     fn copy(&self, relative: &Path) -> Result<()> {
@@ -302,6 +291,27 @@ impl Stack {
             .filter(|pid| fs::read_link(format!("/proc/{pid}/exe")).is_ok());
         Ok(running.map(str::parse).collect::<Result<_, _>>()?)
     }
+}
+
+/// The CLIs hash each provider on every run, so the mirror holds scripts that exec them.
+fn mirror(root: &Scratch, source: &str, name: &str, version: &str, script: &str) -> Result<()> {
+    let folder = format!("mirror/{source}/{name}/{version}/{}", platform());
+    root.script(
+        format!("{folder}/terraform-provider-{name}_v{version}"),
+        script,
+    )?;
+    Ok(())
+}
+
+fn mirror_hashicorp(root: &Scratch, tools: &Tools, name: &str) -> Result<()> {
+    let (version, executable) = tools.provider(name)?;
+    let script = format!("exec {executable:?} \"$@\"");
+    [
+        "registry.terraform.io/hashicorp",
+        "registry.opentofu.org/hashicorp",
+    ]
+    .into_iter()
+    .try_for_each(|source| mirror(root, source, name, &version, &script))
 }
 
 fn address(resource: &Value) -> String {

@@ -27,12 +27,20 @@ pub struct Tools(PathBuf);
 impl Tools {
     /// The folder named by `TEARDOWN_TEST_TOOLS`, or else an installation in the user's cache.
     pub fn get() -> Result<&'static Self> {
-        static TOOLS: LazyLock<Result<Tools>> =
-            LazyLock::new(|| match env::var_os("TEARDOWN_TEST_TOOLS") {
-                Some(folder) => Ok(Tools(std::path::absolute(folder)?)),
-                None => install().map(Tools),
-            });
+        static TOOLS: LazyLock<Result<Tools>> = LazyLock::new(|| {
+            Tools::with(&versions(
+                &env::var("TEARDOWN_TEST_VERSIONS").unwrap_or_default(),
+            )?)
+        });
         TOOLS.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    /// Like [`Tools::get`], for other packages and versions, which few tests need.
+    pub fn with(packages: &[(&str, &str)]) -> Result<Self> {
+        match env::var_os("TEARDOWN_TEST_TOOLS") {
+            Some(folder) => Ok(Self(std::path::absolute(folder)?)),
+            None => install(packages).map(Self),
+        }
     }
 
     /// The path of a program such as `kubectl` or `helm`.
@@ -61,7 +69,7 @@ impl Tools {
 }
 
 /// This machine, as Terraform spells it.
-pub(crate) fn platform() -> String {
+pub fn platform() -> String {
     let arch = if cfg!(target_arch = "aarch64") {
         "arm64"
     } else {
@@ -105,9 +113,7 @@ fn versions(overrides: &str) -> Result<Vec<(&str, &str)>> {
     Ok(packages)
 }
 
-fn install() -> Result<PathBuf> {
-    let overrides = env::var("TEARDOWN_TEST_VERSIONS").unwrap_or_default();
-    let packages = versions(&overrides)?;
+fn install(packages: &[(&str, &str)]) -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cache")))
