@@ -60,18 +60,7 @@ impl HttpsServer {
         identity: &KeyPair,
         handler: impl Fn(&str, Value) -> Value + Send + Sync + 'static,
     ) -> Result<Self> {
-        let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes())?;
-        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
-        #[allow(
-            deprecated,
-            reason = "loopback tests need no post-quantum key exchange"
-        )]
-        let crypto = Arc::new(rustls::crypto::ring::default_provider());
-        let config = rustls::ServerConfig::builder_with_provider(crypto)
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(vec![certificate], key)?;
-        let acceptor = TlsAcceptor::from(Arc::new(config));
+        let acceptor = acceptor(identity)?;
         let listener = runtime()
             .block_on(TcpListener::bind(address))
             .with_context(|| format!("listening on {address}"))?;
@@ -108,6 +97,21 @@ impl Drop for HttpsServer {
         // The address is free again only once the task has let go of the listener.
         let _ = futures::executor::block_on(&mut self.task);
     }
+}
+
+pub(crate) fn acceptor(identity: &KeyPair) -> Result<TlsAcceptor> {
+    let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes())?;
+    let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
+    #[allow(
+        deprecated,
+        reason = "loopback tests need no post-quantum key exchange"
+    )]
+    let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let config = rustls::ServerConfig::builder_with_provider(crypto)
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], key)?;
+    Ok(TlsAcceptor::from(Arc::new(config)))
 }
 
 async fn answer(

@@ -4,6 +4,7 @@
 //! - [`Cluster`] is the control plane, [`Api`] talks to it, and [`Request`] is a line of its audit log.
 //! - [`NodePool`], [`Operator`] and [`Cloud`] are simulated. [`Controller`] and [`HttpsServer`] are
 //!   what further simulators are made of.
+//! - [`FaultProxy`] and [`TunnelProxy`] stand between a client and the API server.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
 //!
 //! Throughout, a *kind* is a plural with its group, as in `pods`, `deployments.apps` or
@@ -28,6 +29,9 @@ mod operator;
 mod output;
 mod pki;
 mod process;
+mod proxy;
+mod proxy_fault;
+mod proxy_tunnel;
 mod scratch;
 mod stack;
 mod tools;
@@ -50,6 +54,9 @@ pub use object::Object;
 pub use operator::{CrdPlacement, Operator};
 pub use output::Output;
 pub use pki::{Authority, KeyPair};
+pub use proxy::{Call, FaultProxy};
+pub use proxy_fault::Fault;
+pub use proxy_tunnel::TunnelProxy;
 pub use rustix::process::Signal;
 pub use scratch::{Scratch, repository, unique};
 pub use serde_json::{Value, json};
