@@ -1,3 +1,59 @@
-//! Talks to the API server.
+//! Talks to the API server: credentials, identity, discovery, reads, watches and guarded writes.
 
 pub mod connection;
+mod discovery;
+mod error;
+mod identity;
+mod items;
+mod read;
+mod request;
+mod watch;
+mod write;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use connection::{Connection, Settings};
+pub use error::{ApiError, Trouble};
+pub use identity::{ClusterPin, ConnectError};
+pub use read::{Detail, Listed, Query};
+pub use request::Backoff;
+pub use watch::Change;
+pub use write::{DeleteOptions, Writer};
+
+/// One cluster, shared by everything in the process. Reading needs nothing more; writing needs
+/// the [`Writer`] that [`Cluster::verify`] gives.
+pub struct Cluster {
+    connection: Connection,
+    concurrency: usize,
+    in_flight: Semaphore,
+    /// The server has asked for no requests before this.
+    paused_until: Mutex<Instant>,
+    discovery: tokio::sync::Mutex<discovery::Cache>,
+    /// For kinds whose conversion webhook is down: the version that still answers.
+    working_versions: Mutex<HashMap<String, String>>,
+}
+
+impl Cluster {
+    pub fn new(settings: Settings, concurrency: usize) -> Self {
+        Self {
+            connection: Connection::new(settings),
+            concurrency,
+            in_flight: Semaphore::new(concurrency),
+            paused_until: Mutex::new(Instant::now()),
+            discovery: Default::default(),
+            working_versions: Default::default(),
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.connection.settings()
+    }
+
+    pub fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+}

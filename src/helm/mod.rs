@@ -1,1 +1,6 @@
-//! Helm's release records.
+//! Helm's release records, and what a release owns. Chart values are never parsed or kept.
+
+pub mod inventory;
+pub mod manifest;
+pub mod record;
+pub mod storage;

@@ -2,12 +2,12 @@ description: Suspends the Kustomizations that apply other Kustomizations, then d
 steps:
   # Flux does not clean up after a suspended object, so only parents are suspended. They would recreate
   # their children, and pruning them would remove Flux itself or the accounts that the children act as.
-  # An inventory id is namespace_name_group_kind, matched here with a `*` wildcard in the value.
+  # An inventory id is namespace_name_group_kind.
   - name: suspend parents
     action: patch
     kinds: [kustomizations.kustomize.toolkit.fluxcd.io]
     namespaces: ["*"]
-    fields: status.inventory.entries.*.id=*_kustomize.toolkit.fluxcd.io_Kustomization
+    fields: status.inventory.entries.*.id~=*_kustomize.toolkit.fluxcd.io_Kustomization
     patch: '{"spec":{"suspend":true}}'
   # Deleted here, each is reported as a possible leak. Pruned by Flux, it would go unnoticed.
   - name: suspended releases

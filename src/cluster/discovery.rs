@@ -1,0 +1,245 @@
+//! Which kinds the cluster serves. A group that does not answer is recorded, never dropped.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{join_all, try_join};
+use http::{HeaderValue, Method, StatusCode, header};
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::request::{JSON, request, with_retries};
+use super::{ApiError, Cluster};
+use crate::plan::kinds::{Kind, Served};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+#[derive(Default)]
+pub(super) struct Cache {
+    core: Option<Document>,
+    groups: Option<Document>,
+    /// With the time at which it was asked for.
+    served: Option<(Instant, Arc<Served>)>,
+}
+
+#[derive(Clone)]
+struct Document {
+    etag: Option<HeaderValue>,
+    served: Arc<Served>,
+}
+
+/// Any of the three replies that `/api` and `/apis` give.
+#[derive(Deserialize)]
+#[serde(tag = "kind")]
+enum Root {
+    #[serde(rename = "APIGroupDiscoveryList")]
+    Aggregated { items: Option<Vec<Group>> },
+    #[serde(rename = "APIGroupList")]
+    Groups { groups: Vec<Group> },
+    #[serde(rename = "APIVersions")]
+    Core {},
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    metadata: Named,
+    name: String,
+    versions: Vec<Version>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    version: String,
+    resources: Vec<Resource>,
+    freshness: String,
+}
+
+/// A resource in either the aggregated or the older form.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Resource {
+    #[serde(alias = "name")]
+    resource: String,
+    #[serde(alias = "singularName")]
+    singular_resource: String,
+    response_kind: Option<ResponseKind>,
+    kind: String,
+    scope: String,
+    namespaced: bool,
+    verbs: Option<Vec<String>>,
+    short_names: Vec<String>,
+    categories: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct ResponseKind {
+    kind: String,
+}
+
+impl Cluster {
+    /// What was served no longer than `max_age` ago. Callers that ask together share one request.
+    pub async fn served(&self, max_age: Duration) -> Result<Arc<Served>, ApiError> {
+        let asked = Instant::now();
+        let mut cache = self.discovery.lock().await;
+        if let Some((at, served)) = &cache.served
+            && asked.saturating_duration_since(*at) <= max_age
+        {
+            return Ok(served.clone());
+        }
+        let began = Instant::now();
+        let core = async {
+            match &cache.core {
+                Some(unchanging) => Ok(unchanging.clone()),
+                None => with_retries(|| self.document("/api", None)).await,
+            }
+        };
+        let groups = with_retries(|| self.document("/apis", cache.groups.as_ref()));
+        let (core, groups) = try_join(core, groups).await?;
+        let served = Arc::new(Served {
+            kinds: [&core.served.kinds[..], &groups.served.kinds].concat(),
+            unavailable: groups.served.unavailable.clone(),
+        });
+        *cache = Cache {
+            core: Some(core),
+            groups: Some(groups),
+            served: Some((began, served.clone())),
+        };
+        Ok(served)
+    }
+
+    async fn document(&self, root: &str, cached: Option<&Document>) -> Result<Document, ApiError> {
+        let mut ask = request(Method::GET, root, AGGREGATED);
+        if let Some(etag) = cached.and_then(|cached| cached.etag.as_ref()) {
+            ask = ask.header(header::IF_NONE_MATCH, etag);
+        }
+        let reply = self.exchange(ask, Vec::new()).await?;
+        if let (StatusCode::NOT_MODIFIED, Some(cached)) = (reply.status(), cached) {
+            return Ok(cached.clone());
+        }
+        let mut etag = None;
+        let groups = match serde_json::from_slice(reply.body()) {
+            Ok(Root::Aggregated { items }) => {
+                etag = reply.headers().get(header::ETAG).cloned();
+                items.unwrap_or_default()
+            }
+            Ok(Root::Groups { groups }) => {
+                join_all(groups.into_iter().map(|it| self.fill_in(it))).await
+            }
+            Ok(Root::Core {}) => {
+                let resources = self.resources("/api/v1").await?;
+                let versions = vec![Version {
+                    version: "v1".into(),
+                    resources,
+                    ..Version::default()
+                }];
+                vec![Group {
+                    versions,
+                    ..Group::default()
+                }]
+            }
+            Err(_) => Vec::new(),
+        };
+        if groups.is_empty() {
+            return Err(ApiError::Malformed("discovery that lists no groups"));
+        }
+        Ok(Document {
+            etag,
+            served: Arc::new(flatten(groups)),
+        })
+    }
+
+    /// Before Kubernetes 1.27, each version of each group is a request of its own.
+    async fn fill_in(&self, mut group: Group) -> Group {
+        group.metadata.name = group.name.clone();
+        for version in &mut group.versions {
+            match self
+                .resources(&format!("/apis/{}/{}", group.name, version.version))
+                .await
+            {
+                Ok(resources) => version.resources = resources,
+                Err(_) => version.freshness = "Stale".into(),
+            }
+        }
+        group
+    }
+
+    async fn resources(&self, path: &str) -> Result<Vec<Resource>, ApiError> {
+        #[derive(Deserialize)]
+        struct List {
+            resources: Vec<Resource>,
+        }
+        let reply =
+            with_retries(|| self.exchange(request(Method::GET, path, JSON), Vec::new())).await?;
+        let list: List = serde_json::from_slice(reply.body())
+            .map_err(|_| ApiError::Malformed("discovery that cannot be read"))?;
+        Ok(list.resources)
+    }
+}
+
+/// Versions come in order of preference, so each kind gets the best one that has it.
+fn flatten(groups: Vec<Group>) -> Served {
+    let mut served = Served::default();
+    for Group {
+        metadata: Named { name: group },
+        versions,
+        ..
+    } in groups
+    {
+        let mut kinds: Vec<Kind> = Vec::new();
+        let mut positions = HashMap::new();
+        if versions.iter().any(|version| version.freshness == "Stale") {
+            served.unavailable.push(group.clone());
+        }
+        for Version {
+            version, resources, ..
+        } in versions.into_iter().filter(|it| it.freshness != "Stale")
+        {
+            for resource in resources
+                .into_iter()
+                .filter(|it| !it.resource.contains('/'))
+            {
+                let position = *positions
+                    .entry(resource.resource.clone())
+                    .or_insert(kinds.len());
+                match kinds.get_mut(position) {
+                    Some(kind) => kind.other_versions.push(version.clone()),
+                    None => kinds.push(kind(&group, &version, resource)),
+                }
+            }
+        }
+        served.kinds.extend(kinds.into_iter().map(Arc::new));
+    }
+    served
+}
+
+fn kind(group: &str, version: &str, resource: Resource) -> Kind {
+    let verbs = resource.verbs.unwrap_or_default();
+    Kind {
+        group: group.into(),
+        version: version.into(),
+        other_versions: Vec::new(),
+        kind: resource
+            .response_kind
+            .map_or(resource.kind, |response| response.kind),
+        plural: resource.resource,
+        aliases: resource
+            .short_names
+            .into_iter()
+            .chain([resource.singular_resource])
+            .collect(),
+        categories: resource.categories,
+        namespaced: resource.namespaced || resource.scope == "Namespaced",
+        stored: ["list", "delete"]
+            .iter()
+            .all(|needed| verbs.iter().any(|verb| verb == needed)),
+    }
+}

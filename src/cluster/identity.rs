@@ -1,0 +1,148 @@
+//! Which cluster this is, and the check that stands between a connection and any write.
+
+use std::fmt;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::{ApiError, Backoff, Cluster, Detail, Trouble, Writer};
+use crate::plan::builtin::Builtin;
+use crate::plan::duration::Span;
+
+const SYSTEM: &str = "kube-system";
+
+/// The UID of `kube-system`. For a user who may not read that, `namespace/uid` of their own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClusterPin {
+    namespace: String,
+    uid: String,
+}
+
+impl ClusterPin {
+    pub fn from_stored(text: &str) -> Self {
+        let (namespace, uid) = text.split_once('/').unwrap_or((SYSTEM, text));
+        Self {
+            namespace: namespace.into(),
+            uid: uid.into(),
+        }
+    }
+
+    pub fn is_by_system_namespace(&self) -> bool {
+        self.namespace == SYSTEM
+    }
+}
+
+impl fmt::Display for ClusterPin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.is_by_system_namespace() {
+            write!(f, "{}/", self.namespace)?;
+        }
+        f.write_str(&self.uid)
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("the cluster at {server} was unreachable for {waited}: {cause}")]
+    Unreachable {
+        server: String,
+        waited: Span,
+        cause: ApiError,
+    },
+    #[error("the cluster at {server} could not be identified: {cause}")]
+    Refused { server: String, cause: ApiError },
+    #[error(
+        "{server} is a different cluster: its namespace {namespace} has the UID {found}, not {expected}"
+    )]
+    Mismatch {
+        server: String,
+        namespace: String,
+        expected: String,
+        found: String,
+    },
+    #[error("the cluster at {server} has no namespace {namespace} by which to identify it")]
+    NoNamespace { server: String, namespace: String },
+}
+
+impl Cluster {
+    /// Finds out which cluster this is, retrying for up to `patience`.
+    pub async fn identify(
+        &self,
+        home: Option<&str>,
+        patience: Duration,
+    ) -> Result<ClusterPin, ConnectError> {
+        match (self.pin_by(SYSTEM, patience).await, home) {
+            (
+                Err(ConnectError::Refused {
+                    cause: ApiError::Status { code: 403, .. },
+                    ..
+                }),
+                Some(home),
+            ) => self.pin_by(home, patience).await,
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Gives the means to write, only if this is the pinned cluster.
+    pub async fn verify(
+        &self,
+        pin: &ClusterPin,
+        patience: Duration,
+    ) -> Result<Writer<'_>, ConnectError> {
+        let found = self.pin_by(&pin.namespace, patience).await?;
+        if found != *pin {
+            return Err(ConnectError::Mismatch {
+                server: self.settings().server(),
+                namespace: found.namespace,
+                expected: pin.uid.clone(),
+                found: found.uid,
+            });
+        }
+        Ok(Writer::new(self))
+    }
+
+    async fn pin_by(
+        &self,
+        namespace: &str,
+        patience: Duration,
+    ) -> Result<ClusterPin, ConnectError> {
+        let (server, namespace) = (self.settings().server(), namespace.to_owned());
+        let give_up = Instant::now() + patience;
+        let mut backoff = Backoff::default();
+        let mut cause = ApiError::no_answer("no answer");
+        let attempts = async {
+            loop {
+                match self
+                    .get(
+                        Builtin::Namespace.kind(),
+                        None,
+                        &namespace,
+                        Detail::Metadata,
+                    )
+                    .await
+                {
+                    Err(error) if error.is_transient() => cause = error,
+                    outcome => return outcome,
+                }
+                backoff.pause().await;
+            }
+        };
+        match timeout_at(give_up, attempts).await {
+            Ok(Ok(Some(found))) => Ok(ClusterPin {
+                namespace,
+                uid: found.metadata.uid.0.to_string(),
+            }),
+            Ok(Ok(None)) => Err(ConnectError::NoNamespace { server, namespace }),
+            Ok(Err(cause)) => Err(ConnectError::Refused { server, cause }),
+            // Something answers there, so the cluster is not known to be gone.
+            Err(_) if matches!(cause.trouble(), Trouble::NoSuchPath | Trouble::Throttled) => {
+                Err(ConnectError::Refused { server, cause })
+            }
+            Err(_) => Err(ConnectError::Unreachable {
+                server,
+                waited: Span(patience),
+                cause,
+            }),
+        }
+    }
+}

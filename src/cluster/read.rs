@@ -1,0 +1,332 @@
+//! Consistent reads: one object, or a paged list.
+
+use std::sync::Arc;
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::items::ItemSplitter;
+use super::request::{JSON, next_chunk, path, request, with_retries};
+use super::{ApiError, Cluster, Trouble};
+use crate::plan::kinds::Kind;
+use crate::plan::object::{Fetched, Identity, Metadata};
+
+const PAGE: &str = "1000";
+const ONE_METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const LIST_METADATA: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Metadata,
+    Whole,
+}
+
+impl Detail {
+    pub(super) fn accept(self) -> &'static str {
+        match self {
+            Self::Metadata => ONE_METADATA,
+            Self::Whole => JSON,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Query {
+    pub kind: Arc<Kind>,
+    /// Absent for all.
+    pub namespace: Option<String>,
+    pub detail: Detail,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
+    /// Lets the server answer from its cache. Never proof that something is gone.
+    pub may_be_stale: bool,
+}
+
+pub struct Listed<T> {
+    pub items: Vec<T>,
+    /// The query at the version that answered, and where a watch of it goes on from.
+    pub query: Query,
+    pub resource_version: String,
+}
+
+impl Query {
+    pub fn new(kind: &Arc<Kind>, namespace: Option<&str>, detail: Detail) -> Self {
+        Self {
+            kind: kind.clone(),
+            namespace: namespace.filter(|_| kind.namespaced).map(String::from),
+            detail,
+            labels: None,
+            fields: None,
+            may_be_stale: false,
+        }
+    }
+
+    pub fn labelled(self, selector: impl Into<String>) -> Self {
+        Self {
+            labels: Some(selector.into()),
+            ..self
+        }
+    }
+
+    pub fn with_fields(self, selector: impl Into<String>) -> Self {
+        Self {
+            fields: Some(selector.into()),
+            ..self
+        }
+    }
+
+    pub(super) fn url(&self, parameters: &[(&str, Option<&str>)]) -> String {
+        let selectors = [
+            ("labelSelector", self.labels.as_deref()),
+            ("fieldSelector", self.fields.as_deref()),
+        ];
+        let set = selectors
+            .iter()
+            .chain(parameters)
+            .filter_map(|(key, value)| Some((key, (*value)?)));
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(set)
+            .finish();
+        format!(
+            "{}?{query}",
+            path(&self.kind, self.namespace.as_deref(), None)
+        )
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    kind: String,
+    metadata: ListMetadata,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListMetadata {
+    resource_version: String,
+    r#continue: String,
+}
+
+/// Errors never quote the object, which may be a Secret.
+pub(super) fn parse(kind: &Arc<Kind>, json: &[u8], detail: Detail) -> Result<Fetched, ApiError> {
+    #[derive(Deserialize)]
+    struct Head {
+        metadata: Metadata,
+    }
+    let malformed = |_| ApiError::Malformed("an object that cannot be read");
+    let Head { metadata } = serde_json::from_slice(json).map_err(malformed)?;
+    let body = match detail {
+        Detail::Metadata => Value::Null,
+        Detail::Whole => serde_json::from_slice(json).map_err(malformed)?,
+    };
+    Ok(Fetched {
+        kind: kind.clone(),
+        metadata,
+        body,
+    })
+}
+
+impl Cluster {
+    /// Nothing only if the API server itself says that there is no such object.
+    pub async fn get(
+        &self,
+        kind: &Arc<Kind>,
+        namespace: Option<&str>,
+        name: &str,
+        detail: Detail,
+    ) -> Result<Option<Fetched>, ApiError> {
+        let get = |kind: Arc<Kind>| async move {
+            let request = request(
+                Method::GET,
+                &path(&kind, namespace, Some(name)),
+                detail.accept(),
+            );
+            match self.exchange(request, Vec::new()).await {
+                Ok(reply) => parse(&kind, reply.body(), detail).map(Some),
+                Err(error) if *error.trouble() == Trouble::NoSuchObject => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        with_retries(|| self.at_a_working_version(kind, detail, get)).await
+    }
+
+    /// The same object as it is now: nothing if it is gone, even if another has taken its name.
+    pub async fn refresh(
+        &self,
+        id: &Identity,
+        detail: Detail,
+    ) -> Result<Option<Fetched>, ApiError> {
+        let found = self
+            .get(&id.kind, id.namespace.as_deref(), &id.name, detail)
+            .await?;
+        Ok(found.filter(|found| found.metadata.uid == id.uid))
+    }
+
+    /// Lists every page, and keeps what `pick` makes of each object.
+    pub async fn list<T>(
+        &self,
+        query: &Query,
+        pick: impl Fn(Fetched) -> Option<T> + Sync,
+    ) -> Result<Listed<T>, ApiError> {
+        let list = |kind| {
+            self.list_once(
+                Query {
+                    kind,
+                    ..query.clone()
+                },
+                &pick,
+            )
+        };
+        with_retries(|| self.at_a_working_version(&query.kind, query.detail, list)).await
+    }
+
+    /// For lists that are known to be short.
+    pub async fn list_all(&self, query: &Query) -> Result<Vec<Fetched>, ApiError> {
+        Ok(self.list(query, Some).await?.items)
+    }
+
+    async fn list_once<T>(
+        &self,
+        query: Query,
+        pick: &(impl Fn(Fetched) -> Option<T> + Sync),
+    ) -> Result<Listed<T>, ApiError> {
+        let accept = if query.detail == Detail::Metadata {
+            LIST_METADATA
+        } else {
+            JSON
+        };
+        let mut items = Vec::new();
+        let mut token = None;
+        loop {
+            let url = query.url(&[
+                ("limit", Some(PAGE)),
+                ("continue", token.as_deref()),
+                (
+                    "resourceVersion",
+                    (query.may_be_stale && token.is_none()).then_some("0"),
+                ),
+            ]);
+            let _permit = self.in_flight.acquire().await;
+            let mut body = self
+                .open(request(Method::GET, &url, accept), Vec::new())
+                .await?
+                .into_body();
+            let mut splitter = ItemSplitter::default();
+            while let Some(chunk) = next_chunk(&mut body).await? {
+                splitter.feed(&chunk, |item| {
+                    items.extend(pick(parse(&query.kind, item, query.detail)?));
+                    Ok(())
+                })?;
+            }
+            let metadata = serde_json::from_slice::<Envelope>(splitter.envelope())
+                .ok()
+                .filter(|envelope| envelope.kind != "Status")
+                .ok_or(ApiError::Malformed("not a complete list"))?
+                .metadata;
+            if metadata.r#continue.is_empty() {
+                return Ok(Listed {
+                    items,
+                    query,
+                    resource_version: metadata.resource_version,
+                });
+            }
+            token = Some(metadata.r#continue);
+        }
+    }
+
+    /// Gets round a dead conversion webhook: the stored version needs no conversion. Only
+    /// metadata means the same at every version, so whole objects stay at the one asked for.
+    pub(super) async fn at_a_working_version<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        kind: &Arc<Kind>,
+        detail: Detail,
+        attempt: impl Fn(Arc<Kind>) -> F,
+    ) -> Result<T, ApiError> {
+        if detail == Detail::Whole || kind.other_versions.is_empty() {
+            return attempt(kind.clone()).await;
+        }
+        let remembered = || {
+            self.working_versions
+                .lock()
+                .unwrap_or_else(|it| it.into_inner())
+        };
+        let mut versions: Vec<_> = [&kind.version]
+            .into_iter()
+            .chain(&kind.other_versions)
+            .collect();
+        let known = remembered().get(&kind.to_string()).cloned();
+        versions.sort_by_key(|version| Some(*version) != known.as_ref());
+        let at = |version: &String| {
+            let mut moved = Kind::clone(kind);
+            moved.other_versions = versions
+                .iter()
+                .filter(|it| **it != version)
+                .map(|it| it.to_string())
+                .collect();
+            moved.version = version.clone();
+            if *version == kind.version {
+                kind.clone()
+            } else {
+                Arc::new(moved)
+            }
+        };
+        let unconverted = |error: &ApiError| {
+            matches!(
+                error.trouble(),
+                Trouble::ConversionDown | Trouble::Initializing
+            )
+        };
+        let first_error = match attempt(at(versions[0])).await {
+            Err(error) if unconverted(&error) => error,
+            outcome => return outcome,
+        };
+        for version in &versions[1..] {
+            match attempt(at(version)).await {
+                Err(error) if unconverted(&error) => {}
+                outcome => {
+                    remembered().insert(kind.to_string(), version.to_string());
+                    return outcome;
+                }
+            }
+        }
+        Err(first_error)
+    }
+
+    /// The end of a container's log.
+    pub async fn log_tail(
+        &self,
+        pod: &Identity,
+        container: &str,
+        lines: usize,
+    ) -> Result<String, ApiError> {
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([
+                ("container", container),
+                ("tailLines", &lines.to_string()),
+                ("limitBytes", "16384"),
+            ])
+            .finish();
+        let url = format!(
+            "{}/log?{query}",
+            path(&pod.kind, pod.namespace.as_deref(), Some(&pod.name))
+        );
+        let reply = self
+            .exchange(request(Method::GET, &url, "*/*"), Vec::new())
+            .await?;
+        Ok(String::from_utf8_lossy(reply.body()).into_owned())
+    }
+
+    /// False while an API server that has just started is still loading its CRDs.
+    pub async fn is_ready(&self) -> bool {
+        match self
+            .exchange(request(Method::GET, "/readyz", "*/*"), Vec::new())
+            .await
+        {
+            Ok(_) => true,
+            Err(error) => !error.is_inconclusive(),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! One request: its path, its place in the queue and its time limit.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::{ApiError, Cluster, Trouble};
+use crate::plan::kinds::Kind;
+
+/// Above the 30 s that an admission or conversion webhook may take to fail.
+const SILENCE: Duration = Duration::from_secs(35);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LARGEST_REPLY: usize = 64 << 20;
+const READ_ATTEMPTS: usize = 4;
+const UNSAFE_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub(super) const JSON: &str = "application/json";
+
+/// Pauses that double from 50 ms up to a limit.
+#[derive(Clone, Debug)]
+pub struct Backoff {
+    next: Duration,
+    longest: Duration,
+}
+
+impl Backoff {
+    pub fn up_to(longest: Duration) -> Self {
+        Self {
+            next: Duration::from_millis(50),
+            longest,
+        }
+    }
+
+    pub fn next_pause(&mut self) -> Duration {
+        let pause = self.next.min(self.longest);
+        self.next = pause * 2;
+        pause
+    }
+
+    pub async fn pause(&mut self) {
+        sleep(self.next_pause()).await;
+    }
+}
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self::up_to(Duration::from_secs(1))
+    }
+}
+
+pub(super) fn path(kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> String {
+    let root = if kind.group.is_empty() { "api" } else { "apis" };
+    let mut path = format!("/{root}/{}", kind.api_version());
+    let namespace = namespace.filter(|_| kind.namespaced);
+    let segments = [
+        namespace.map(|_| "namespaces"),
+        namespace,
+        Some(&kind.plural),
+        name,
+    ];
+    for segment in segments.into_iter().flatten() {
+        path.push('/');
+        path.extend(utf8_percent_encode(segment, UNSAFE_IN_PATH));
+    }
+    path
+}
+
+pub(super) fn request(method: Method, path: &str, accept: &str) -> http::request::Builder {
+    Request::builder()
+        .method(method)
+        .uri(path)
+        .header(header::ACCEPT, accept)
+}
+
+/// Repeats a read a few times while its failure looks passing.
+pub(super) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
+    attempt: impl Fn() -> F,
+) -> Result<T, ApiError> {
+    let mut backoff = Backoff::default();
+    let began = Instant::now();
+    for _ in 1..READ_ATTEMPTS {
+        match attempt().await {
+            Err(error) if error.is_transient() && began.elapsed() < SILENCE => {
+                backoff.pause().await
+            }
+            outcome => return outcome,
+        }
+    }
+    attempt().await
+}
+
+impl Cluster {
+    /// Sends a request, and gives the response only if it is a success.
+    pub(super) async fn open(
+        &self,
+        request: http::request::Builder,
+        body: Vec<u8>,
+    ) -> Result<Response<Body>, ApiError> {
+        let request = request
+            .body(body)
+            .map_err(|_| ApiError::Malformed("an invalid path"))?;
+        let paused_until = *self
+            .paused_until
+            .lock()
+            .unwrap_or_else(|it| it.into_inner());
+        if paused_until > Instant::now() {
+            sleep_until(paused_until).await;
+        }
+        tracing::trace!(method = %request.method(), path = request.uri().path(), "request");
+        let response = timeout(SILENCE, self.connection.send(request))
+            .await
+            .map_err(silent)??;
+        let status = response.status();
+        if status.is_success() || status == StatusCode::NOT_MODIFIED {
+            return Ok(response);
+        }
+        let retry_after = (response.headers().get(header::RETRY_AFTER))
+            .and_then(|value| value.to_str().ok()?.parse().ok())
+            .map(Duration::from_secs);
+        let error = ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
+        if let (Trouble::Throttled, Some(pause)) = (error.trouble(), retry_after) {
+            let mut paused_until = self
+                .paused_until
+                .lock()
+                .unwrap_or_else(|it| it.into_inner());
+            *paused_until = (*paused_until).max(Instant::now() + pause.min(LONGEST_PAUSE));
+        }
+        tracing::debug!(%status, trouble = ?error.trouble(), "a request failed");
+        Err(error)
+    }
+
+    /// Like [`Self::open`], within the limit on requests in flight, and with the whole reply.
+    pub(super) async fn exchange(
+        &self,
+        request: http::request::Builder,
+        body: Vec<u8>,
+    ) -> Result<Response<Vec<u8>>, ApiError> {
+        let _permit = self.in_flight.acquire().await;
+        let (head, body) = self.open(request, body).await?.into_parts();
+        Ok(Response::from_parts(head, collect(body).await?))
+    }
+}
+
+pub(super) async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>, ApiError> {
+    match timeout(SILENCE, body.frame()).await.map_err(silent)? {
+        Some(frame) => Ok(Some(
+            frame
+                .map_err(ApiError::no_answer)?
+                .into_data()
+                .unwrap_or_default(),
+        )),
+        None => Ok(None),
+    }
+}
+
+async fn collect(mut body: Body) -> Result<Vec<u8>, ApiError> {
+    let mut all = Vec::new();
+    while let Some(chunk) = next_chunk(&mut body).await? {
+        if all.len() + chunk.len() > LARGEST_REPLY {
+            return Err(ApiError::Malformed("a reply of over 64 MiB"));
+        }
+        all.extend_from_slice(&chunk);
+    }
+    Ok(all)
+}
+
+fn silent(_: tokio::time::error::Elapsed) -> ApiError {
+    ApiError::no_answer(format!(
+        "the API server was silent for {}s",
+        SILENCE.as_secs()
+    ))
+}

@@ -1,0 +1,178 @@
+//! Every write. Each names the UID that it is meant for, and none touches a protected object.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use http::{Method, header};
+use serde_json::{Value, json};
+
+use super::read::parse;
+use super::request::{JSON, path, request};
+use super::{ApiError, Cluster, Detail, Trouble};
+use crate::plan::arguments::Propagation;
+use crate::plan::builtin::Builtin;
+use crate::plan::kinds::Kind;
+use crate::plan::object::{Fetched, Object};
+
+const MERGE_PATCH: &str = "application/merge-patch+json";
+
+/// A cluster that has been verified to be the pinned one.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    cluster: &'a Cluster,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeleteOptions {
+    pub propagation: Propagation,
+    /// Skips a pod's grace period.
+    pub at_once: bool,
+    /// Goes through admission, and deletes nothing.
+    pub dry_run: bool,
+}
+
+impl Deref for Writer<'_> {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        self.cluster
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(cluster: &'a Cluster) -> Self {
+        Self { cluster }
+    }
+
+    pub fn cluster(&self) -> &'a Cluster {
+        self.cluster
+    }
+
+    /// Deletes the object only if it is exactly as it was read: a label or a protection that was
+    /// changed since then gives a conflict.
+    pub async fn delete(&self, object: &Object, options: DeleteOptions) -> Result<(), ApiError> {
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version},
+            "propagationPolicy": match options.propagation {
+                Propagation::Background => "Background",
+                Propagation::Foreground => "Foreground",
+                Propagation::Orphan => "Orphan",
+            },
+            "gracePeriodSeconds": options.at_once.then_some(0),
+            "dryRun": options.dry_run.then_some(["All"]),
+        });
+        self.change(object, Method::DELETE, "", &body, Detail::Metadata)
+            .await
+    }
+
+    /// Applies a JSON merge patch, only if the object is exactly as it was read.
+    pub async fn patch(&self, object: &Object, mut patch: Value) -> Result<(), ApiError> {
+        let only_metadata = patch
+            .as_object()
+            .is_some_and(|it| it.keys().all(|key| key == "metadata"));
+        patch["metadata"]["uid"] = json!(object.uid());
+        patch["metadata"]["resourceVersion"] = json!(object.resource_version);
+        let touches = if only_metadata {
+            Detail::Metadata
+        } else {
+            Detail::Whole
+        };
+        self.change(object, Method::PATCH, "", &patch, touches)
+            .await
+    }
+
+    /// Removes a namespace's `kubernetes` finalizer, and no other.
+    pub async fn finalize_namespace(&self, namespace: &Fetched) -> Result<(), ApiError> {
+        let others = namespace
+            .items("/spec/finalizers")
+            .iter()
+            .filter(|it| *it != "kubernetes");
+        let mut body = namespace.body.clone();
+        body["spec"] = json!({"finalizers": others.collect::<Vec<_>>()});
+        self.change(
+            &namespace.object(),
+            Method::PUT,
+            "/finalize",
+            &body,
+            Detail::Whole,
+        )
+        .await
+    }
+
+    pub async fn create(
+        &self,
+        kind: &Arc<Kind>,
+        namespace: Option<&str>,
+        body: &Value,
+        dry_run: bool,
+    ) -> Result<Fetched, ApiError> {
+        let url = path(kind, namespace, None) + if dry_run { "?dryRun=All" } else { "" };
+        let reply = self
+            .send(kind, Method::POST, &url, body, Detail::Whole)
+            .await?;
+        parse(kind, &reply, Detail::Whole)
+    }
+
+    async fn change(
+        &self,
+        object: &Object,
+        method: Method,
+        suffix: &str,
+        body: &Value,
+        touches: Detail,
+    ) -> Result<(), ApiError> {
+        let id = &object.id;
+        if object.protected {
+            return Err(ApiError::Protected(id.to_string()));
+        }
+        let send = |kind: Arc<Kind>| {
+            let method = method.clone();
+            async move {
+                let url = path(&kind, id.namespace.as_deref(), Some(&id.name)) + suffix;
+                self.send(&kind, method, &url, body, Detail::Metadata)
+                    .await
+                    .map(drop)
+            }
+        };
+        self.cluster
+            .at_a_working_version(&id.kind, touches, send)
+            .await
+    }
+
+    async fn send(
+        &self,
+        kind: &Kind,
+        method: Method,
+        url: &str,
+        body: &Value,
+        reply: Detail,
+    ) -> Result<Vec<u8>, ApiError> {
+        let content_type = if method == Method::PATCH {
+            MERGE_PATCH
+        } else {
+            JSON
+        };
+        let request =
+            request(method, url, reply.accept()).header(header::CONTENT_TYPE, content_type);
+        match self
+            .cluster
+            .exchange(request, body.to_string().into_bytes())
+            .await
+        {
+            Ok(reply) => Ok(reply.into_body()),
+            // The API server quotes the object that it refuses.
+            Err(ApiError::Status {
+                code,
+                trouble: trouble @ Trouble::Invalid,
+                ..
+            }) if Builtin::Secret.is(kind) => Err(ApiError::Status {
+                code,
+                message: format!("the change is invalid (HTTP {code})"),
+                trouble,
+            }),
+            Err(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Decodes a release record: base64 of JSON, usually gzipped. Helm 3 and 4 write the same.
+
+use std::io::{BufReader, Read};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::read::GzDecoder;
+use serde::Deserialize;
+
+use super::manifest::{self, DefinedKind, Manifested};
+use crate::plan::problem::Invalid;
+use crate::plan::words::excerpt;
+
+/// A record is at most 1 MiB packed, and real ones unpack to under 20 MiB.
+const LARGEST_UNPACKED: u64 = 128 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Release {
+    pub status: Status,
+    pub objects: Vec<Manifested>,
+    /// From the chart's own `crds/` folder. Helm does not record those of subcharts.
+    pub static_crds: Vec<DefinedKind>,
+    /// `Kind name` of each hook whose last run failed.
+    pub failed_hooks: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Deployed,
+    Superseded,
+    Failed,
+    Uninstalling,
+    Uninstalled,
+    PendingInstall,
+    PendingUpgrade,
+    PendingRollback,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        serde::Serialize::serialize(self, f)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error("it is not base64")]
+    NotBase64,
+    #[error("it is not a Helm release in JSON")]
+    NotARelease,
+    #[error("it unpacks to more than the limit of {} MiB", LARGEST_UNPACKED >> 20)]
+    TooLarge,
+    #[error("in its manifest, {0}")]
+    Manifest(#[from] Invalid),
+}
+
+#[derive(Deserialize)]
+struct Record {
+    info: Info,
+    #[serde(default)]
+    manifest: String,
+    hooks: Option<Vec<Hook>>,
+    chart: Option<Chart>,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Hook {
+    kind: String,
+    name: String,
+    last_run: Run,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Run {
+    phase: String,
+}
+
+#[derive(Deserialize)]
+struct Chart {
+    files: Option<Vec<File>>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    name: String,
+    data: Option<String>,
+}
+
+pub fn decode(payload: &[u8], namespace: &str) -> Result<Release, RecordError> {
+    let packed = BASE64_STANDARD
+        .decode(payload.trim_ascii())
+        .map_err(|_| RecordError::NotBase64)?;
+    let record = parse(&packed, LARGEST_UNPACKED)?;
+    let mut static_crds = Vec::new();
+    for file in record
+        .chart
+        .and_then(|chart| chart.files)
+        .into_iter()
+        .flatten()
+    {
+        let is_manifest = [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|it| file.name.ends_with(it));
+        if file.name.starts_with("crds/") && is_manifest {
+            let text = BASE64_STANDARD
+                .decode(file.data.unwrap_or_default())
+                .map_err(|_| RecordError::NotBase64)?;
+            let objects = manifest::objects(&String::from_utf8_lossy(&text), namespace)?;
+            static_crds.extend(objects.into_iter().filter_map(|object| object.defines));
+        }
+    }
+    let failed = record
+        .hooks
+        .into_iter()
+        .flatten()
+        .filter(|hook| hook.last_run.phase == "Failed");
+    Ok(Release {
+        status: record.info.status,
+        objects: manifest::objects(&record.manifest, namespace)?,
+        static_crds,
+        failed_hooks: failed
+            .map(|hook| excerpt(&format!("{} {}", hook.kind, hook.name)))
+            .collect(),
+    })
+}
+
+/// Streams, so that the values and templates are skipped without being held.
+fn parse(packed: &[u8], limit: u64) -> Result<Record, RecordError> {
+    if !packed.starts_with(&[0x1f, 0x8b, 0x08]) {
+        return serde_json::from_slice(packed).map_err(|_| RecordError::NotARelease);
+    }
+    let mut unpacked = GzDecoder::new(packed).take(limit);
+    serde_json::from_reader(BufReader::new(&mut unpacked)).map_err(|_| match unpacked.limit() {
+        0 => RecordError::TooLarge,
+        _ => RecordError::NotARelease,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use flate2::write::GzEncoder;
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn gzip(record: &Value) -> Vec<u8> {
+        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(record.to_string().as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    fn record(names: &[String]) -> Value {
+        let document =
+            |name| format!("---\napiVersion: v1\nkind: Secret\nmetadata: {{name: '{name}'}}\n");
+        let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.b.io}, spec: {group: b.io, names: {plural: as}}}";
+        json!({
+            "info": {"status": "pending-upgrade", "deleted": ""},
+            "config": {"password": "hunter2"},
+            "manifest": names.iter().map(document).collect::<String>(),
+            "hooks": [{"kind": "Job", "name": "h", "last_run": {"phase": "Failed"}}, {"name": "unrun"}],
+            "chart": {"files": [{"name": "crds/a.yaml", "data": BASE64_STANDARD.encode(crd)}]},
+        })
+    }
+
+    #[test]
+    fn a_record_past_the_limit_is_refused() {
+        let bomb = gzip(&json!({"info": {}, "config": "0".repeat(5000)}));
+        assert!(matches!(parse(&bomb, 4000), Err(RecordError::TooLarge)));
+        assert!(parse(&bomb, 6000).is_ok());
+    }
+
+    proptest! {
+        #![proptest_config(crate::plan::seeded())]
+
+        #[test]
+        fn reads_records_packed_or_not(names in prop::collection::vec("[a-z0-9]{1,9}", 0..4), packed: bool) {
+            let record = record(&names);
+            let bytes = if packed { gzip(&record) } else { record.to_string().into_bytes() };
+            let release = decode(BASE64_STANDARD.encode(bytes).as_bytes(), "ns").unwrap();
+            prop_assert_eq!(release.objects.into_iter().map(|it| it.name).collect::<Vec<_>>(), names);
+            prop_assert_eq!(release.status, Status::PendingUpgrade);
+            prop_assert_eq!(release.failed_hooks, ["Job h"]);
+            prop_assert_eq!(&release.static_crds[0].plural, "as");
+        }
+
+        #[test]
+        fn a_cut_record_is_an_error_that_quotes_nothing(cut: prop::sample::Index, packed: bool) {
+            let record = record(&["a".into()]);
+            let bytes = if packed { gzip(&record) } else { record.to_string().into_bytes() };
+            let payload = BASE64_STANDARD.encode(&bytes[..cut.index(bytes.len())]);
+            let error = decode(payload.as_bytes(), "ns").unwrap_err();
+            let shown = format!("{error} {error:?}");
+            prop_assert!(!shown.contains("hunter2"));
+        }
+    }
+}

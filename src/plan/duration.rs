@@ -1,0 +1,168 @@
+//! Durations as Go, and so Terraform and kubectl, spell them.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use super::problem::Invalid;
+
+const SECOND: u128 = 1_000_000_000;
+const UNITS: [(&str, u128); 8] = [
+    ("ns", 1),
+    ("us", 1_000),
+    ("µs", 1_000),
+    ("μs", 1_000),
+    ("ms", 1_000_000),
+    ("s", SECOND),
+    ("m", 60 * SECOND),
+    ("h", 3600 * SECOND),
+];
+/// Far above any use, and low enough that adding it to the clock cannot overflow.
+const LONGEST_HOURS: u128 = 100_000;
+
+/// A length of time, such as `90s` or `1h30m`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+/// A [`Span`] that limits a wait, and so is never zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit(pub Duration);
+
+text_argument!(Span);
+text_argument!(Limit);
+
+impl FromStr for Span {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let nanoseconds = nanoseconds(text.trim()).ok_or_else(|| {
+            Invalid(format!(
+                "{text:?} is not a duration: write a number and a unit (ms, s, m or h), such as \"90s\" or \"1h30m\""
+            ))
+        })?;
+        if nanoseconds > LONGEST_HOURS * 3600 * SECOND {
+            return Err(Invalid(format!(
+                "{text:?} is longer than the limit of {LONGEST_HOURS}h"
+            )));
+        }
+        Ok(Self(Duration::from_nanos(nanoseconds as u64)))
+    }
+}
+
+impl FromStr for Limit {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.parse()? {
+            Span(Duration::ZERO) => Err(Invalid("must be longer than zero".into())),
+            Span(duration) => Ok(Self(duration)),
+        }
+    }
+}
+
+fn nanoseconds(text: &str) -> Option<u128> {
+    let mut rest = text.strip_prefix('+').unwrap_or(text);
+    if rest == "0" {
+        return Some(0);
+    }
+    let numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let mut total: u128 = 0;
+    loop {
+        let (number, after) = rest.split_at(rest.find(|c| !numeric(c))?);
+        let (unit, after) = after.split_at(after.find(numeric).unwrap_or(after.len()));
+        let (_, scale) = UNITS.iter().find(|(name, _)| *name == unit)?;
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        if fraction.contains('.') {
+            return None;
+        }
+        let fraction = &fraction[..fraction.len().min(15)];
+        let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
+        total =
+            total.checked_add(digits.checked_mul(*scale)? / 10u128.pow(fraction.len() as u32))?;
+        rest = after;
+        if rest.is_empty() {
+            return Some(total);
+        }
+    }
+}
+
+/// Rounded down to whole milliseconds.
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seconds = self.0.as_secs();
+        let parts = [
+            (seconds / 3600, "h"),
+            (seconds / 60 % 60, "m"),
+            (seconds % 60, "s"),
+            (u64::from(self.0.subsec_millis()), "ms"),
+        ];
+        if parts.iter().all(|(amount, _)| *amount == 0) {
+            return f.write_str("0s");
+        }
+        parts
+            .iter()
+            .filter(|(amount, _)| *amount > 0)
+            .try_for_each(|(amount, unit)| write!(f, "{amount}{unit}"))
+    }
+}
+
+impl Span {
+    /// For showing a measured time.
+    pub fn whole_seconds(duration: Duration) -> Self {
+        Self(Duration::from_secs(duration.as_secs()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn reads_what_go_reads() {
+        for (text, milliseconds) in [
+            ("0", 0),
+            ("90s", 90_000),
+            ("1h30m", 5_400_000),
+            ("1.5h", 5_400_000),
+            (".5s", 500),
+            ("2.m", 120_000),
+            ("+1m250ms", 60_250),
+            ("2000µs", 2),
+        ] {
+            assert_eq!(
+                text.parse(),
+                Ok(Span(Duration::from_millis(milliseconds))),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn refuses_the_rest() {
+        for text in [
+            "", "5", "s", ".s", "-1s", "1d", "1 m", "1.2.3s", "1m5", "5M", "100001h",
+        ] {
+            assert!(text.parse::<Span>().is_err(), "{text}");
+        }
+        assert!("0s".parse::<Limit>().is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::plan::seeded())]
+
+        #[test]
+        fn what_is_shown_reads_back(milliseconds in 0u64..360_000_000_000) {
+            let span = Span(Duration::from_millis(milliseconds));
+            prop_assert_eq!(span.to_string().parse(), Ok(span));
+        }
+
+        #[test]
+        fn whatever_is_accepted_is_within_the_limit(text in "([0-9.]{0,45}(h|m|s|µs|x)){0,3}") {
+            if let Ok(Span(duration)) = text.parse() {
+                prop_assert!(duration <= Duration::from_secs(360_000_000));
+            }
+        }
+    }
+}

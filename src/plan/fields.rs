@@ -1,0 +1,252 @@
+//! Paths into an object, and filters on what they lead to.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use serde_json::Value;
+
+use super::names::Glob;
+use super::problem::Invalid;
+use super::words::join;
+
+/// A dotted path. `*` is every element, a number is one, and `\.` is a literal dot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldPath(Vec<String>);
+
+text_argument!(FieldPath);
+
+impl FieldPath {
+    /// The values at this path, less nulls.
+    pub fn find<'a>(&self, object: &'a Value) -> Vec<&'a Value> {
+        let mut found = vec![object];
+        for key in &self.0 {
+            found = found
+                .into_iter()
+                .flat_map(|value| match (value, key.as_str()) {
+                    (Value::Array(items), "*") => items.iter().collect(),
+                    (Value::Object(entries), "*") => entries.values().collect(),
+                    (Value::Array(items), key) => {
+                        Vec::from_iter(key.parse().ok().and_then(|index: usize| items.get(index)))
+                    }
+                    (value, key) => Vec::from_iter(value.get(key)),
+                })
+                .filter(|value| !value.is_null())
+                .collect();
+        }
+        found
+    }
+
+    pub fn texts<'a>(&self, object: &'a Value) -> Vec<Cow<'a, str>> {
+        let text = |value: &'a Value| match value {
+            Value::String(text) => Cow::Borrowed(text.as_str()),
+            other => Cow::Owned(other.to_string()),
+        };
+        self.find(object).into_iter().map(text).collect()
+    }
+}
+
+impl FromStr for FieldPath {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let trimmed = text.trim();
+        let keys = split_unescaped(trimmed.strip_prefix('.').unwrap_or(trimmed), '.');
+        let foreign = |c: char| c.is_whitespace() || c.is_control() || "[]{}()=!,<>\\".contains(c);
+        if keys
+            .iter()
+            .any(|key| key.is_empty() || key.contains(foreign))
+        {
+            return Err(Invalid(format!(
+                "{text:?} is not a path: write it like spec.ports.*.port, with \\. for a dot inside a key"
+            )));
+        }
+        Ok(Self(keys))
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(self.0.iter().map(|key| key.replace('.', "\\.")), "."))
+    }
+}
+
+/// Comparisons such as `spec.type=LoadBalancer`, all of which must hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldFilter(Vec<Comparison>);
+
+text_argument!(FieldFilter);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Comparison {
+    path: FieldPath,
+    operator: Operator,
+    value: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Operator {
+    Equal,
+    Unequal,
+    MatchesGlob,
+}
+
+impl FieldFilter {
+    /// A missing field reads as empty, as in Kubernetes. Of several values, any may match.
+    pub fn matches(&self, object: &Value) -> bool {
+        self.0.iter().all(
+            |Comparison {
+                 path,
+                 operator,
+                 value,
+             }| {
+                let found = path.texts(object);
+                let holds = |text: &str| match operator {
+                    Operator::Equal => text == value,
+                    Operator::Unequal => text != value,
+                    Operator::MatchesGlob => Glob::new(value).matches(text),
+                };
+                if found.is_empty() {
+                    holds("")
+                } else {
+                    found.iter().any(|text| holds(text))
+                }
+            },
+        )
+    }
+}
+
+impl FromStr for FieldFilter {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.trim().is_empty() {
+            return Err(Invalid(
+                "an empty filter would match everything; leave the argument out instead".into(),
+            ));
+        }
+        let comparison = |part: &String| {
+            let (path, value) = part.split_once('=').ok_or_else(|| {
+                Invalid(format!(
+                    "{part:?} is not a comparison: write path=value or path!=value"
+                ))
+            })?;
+            let (path, operator, value) = match (path.strip_suffix('!'), path.strip_suffix('~')) {
+                (Some(path), _) => (path, Operator::Unequal, value),
+                (_, Some(path)) => (path, Operator::MatchesGlob, value),
+                _ => (
+                    path,
+                    Operator::Equal,
+                    value.strip_prefix('=').unwrap_or(value),
+                ),
+            };
+            Ok(Comparison {
+                path: path.parse()?,
+                operator,
+                value: value.trim().to_owned(),
+            })
+        };
+        split_unescaped(text, ',')
+            .iter()
+            .map(comparison)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+}
+
+impl fmt::Display for FieldFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = self.0.iter().map(
+            |Comparison {
+                 path,
+                 operator,
+                 value,
+             }| {
+                let operator = match operator {
+                    Operator::Equal => "=",
+                    Operator::Unequal => "!=",
+                    Operator::MatchesGlob => "~=",
+                };
+                format!("{path}{operator}{}", value.replace(',', "\\,"))
+            },
+        );
+        f.write_str(&join(parts, ","))
+    }
+}
+
+fn split_unescaped(text: &str, separator: char) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    for piece in text.split(separator) {
+        match parts.last_mut() {
+            Some(last) if last.ends_with('\\') => {
+                last.pop();
+                last.push(separator);
+                last.push_str(piece);
+            }
+            _ => parts.push(piece.to_owned()),
+        }
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn compares_any_path() {
+        let object = json!({
+            "metadata": {"annotations": {"a.io/b": "x,y"}},
+            "spec": {"type": "LoadBalancer", "on": true, "ports": [{"port": 80}, {"port": 443}]},
+        });
+        for (filter, expected) in [
+            ("spec.type=LoadBalancer", true),
+            (".spec.type == LoadBalancer, spec.on=true", true),
+            ("spec.type!=LoadBalancer", false),
+            ("spec.type=Load*", false),
+            ("spec.type~=Load*", true),
+            ("spec.missing=", true),
+            ("spec.missing!=", false),
+            ("spec.missing!=true", true),
+            ("spec.ports.*.port=443", true),
+            ("spec.ports.0.port=443", false),
+            (r"metadata.annotations.a\.io/b=x\,y", true),
+        ] {
+            assert_eq!(
+                filter.parse::<FieldFilter>().unwrap().matches(&object),
+                expected,
+                "{filter}"
+            );
+        }
+    }
+
+    #[test]
+    fn refuses_what_is_not_a_filter() {
+        for text in [
+            "",
+            "spec.type",
+            "=x",
+            "a..b=c",
+            "a=b,",
+            "a[0].b=c",
+            "a>=1",
+            "{.a}=b",
+        ] {
+            assert!(text.parse::<FieldFilter>().is_err(), "{text:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::plan::seeded())]
+
+        #[test]
+        fn what_is_accepted_reads_back(text in r"([ab*]{1,2}(\\?\.[ab]){0,2}!?=[ab]{0,2}(\\,a)?,?){1,3}") {
+            if let Ok(filter) = text.parse::<FieldFilter>() {
+                prop_assert_eq!(filter.to_string().parse(), Ok(filter));
+            }
+        }
+    }
+}

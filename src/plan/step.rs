@@ -1,0 +1,180 @@
+//! A plan as the engine runs it: checked, with recipes expanded and the policy inherited.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::arguments::{ActionName, Propagation, Until};
+use super::document::{JobManifest, MergePatch};
+use super::names::NamespacedName;
+use super::policy::{Policy, PolicyArguments};
+use super::selection::Selection;
+use super::words::join;
+
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// What a guard does after its steps.
+    pub drain: Option<Drain>,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub name: String,
+    pub action: Action,
+    /// An object is selected if any of these selects it.
+    pub selections: Vec<Selection>,
+    pub until: Until,
+    pub dependents: bool,
+    pub controllers: Vec<NamespacedName>,
+    pub settle: Duration,
+    pub policy: Policy,
+    /// For a drain: the release whose uninstall follows, and which must be left able to run.
+    pub draining: Option<NamespacedName>,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Wait,
+    Delete(Deletion),
+    Patch(Edit),
+    Job(Box<JobManifest>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Deletion {
+    pub propagation: Propagation,
+    pub owners: bool,
+    pub order_by: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Edit {
+    pub merge: Option<MergePatch>,
+    pub add_finalizers: Vec<String>,
+    pub remove_finalizers: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Drain {
+    pub release: NamespacedName,
+    pub mode: DrainMode,
+    pub delete_owners: bool,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DrainMode {
+    #[default]
+    Release,
+    All,
+    None,
+}
+
+impl Action {
+    pub fn name(&self) -> ActionName {
+        match self {
+            Self::Wait => ActionName::Wait,
+            Self::Delete(_) => ActionName::Delete,
+            Self::Patch(_) => ActionName::Patch,
+            Self::Job(_) => ActionName::Job,
+        }
+    }
+}
+
+impl Step {
+    /// A step with the defaults of every other argument.
+    pub fn new(action: Action, selections: Vec<Selection>, policy: Policy) -> Self {
+        let name = match &action {
+            Action::Job(job) => match &job.name {
+                Some(name) => format!("run {} {}/{name}", job.kind.kind, job.namespace),
+                None => format!("run a {} in {}", job.kind.kind, job.namespace),
+            },
+            Action::Wait => format!("wait for {}", join(&selections, "; ")),
+            other => format!("{} {}", other.name(), join(&selections, "; ")),
+        };
+        Self {
+            name,
+            dependents: !matches!(action, Action::Patch(_)),
+            action,
+            selections,
+            until: Until::Gone,
+            controllers: Vec::new(),
+            settle: Duration::ZERO,
+            policy,
+            draining: None,
+        }
+    }
+
+    pub fn deletion(&self) -> Option<&Deletion> {
+        match &self.action {
+            Action::Delete(deletion) => Some(deletion),
+            _ => None,
+        }
+    }
+
+    pub fn writes(&self) -> bool {
+        !matches!(self.action, Action::Wait)
+    }
+
+    /// Changes whenever the selection does, so nothing remembered outlives an edit.
+    pub fn memory_key(&self) -> String {
+        format!("{} {}", self.action.name(), join(&self.selections, "; "))
+    }
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.drain.is_none()
+    }
+
+    pub fn apply_overrides(&mut self, overrides: &PolicyArguments) {
+        let steps = self.steps.iter_mut().map(|step| &mut step.policy);
+        for policy in steps.chain(self.drain.iter_mut().map(|drain| &mut drain.policy)) {
+            *policy = policy.overridden(overrides);
+        }
+    }
+
+    pub fn selections(&self) -> impl Iterator<Item = &Selection> {
+        self.steps.iter().flat_map(|step| &step.selections)
+    }
+
+    /// Every release that the plan is about, each once.
+    pub fn releases(&self) -> Vec<&NamespacedName> {
+        let selected = self
+            .selections()
+            .flat_map(|selection| selection.releases.iter().flatten());
+        let mut releases: Vec<_> = self
+            .drain
+            .iter()
+            .map(|it| &it.release)
+            .chain(selected)
+            .collect();
+        releases.sort();
+        releases.dedup();
+        releases
+    }
+
+    /// A namespace that the plan works in, by which a user with rights only there knows the cluster.
+    pub fn home_namespace(&self) -> Option<&str> {
+        let drained = self
+            .drain
+            .iter()
+            .map(|drain| drain.release.namespace.as_str());
+        let named = self
+            .selections()
+            .flat_map(|it| it.exact_namespaces())
+            .flatten();
+        let released = self
+            .releases()
+            .into_iter()
+            .map(|release| release.namespace.as_str());
+        let jobs = self.steps.iter().filter_map(|step| match &step.action {
+            Action::Job(job) => Some(job.namespace.as_str()),
+            _ => None,
+        });
+        drained.chain(named).chain(released).chain(jobs).next()
+    }
+}

@@ -1,0 +1,92 @@
+//! Wording that messages share.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+/// Text from the cluster as one harmless line: nothing in it can steer a terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let replace = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        c if steers(c) => char::REPLACEMENT_CHARACTER,
+        c => c,
+    };
+    Cow::Owned(text.chars().map(replace).collect())
+}
+
+/// Like [`printable`], and keeps the line breaks.
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// A message from the cluster as one line of bounded length.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 600;
+    let text = text.trim();
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}...", printable(&text[..end])),
+        None => printable(text).into_owned(),
+    }
+}
+
+/// `a, b, c and 7 more`.
+pub fn first_few<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = join(items.by_ref().take(most), ", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub fn join<T: Display>(items: impl IntoIterator<Item = T>, between: &str) -> String {
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(between)
+}
+
+/// `1 object`, `2 objects`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The candidate that `typed` is most likely a misspelling of.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(typed, candidate), candidate))
+        .filter(|(distance, _)| *distance <= (typed.len() / 3).max(1))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_steers_a_terminal_survives() {
+        for (text, expected) in [
+            ("plain é", "plain é"),
+            ("a\x1b[2Jb", "a\u{fffd}[2Jb"),
+            ("a\r\nb\tc", "a  b c"),
+            ("\u{9b}31m\u{202e}\0", "\u{fffd}31m\u{fffd}\u{fffd}"),
+        ] {
+            assert_eq!(printable(text), expected);
+        }
+        assert_eq!(printable_lines("a\x07\r\nb"), "a\u{fffd}\nb");
+    }
+
+    #[test]
+    fn long_things_are_cut() {
+        assert_eq!(first_few(1..=2, 2), "1, 2");
+        assert_eq!(first_few(1..=9, 2), "1, 2 and 7 more");
+        assert_eq!(excerpt(&"é".repeat(700)).chars().count(), 603);
+    }
+}
