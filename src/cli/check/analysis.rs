@@ -1,5 +1,7 @@
 //! Runs the rules, finds each problem's fix, and puts both into words.
 
+use std::collections::{HashMap, HashSet};
+
 use super::clusters::Clusters;
 use super::fix::Fixer;
 use super::graph::Id;
@@ -39,6 +41,10 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
         batch.into_iter().for_each(|problem| writer.add(problem));
     }
 
+    if let Some(code) = &stack.code {
+        edit_each_source_once(&mut writer.findings, &code.sources);
+    }
+
     let roles = stack.resources.iter().map(|resource| resource.role);
     let mut report = Report {
         version: 1,
@@ -63,6 +69,29 @@ fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
         _ => 0,
     };
     (problem.doubt, rank)
+}
+
+/// Two calls of one source would otherwise each get the same block, and the second be a duplicate.
+fn edit_each_source_once(findings: &mut [Finding], sources: &HashMap<String, String>) {
+    let mut made = HashMap::new();
+    for finding in findings {
+        let mut earlier = None;
+        finding.edits.retain(|edit| {
+            let key = (
+                sources.get(&edit.module),
+                edit.block.clone(),
+                edit.lines.clone(),
+            );
+            let first = made.get(&key).cloned();
+            made.entry(key).or_insert_with(|| finding.address.clone());
+            let is_new = first.is_none();
+            earlier = earlier.take().or(first);
+            is_new
+        });
+        if finding.edits.is_empty() && earlier.is_some() {
+            finding.cured_with = earlier;
+        }
+    }
 }
 
 struct Writer<'a> {
@@ -234,6 +263,10 @@ fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
     let edits = || report.findings.iter().flat_map(|finding| &finding.edits);
     let adds = |start: &str| edits().any(|edit| edit.lines.starts_with(start));
     let from_state = report.input == Input::State;
+    let inside_modules: HashSet<_> = edits()
+        .map(|it| &it.module)
+        .filter(|it| !it.is_empty())
+        .collect();
     let conditional = [
         (
             stack.managed.is_empty(),
@@ -244,13 +277,17 @@ fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
             "No node pool is in it, so races were not checked. Name other types with --pool.",
         ),
         (
-            from_state && adds("depends_on"),
+            edits().any(|edit| !edit.replaces && edit.lines.starts_with("depends_on")),
             "Where a block already has a depends_on, add to its list.",
         ),
         (
             from_state && adds("variable"),
             "A state does not show which modules can take a depends_on. Check a plan for a \
              fix that may be shorter.",
+        ),
+        (
+            from_state && inside_modules.len() > 1,
+            "Where two modules have one source, add equal lines only once.",
         ),
         (
             adds("resource"),

@@ -18,6 +18,8 @@ pub struct Code {
     /// Terraform refuses `depends_on` on a call that leads to one of these.
     pub modules_with_provider_blocks: BTreeSet<Module>,
     pub modules_that_require_teardown: BTreeSet<Module>,
+    /// By module address. Calls with equal sources share their files.
+    pub sources: HashMap<String, String>,
 }
 
 pub fn load(configuration: &Configuration, graph: &mut Graph) -> Code {
@@ -93,6 +95,14 @@ impl Loader<'_> {
                 let variable = self.graph.node(Node::Variable(child.clone(), name.clone()));
                 self.link_expressions(variable, module, expression);
             }
+            let base = self
+                .code
+                .sources
+                .get(&module.to_string())
+                .map_or("", String::as_str);
+            self.code
+                .sources
+                .insert(child.to_string(), resolve(base, &call.source));
             self.module(&child, &call.module);
         }
     }
@@ -149,6 +159,21 @@ impl Loader<'_> {
         let to = self.graph.node(node);
         self.graph.link(from, to);
     }
+}
+
+fn resolve(base: &str, source: &str) -> String {
+    if !source.starts_with("./") && !source.starts_with("../") {
+        return source.to_owned();
+    }
+    let mut path = Vec::new();
+    for part in base.split('/').chain(source.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if path.last().is_some_and(|last| *last != "..") => drop(path.pop()),
+            _ => path.push(part),
+        }
+    }
+    path.join("/")
 }
 
 /// The JSON follows each reference with its prefixes. Taken as written, the `module.a` after

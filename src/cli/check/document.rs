@@ -110,6 +110,7 @@ pub struct ResourceConfig {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ModuleCall {
+    pub source: String,
     pub module: ModuleConfig,
     pub expressions: BTreeMap<String, Value>,
     pub count_expression: Value,

@@ -119,14 +119,14 @@ impl<'a> Fixer<'a> {
                 .iter()
                 .any(|it| it.keys[..=depth].iter().any(Option::is_some)),
         };
-        // Pools must stay free of edges that were meant for releases, or a later fix has no room.
-        let holds_nodes = self.stack.resources.iter().any(|resource| {
-            matches!(resource.role, Role::Pool | Role::Cluster)
-                && !resource.block.is_data
-                && call.contains(&resource.block.module)
-        });
+        // An edge meant for releases must not reorder the pools, nor come round to `later`.
         let id = self.graph.node(Node::Call(call.clone()));
-        (allowed && !holds_nodes && !self.graph.needs(later.id).has(id)).then_some(call)
+        let nodes = self
+            .stack
+            .with_role(Role::Pool)
+            .chain(self.stack.with_role(Role::Cluster));
+        let mut bystanders = nodes.filter(|it| !it.block.is_data).chain([later]);
+        (allowed && !bystanders.any(|it| self.graph.needs(it.id).has(id))).then_some(call)
     }
 
     /// Names `resource` in its ancestor module at `depth`: as itself, as the whole module that

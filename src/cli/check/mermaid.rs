@@ -49,7 +49,9 @@ pub fn render(stack: &Stack, report: &Report) -> String {
     }
 
     let mut flagged = BTreeSet::new();
-    for finding in &report.findings {
+    let mut findings = Vec::from_iter(&report.findings);
+    findings.sort_by_key(|finding| &finding.address);
+    for finding in findings {
         let Some(from) = numbers.get(&finding.address) else {
             continue;
         };

@@ -20,6 +20,8 @@ mod problem;
 mod races;
 mod report;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::fs::File;

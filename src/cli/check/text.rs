@@ -15,12 +15,7 @@ pub fn render(report: &Report) -> String {
         }
         text += &heading(finding);
         for (other, listed) in report.findings.iter().zip(&mut listed).skip(index + 1) {
-            let alike = (&other.message, &other.doubt) == (&finding.message, &finding.doubt);
-            let same_cure = other.cured_with.as_ref() == Some(&finding.address)
-                || (other.edits.is_empty()
-                    && other.cured_with == finding.cured_with
-                    && finding.edits.is_empty());
-            if !*listed && alike && same_cure && other.advice == finding.advice {
+            if !*listed && reads_the_same(finding, other) {
                 text += &heading(other);
                 *listed = true;
             }
@@ -34,6 +29,19 @@ pub fn render(report: &Report) -> String {
         text.push('\n');
     }
     text + &summary(report)
+}
+
+/// Whether all that is said of `first` holds for `later`, which then needs only a heading.
+fn reads_the_same(first: &Finding, later: &Finding) -> bool {
+    let cure = if first.edits.is_empty() {
+        first.cured_with.as_ref()
+    } else {
+        Some(&first.address)
+    };
+    later.edits.is_empty()
+        && later.cured_with.as_ref() == cure
+        && (&later.message, &later.doubt, &later.advice)
+            == (&first.message, &first.doubt, &first.advice)
 }
 
 fn heading(finding: &Finding) -> String {
@@ -65,14 +73,20 @@ fn body(finding: &Finding) -> String {
     if let Some(other) = &finding.cured_with {
         text += &wrap(2, &format!("The lines for {other} cure this too."));
     }
+    let mut places: Vec<(String, String)> = Vec::new();
     for edit in &finding.edits {
         let lines: Vec<String> = edit.lines.split('\n').map(printable).collect();
-        text += &format!(
-            "\n  {}\n{}",
-            printable(&place(edit)),
-            code_block(4, &lines.join("\n"))
-        );
+        let (place, code) = (printable(&place(edit)), code_block(4, &lines.join("\n")));
+        match places.iter_mut().find(|(other, _)| *other == place) {
+            Some((_, earlier)) => *earlier += &code,
+            None => places.push((place, code)),
+        }
     }
+    text.extend(
+        places
+            .iter()
+            .map(|(place, code)| format!("\n  {place}\n{code}")),
+    );
     text + "\n"
 }
 

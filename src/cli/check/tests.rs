@@ -1,0 +1,253 @@
+//! Tables for the attributes that only cloud providers write, and a property of the fixes.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::fix::Fixer;
+use super::stack::{Hints, Role, Stack};
+use super::{analysis, input};
+
+/// An instance's address, its attributes, and the blocks that it depends on.
+type Row<'a> = (&'a str, Value, &'a [&'a str]);
+
+fn load(resources: Vec<Value>) -> Stack {
+    let state =
+        json!({"format_version": "1.0", "values": {"root_module": {"resources": resources}}});
+    Stack::load(
+        input::read(state.to_string().as_bytes()).unwrap(),
+        &Hints::default(),
+    )
+    .unwrap()
+}
+
+fn findings(rows: &[Row]) -> Vec<String> {
+    let row = |(address, values, needs): &Row| json!({"address": address, "values": values, "depends_on": needs});
+    let report = analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default());
+    let lines = report
+        .findings
+        .iter()
+        .map(|it| [it.label(), it.address.clone(), it.related.join(" ")]);
+    lines
+        .map(|words| words.join(" ").trim().to_owned())
+        .collect()
+}
+
+#[test]
+fn a_data_source_leads_to_the_pools_that_name_its_cluster() {
+    let (gke, aks) = (
+        "projects/p/locations/l/clusters/",
+        "/subscriptions/s/managedClusters/",
+    );
+    for (source, names_it, pool, points_to_it, prefix) in [
+        (
+            "google_container_cluster",
+            "name",
+            "google_container_node_pool",
+            "cluster",
+            gke,
+        ),
+        (
+            "aws_eks_cluster_auth",
+            "name",
+            "aws_eks_node_group",
+            "cluster_name",
+            "",
+        ),
+        (
+            "aws_eks_cluster",
+            "name",
+            "aws_eks_fargate_profile",
+            "cluster_name",
+            "",
+        ),
+        (
+            "azurerm_kubernetes_cluster",
+            "name",
+            "azurerm_kubernetes_cluster_node_pool",
+            "kubernetes_cluster_id",
+            aks,
+        ),
+        (
+            "oci_containerengine_cluster_kube_config",
+            "cluster_id",
+            "oci_containerengine_virtual_node_pool",
+            "cluster_id",
+            "",
+        ),
+    ] {
+        let (ours, elsewhere) = (format!("data.{source}.a"), format!("data.{source}.c"));
+        let found = findings(&[
+            (&ours, json!({names_it: "a"}), &[]),
+            (&elsewhere, json!({names_it: "c"}), &[]),
+            (
+                &format!("{pool}.a"),
+                json!({points_to_it: format!("{prefix}a")}),
+                &[],
+            ),
+            (
+                &format!("{pool}.b"),
+                json!({points_to_it: format!("{prefix}b")}),
+                &[],
+            ),
+            ("helm_release.ours", json!({}), &[&ours]),
+            ("helm_release.elsewhere", json!({}), &[&elsewhere]),
+        ]);
+        assert_eq!(found, [format!("race helm_release.ours {pool}.a")]);
+    }
+}
+
+#[test]
+fn clusters_of_one_name_are_told_apart_by_their_edges() {
+    let found = findings(&[
+        ("aws_eks_cluster.east", json!({"name": "prod"}), &[]),
+        ("aws_eks_cluster.west", json!({"name": "prod"}), &[]),
+        (
+            "data.aws_eks_cluster_auth.west",
+            json!({"name": "prod"}),
+            &[],
+        ),
+        (
+            "aws_eks_node_group.east",
+            json!({"cluster_name": "prod"}),
+            &["aws_eks_cluster.east"],
+        ),
+        (
+            "aws_eks_node_group.west",
+            json!({"cluster_name": "prod"}),
+            &["aws_eks_cluster.west"],
+        ),
+        (
+            "helm_release.a",
+            json!({}),
+            &["aws_eks_cluster.west", "data.aws_eks_cluster_auth.west"],
+        ),
+        ("helm_release.b", json!({}), &[]),
+    ]);
+    assert_eq!(
+        found,
+        [
+            "race helm_release.a aws_eks_node_group.west",
+            "maybe race helm_release.b aws_eks_node_group.east aws_eks_node_group.west",
+        ]
+    );
+}
+
+#[test]
+fn one_block_of_several_clusters_is_doubted_unless_the_pool_serves_them_all() {
+    let cluster = &["aws_eks_cluster.c"][..];
+    let found = findings(&[
+        ("aws_eks_cluster.c[0]", json!({"name": "a"}), &[]),
+        ("aws_eks_cluster.c[1]", json!({"name": "b"}), &[]),
+        (
+            "aws_eks_node_group.all[0]",
+            json!({"cluster_name": "a"}),
+            cluster,
+        ),
+        (
+            "aws_eks_node_group.all[1]",
+            json!({"cluster_name": "b"}),
+            cluster,
+        ),
+        (
+            "aws_eks_node_group.one[0]",
+            json!({"cluster_name": "a"}),
+            cluster,
+        ),
+        (
+            "aws_eks_node_group.one[1]",
+            json!({"cluster_name": "a"}),
+            cluster,
+        ),
+        ("helm_release.r", json!({}), cluster),
+    ]);
+    let expected = [
+        "race helm_release.r aws_eks_node_group.all",
+        "maybe race helm_release.r aws_eks_node_group.one",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_cluster_with_no_separate_pool_holds_its_own_nodes() {
+    let found = findings(&[
+        ("azurerm_kubernetes_cluster.c", json!({"name": "c"}), &[]),
+        ("kubectl_manifest.m", json!({}), &[]),
+    ]);
+    assert_eq!(
+        found,
+        ["race kubectl_manifest.m azurerm_kubernetes_cluster.c"]
+    );
+}
+
+#[test]
+fn a_controller_is_known_however_its_chart_is_named() {
+    for (values, known) in [
+        (
+            json!({"chart": "oci://registry.test/charts/kueue:0.9.0"}),
+            true,
+        ),
+        (
+            json!({"chart": "https://charts.test/cert-manager-v1.15.0.tgz"}),
+            true,
+        ),
+        (json!({"chart": "..\\charts\\flux2\\"}), true),
+        (
+            json!({"chart": "./vendored", "metadata": [{"chart": "keda"}]}),
+            true,
+        ),
+        (
+            json!({"chart": "./vendored", "metadata": {"chart": "keda"}}),
+            true,
+        ),
+        (json!({"chart": "./wrapper", "name": "karpenter"}), true),
+        (
+            json!({"chart": "karpenter-crd", "name": "kueue-config"}),
+            false,
+        ),
+        (
+            json!({"chart": 7, "name": [], "metadata": "keda", "step": {}}),
+            false,
+        ),
+    ] {
+        let found = findings(&[("helm_release.r", values.clone(), &[])]);
+        assert_eq!(found == ["no guard helm_release.r"], known, "{values}");
+    }
+}
+
+const MODULES: [&str; 6] = [
+    "",
+    "module.a.",
+    "module.a.module.b[0].",
+    "module.c[\"k\"].",
+    "module.c[\"k\"].module.d.",
+    "module.e[0].",
+];
+const TYPES: [&str; 3] = ["helm_release", "aws_eks_node_group", "terraform_data"];
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+
+    /// Each block has a module, a type, and a mask of the earlier blocks that it depends on.
+    #[test]
+    fn fixes_order_what_they_can_and_never_make_a_cycle(
+        blocks in prop::collection::vec((0..MODULES.len(), 0..TYPES.len(), any::<[u16; 2]>()), 2..14)
+    ) {
+        let address = |at: usize| format!("{}{}.r{at}", MODULES[blocks[at].0], TYPES[blocks[at].1]);
+        let stack = load(blocks.iter().enumerate().map(|(at, (.., [mask, sparser]))| {
+            let needs = (0..at).filter(|earlier| (mask & sparser) >> earlier & 1 == 1);
+            json!({"address": address(at), "depends_on": needs.map(address).collect::<Vec<_>>()})
+        }).collect());
+        let mut fixer = Fixer::new(&stack);
+        for release in stack.with_role(Role::Release) {
+            for pool in stack.with_role(Role::Pool) {
+                let possible = !fixer.graph().needs(pool.id).has(release.id);
+                prop_assert_eq!(fixer.order(release, &[pool]).is_some(), possible);
+                prop_assert_eq!(fixer.graph().needs(release.id).has(pool.id), possible);
+            }
+        }
+        for id in &stack.managed {
+            prop_assert!(!fixer.graph().needs(*id).has(*id));
+        }
+    }
+}
