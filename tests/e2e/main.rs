@@ -4,4 +4,6 @@
 #[macro_use]
 mod support;
 
+mod check;
+mod command_line;
 mod test_bed;
