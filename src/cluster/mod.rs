@@ -1,5 +1,6 @@
 //! Talks to the API server: credentials, identity, discovery, reads, watches and guarded writes.
 
+mod backend;
 pub mod connection;
 mod discovery;
 mod error;
@@ -16,6 +17,7 @@ use std::sync::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+pub use backend::Backend;
 use connection::{Connection, Settings};
 pub use error::{ApiError, Trouble};
 pub use identity::{ClusterPin, ConnectError};
