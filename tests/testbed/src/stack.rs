@@ -168,7 +168,9 @@ impl Stack {
     /// Copies `examples` and `modules`, and returns the folder that has the copies.
     pub fn copy_examples(&self) -> Result<&Path> {
         for tree in ["examples", "modules"] {
-            self.copy(Path::new(tree))?;
+            if repository().join(tree).exists() {
+                self.copy(Path::new(tree))?;
+            }
         }
         Ok(&self.root)
     }
