@@ -83,6 +83,13 @@ impl<'a> Writer<'a> {
             .await
     }
 
+    /// Sends an update that changes nothing through admission, and stores nothing.
+    pub async fn dry_run_update(&self, object: &Object) -> Result<(), ApiError> {
+        let patch = json!({"metadata": {"uid": object.uid()}});
+        self.change(object, Method::PATCH, "?dryRun=All", &patch, Detail::Whole)
+            .await
+    }
+
     /// Removes a namespace's `kubernetes` finalizer, and no other.
     pub async fn finalize_namespace(&self, namespace: &Fetched) -> Result<(), ApiError> {
         let others = namespace

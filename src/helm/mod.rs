@@ -2,5 +2,6 @@
 
 pub mod inventory;
 pub mod manifest;
+pub mod readiness;
 pub mod record;
 pub mod storage;
