@@ -131,7 +131,15 @@ pub struct Blockage {
     /// What the cluster says about the first object: its controller, node, conditions and events.
     pub evidence: Vec<String>,
     pub next_step: String,
+    /// The settings that would let a teardown get past it.
+    pub remedy: Remedy,
     pub objects: Vec<Blocker>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Remedy {
+    pub force_finalizers: Vec<String>,
+    pub repair: Vec<Repair>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

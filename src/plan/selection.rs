@@ -85,6 +85,13 @@ impl Selection {
         }
     }
 
+    /// The selections that must be resolved first, in that order, and then this one.
+    pub fn with_prerequisites(&self) -> Vec<&Self> {
+        let referred = self.reference.as_ref().map(|reference| &reference.target);
+        let needed = self.ancestors.iter().chain(referred);
+        needed.flat_map(|it| it.with_prerequisites()).chain([self]).collect()
+    }
+
     pub fn needs_whole_objects(&self) -> bool {
         self.fields.is_some() || self.keep.is_some() || self.reference.is_some()
     }

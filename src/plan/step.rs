@@ -121,7 +121,10 @@ impl Step {
 
     /// Changes whenever the selection does, so nothing remembered outlives an edit.
     pub fn memory_key(&self) -> String {
-        format!("{} {}", self.action.name(), join(&self.selections, "; "))
+        match &self.draining {
+            Some(release) => release.to_string(),
+            None => format!("{} {}", self.action.name(), join(&self.selections, "; ")),
+        }
     }
 }
 
@@ -139,6 +142,12 @@ impl Plan {
 
     pub fn selections(&self) -> impl Iterator<Item = &Selection> {
         self.steps.iter().flat_map(|step| &step.selections)
+    }
+
+    /// What each `owned_by` and `children_of` names.
+    pub fn ancestors(&self) -> Vec<&Selection> {
+        let all = self.selections().flat_map(Selection::with_prerequisites);
+        all.filter_map(|selection| selection.ancestors.as_deref()).collect()
     }
 
     /// Every release that the plan is about, each once.

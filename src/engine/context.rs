@@ -1,0 +1,89 @@
+//! What every part of a run shares.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::{Event, Halt, StepError};
+use crate::cluster::{Backoff, Trouble, Writer};
+use crate::plan::duration::Span;
+use crate::plan::names::NamespacedName;
+
+/// An API server that has just started refuses requests until it has loaded its roles.
+pub(super) const REFUSAL_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub writer: Writer<'a>,
+    pub events: &'a (dyn Fn(Event) + Sync),
+    pub stop: &'a CancellationToken,
+    pub began: Instant,
+    pub deadline: Duration,
+    /// The release that is uninstalled next, whose dead webhooks need no opt-in.
+    pub guarded: Option<&'a NamespacedName>,
+}
+
+impl Context<'_> {
+    pub fn emit(&self, event: Event) {
+        (self.events)(event);
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.emit(Event::Warning(text.into()));
+    }
+
+    /// Drops the work at a stop or at the deadline. Nothing in the engine is spawned, so no
+    /// request follows.
+    pub async fn bounded<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
+        tokio::select! {
+            biased;
+            () = self.stop.cancelled() => Err(Halt::Interrupted),
+            () = sleep_until(self.began + self.deadline) => Err(Halt::Deadline(Span(self.deadline))),
+            output = work => Ok(output),
+        }
+    }
+}
+
+/// Decides whether a failed request is tried again.
+pub(super) struct Persistence {
+    patience: Duration,
+    failing_since: Option<Instant>,
+    refused_since: Option<Instant>,
+    backoff: Backoff,
+}
+
+impl Persistence {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, failing_since: None, refused_since: None, backoff: Backoff::default() }
+    }
+
+    /// Pauses before the next try, or gives the error back.
+    pub async fn after(&mut self, error: StepError) -> Result<(), StepError> {
+        let refused = error.api_error().is_some_and(|cause| *cause.trouble() == Trouble::Forbidden);
+        self.refused_since = refused.then(|| self.refused_since.unwrap_or_else(Instant::now));
+        let failing_for = self.failing_since.get_or_insert_with(Instant::now).elapsed();
+        if !error.may_pass()
+            || failing_for >= self.patience
+            || self.refused_since.is_some_and(|since| since.elapsed() >= REFUSAL_PATIENCE)
+        {
+            return Err(error);
+        }
+        tracing::debug!(%error, "trying again");
+        self.backoff.pause().await;
+        Ok(())
+    }
+}
+
+pub(super) async fn persist<T, F: Future<Output = Result<T, StepError>>>(
+    patience: Duration,
+    attempt: impl Fn() -> F,
+) -> Result<T, StepError> {
+    let mut persistence = Persistence::new(patience);
+    loop {
+        match attempt().await {
+            Ok(output) => return Ok(output),
+            Err(error) => persistence.after(error).await?,
+        }
+    }
+}

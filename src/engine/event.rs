@@ -1,0 +1,35 @@
+//! What the engine tells its caller as it goes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::plan::arguments::ActionName;
+use crate::plan::object::Identity;
+use crate::plan::report::{Blockage, Forced, Kept, Leak, Outcome, Repaired};
+
+#[derive(Debug)]
+pub enum Event {
+    StepStarted { name: String, action: ActionName },
+    Deleted(Arc<Identity>),
+    Patched(Arc<Identity>),
+    Kept(Kept),
+    CameBack(Arc<Identity>),
+    /// One that is not confirmed may be followed by another for the same object.
+    Forced(Forced),
+    PossibleLeak(Leak),
+    Repaired(Repaired),
+    Warning(String),
+    /// About once a second while a step runs.
+    Waiting(Waiting),
+    /// What remains, just before a step ends badly.
+    Blocked(Vec<Blockage>),
+    StepEnded { outcome: Outcome, error: Option<String> },
+}
+
+#[derive(Debug)]
+pub struct Waiting {
+    /// Such as `3 objects (Pod a/b, ...)`.
+    pub on: String,
+    /// How long the step may still go without progress.
+    pub patience_left: Option<Duration>,
+}

@@ -1,0 +1,144 @@
+//! Repairs of a broken cluster. Each needs the opt-in and proof of its cause.
+
+mod api_services;
+mod lease;
+mod namespaces;
+mod pods;
+mod suspension;
+mod webhooks;
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Event;
+use super::context::Context;
+use super::step::Tracker;
+use crate::cluster::{ApiError, Trouble};
+use crate::plan::kinds::Kind;
+use crate::plan::object::Identity;
+use crate::plan::policy::{Policy, Repair};
+use crate::plan::report::Repaired;
+
+pub(super) use api_services::{Unavailable, unavailable_api_services};
+pub(super) use pods::{NodeState, node_state};
+pub(super) use suspension::restore_abandoned;
+use suspension::Suspension;
+pub(super) use webhooks::webhook_backends;
+
+/// How often the same failure is looked into. Many writes fail on it at once.
+const RECHECK: Duration = Duration::from_secs(1);
+
+/// Makes one step's repairs, and undoes those that are temporary.
+pub(super) struct Mender<'a> {
+    cx: Context<'a>,
+    policy: &'a Policy,
+    holder: String,
+    held: Mutex<Vec<Suspension>>,
+    looked_into: Mutex<HashMap<String, Instant>>,
+}
+
+impl<'a> Mender<'a> {
+    pub fn new(cx: Context<'a>, policy: &'a Policy) -> Self {
+        Self { cx, policy, holder: lease::new_holder(), held: Mutex::default(), looked_into: Mutex::default() }
+    }
+
+    pub fn may_mend(&self, cause: &ApiError) -> bool {
+        match cause.trouble() {
+            Trouble::WebhookDown(_) => self.policy.repairs(Repair::Webhooks) || self.cx.guarded.is_some(),
+            Trouble::ConversionDown | Trouble::Initializing => self.policy.repairs(Repair::ConversionWebhooks),
+            _ => false,
+        }
+    }
+
+    /// Looks into a request that failed. True if that led to a repair that this step had not made yet.
+    pub async fn mend(&self, kind: &Kind, cause: &ApiError) -> bool {
+        let subject = match cause.trouble() {
+            Trouble::WebhookDown(name) => name.clone(),
+            _ => kind.to_string(),
+        };
+        let is_recent = locked(&self.looked_into).get(&subject).is_some_and(|at| at.elapsed() < RECHECK);
+        if !self.may_mend(cause) || is_recent {
+            return false;
+        }
+        let outcome = match cause.trouble() {
+            Trouble::WebhookDown(name) => self.suspend_admission_webhook(name).await,
+            _ => self.suspend_conversion_webhook(kind).await,
+        };
+        locked(&self.looked_into).insert(subject, Instant::now());
+        self.or_warn(outcome)
+    }
+
+    /// Whether any repair is opted into whose cause no request of ours would run into.
+    pub fn inspects(&self) -> bool {
+        [Repair::DeadNodePods, Repair::ApiServices, Repair::Webhooks].iter().any(|it| self.policy.repairs(*it))
+    }
+
+    /// Looks for those causes among what remains. True if it repaired something.
+    pub async fn inspect(&self, tracker: &Tracker) -> bool {
+        let mut repaired = false;
+        if self.policy.repairs(Repair::DeadNodePods) {
+            repaired |= self.or_warn(self.remove_dead_node_pods(tracker).await);
+        }
+        if self.policy.repairs(Repair::ApiServices) {
+            repaired |= self.or_warn(self.remove_stale_api_services(tracker).await);
+        }
+        if self.policy.repairs(Repair::Webhooks) {
+            repaired |= self.probe_undeleted_dependents(tracker).await;
+        }
+        repaired
+    }
+
+    /// Only for a step that has stalled.
+    pub async fn finalize_namespaces(&self, tracker: &Tracker) -> bool {
+        self.policy.repairs(Repair::Namespaces) && self.or_warn(self.finalize_empty_namespaces(tracker).await)
+    }
+
+    /// Shows other destroys that this one still needs its repairs.
+    pub async fn keep_leases(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(lease::TERM / 3).await;
+            let held = locked(&self.held).clone();
+            for suspension in held {
+                self.or_warn(suspension.renew(self.cx.writer, &self.holder).await.map(|()| false));
+            }
+        }
+    }
+
+    pub async fn restore(&self) {
+        let held = locked(&self.held).clone();
+        for suspension in held {
+            match suspension.release(self.cx.writer, &self.holder).await {
+                Ok(()) => locked(&self.held).retain(|other| *other != suspension),
+                Err(error) => self.cx.warn(format!("{suspension} could not be restored: {error}")),
+            }
+        }
+    }
+
+    pub fn warn_of_unrestored(&self) {
+        for suspension in locked(&self.held).iter() {
+            self.cx.warn(format!("{suspension} is still switched off; the next teardown on this cluster restores it"));
+        }
+    }
+
+    fn report(&self, repair: Repair, object: &Arc<Identity>, detail: String) {
+        self.cx.emit(Event::Repaired(Repaired { repair, object: object.clone(), detail }));
+    }
+
+    fn or_warn(&self, outcome: Result<bool, ApiError>) -> bool {
+        outcome.unwrap_or_else(|error| {
+            // The next look tries again.
+            if !error.is_transient() && !matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject) {
+                self.cx.warn(format!("a repair failed: {error}"));
+            }
+            false
+        })
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}

@@ -1,0 +1,66 @@
+//! What is resolved once, before the first step, for all the steps to select by.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use crate::engine::{Memory, StepError};
+use crate::helm::record::Release;
+use crate::plan::names::{NamespacedName, any_matches};
+use crate::plan::object::Fetched;
+use crate::plan::selection::Reference;
+
+#[derive(Default)]
+pub struct Facts {
+    pub memory: Memory,
+    /// The releases that still have a record.
+    pub releases: BTreeMap<NamespacedName, Release>,
+    /// By [`Referents::key`].
+    pub referents: BTreeMap<String, Referents>,
+    /// What could not be read, by its key. It fails only the steps that need it.
+    pub unknown: BTreeMap<String, StepError>,
+}
+
+impl Facts {
+    pub fn require(&self, key: &str) -> Result<(), StepError> {
+        self.unknown.get(key).cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// The objects that a `refers_to` may name.
+#[derive(Default)]
+pub struct Referents {
+    pub namespaced: bool,
+    /// By namespace and name: each object's kind, and whether the other step selects it.
+    pub existing: HashMap<(Option<String>, String), Vec<(String, bool)>>,
+}
+
+impl Referents {
+    pub fn key(reference: &Reference) -> String {
+        format!("referents: {}", reference.target)
+    }
+
+    /// A wait also takes a reference to something gone, which an earlier attempt may have deleted.
+    /// A write does not, since the referent's labels can no longer be checked.
+    pub fn are_named_by(&self, object: &Fetched, reference: &Reference, writes: bool) -> bool {
+        let names_one = |value: &Value| {
+            let Some(name) = value.as_str().or(value["name"].as_str()) else { return false };
+            let namespace = value["namespace"].as_str().or(object.metadata.namespace.as_deref());
+            let namespace = namespace.filter(|_| self.namespaced);
+            match self.existing.get(&(namespace.map(String::from), name.to_owned())) {
+                Some(found) => found.iter().any(|(kind, selected)| {
+                    *selected && value["kind"].as_str().is_none_or(|named| named == kind)
+                }),
+                None => {
+                    let target = &reference.target;
+                    !writes
+                        && !target.selects_nothing()
+                        && namespace.is_some() == self.namespaced
+                        && target.covers_namespace(namespace)
+                        && target.names.as_ref().is_none_or(|globs| any_matches(globs, name))
+                }
+            }
+        };
+        reference.via.find(&object.body).into_iter().any(names_one)
+    }
+}

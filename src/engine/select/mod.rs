@@ -1,0 +1,16 @@
+//! Finds what a step is about: its matches, their owners and their dependents. Nothing here writes.
+
+mod facts;
+mod lineage;
+mod listing;
+mod matcher;
+mod owners;
+mod survey;
+#[cfg(test)]
+pub(super) mod testing;
+
+pub(super) use facts::{Facts, Referents};
+pub(super) use lineage::{Lineage, Objects, Placement, Role, ancestors};
+pub(super) use listing::{Listing, Source};
+pub(super) use matcher::{Matcher, Seen, Verdict};
+pub(super) use survey::{Survey, Surveyor};
