@@ -1,5 +1,21 @@
 use std::process::ExitCode;
 
-fn main() -> ExitCode {
-    teardown::cli::main(std::env::args_os()).into()
+use anyhow::Context;
+use teardown::provider::TeardownProvider;
+use teardown::{cli, plugin};
+
+fn main() -> anyhow::Result<ExitCode> {
+    // A `local-exec` or a wrapper may pass the cookie on; Terraform itself gives no arguments.
+    if !plugin::launched_by_cli() || std::env::args_os().len() > 1 {
+        return Ok(cli::main(std::env::args_os()).into());
+    }
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build();
+    let runtime = runtime.context("cannot start the async runtime")?;
+    let served = runtime.block_on(plugin::serve(TeardownProvider::default()));
+    runtime.shutdown_background();
+    served.context("cannot serve the provider")?;
+    Ok(ExitCode::SUCCESS)
 }

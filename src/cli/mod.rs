@@ -1,7 +1,9 @@
 //! The command line: the same binary, started by a person.
 
 mod check;
+mod connect;
 mod install;
+mod run;
 mod status;
 mod style;
 
@@ -29,6 +31,7 @@ const KUBECTL_PLUGIN: &str = "kubectl-teardown";
     after_help = "\
 Examples:
   {bin} install
+  {bin} run --recipe load_balancers
   terraform show -json | {bin} check -
 
 Exit status:
@@ -46,6 +49,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Install(install::Args),
+    Run(run::Args),
     Check(check::Args),
     /// Print a completion script for a shell
     #[command(after_help = "\
@@ -85,6 +89,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Status {
 fn dispatch(command: Command, program: &'static str) -> Result<Status, Failure> {
     match command {
         Command::Install(args) => install::run(&args),
+        Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Completions { shell } => completions(shell, program),
     }

@@ -109,7 +109,10 @@ impl Cluster {
         let (server, namespace) = (self.settings().server(), namespace.to_owned());
         // A slow credential plugin has its own limit, and says nothing of whether the cluster is there.
         if let Err(cause) = self.connection.authenticate().await {
-            return Err(ConnectError::Refused { server, cause: cause.into() });
+            return Err(ConnectError::Refused {
+                server,
+                cause: cause.into(),
+            });
         }
         let give_up = Instant::now() + patience;
         let mut backoff = Backoff::default();

@@ -55,17 +55,29 @@ pub(super) struct Persistence {
 
 impl Persistence {
     pub fn new(patience: Duration) -> Self {
-        Self { patience, failing_since: None, refused_since: None, backoff: Backoff::default() }
+        Self {
+            patience,
+            failing_since: None,
+            refused_since: None,
+            backoff: Backoff::default(),
+        }
     }
 
     /// Pauses before the next try, or gives the error back.
     pub async fn after(&mut self, error: StepError) -> Result<(), StepError> {
-        let refused = error.api_error().is_some_and(|cause| *cause.trouble() == Trouble::Forbidden);
+        let refused = error
+            .api_error()
+            .is_some_and(|cause| *cause.trouble() == Trouble::Forbidden);
         self.refused_since = refused.then(|| self.refused_since.unwrap_or_else(Instant::now));
-        let failing_for = self.failing_since.get_or_insert_with(Instant::now).elapsed();
+        let failing_for = self
+            .failing_since
+            .get_or_insert_with(Instant::now)
+            .elapsed();
         if !error.may_pass()
             || failing_for >= self.patience
-            || self.refused_since.is_some_and(|since| since.elapsed() >= REFUSAL_PATIENCE)
+            || self
+                .refused_since
+                .is_some_and(|since| since.elapsed() >= REFUSAL_PATIENCE)
         {
             return Err(error);
         }

@@ -23,8 +23,15 @@ pub enum StepError {
     Kind(#[from] KindError),
     #[error(transparent)]
     Scope(#[from] ScopeError),
-    #[error("could not list {what}, so it is unknown whether any remain: {cause}{}", advice(cause))]
-    Unlisted { what: String, kind: Option<std::sync::Arc<Kind>>, cause: ApiError },
+    #[error(
+        "could not list {what}, so it is unknown whether any remain: {cause}{}",
+        advice(cause)
+    )]
+    Unlisted {
+        what: String,
+        kind: Option<std::sync::Arc<Kind>>,
+        cause: ApiError,
+    },
     #[error("{0}")]
     Unknown(String),
     #[error("could not {what}: {cause}{}", advice(cause))]
@@ -43,9 +50,19 @@ pub enum StepError {
     Job(String),
 }
 
+impl serde::Serialize for StepError {
+    fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_str(self)
+    }
+}
+
 impl StepError {
     pub(super) fn undiscovered(cause: ApiError) -> Self {
-        Self::Unlisted { what: "the cluster's kinds".into(), kind: None, cause }
+        Self::Unlisted {
+            what: "the cluster's kinds".into(),
+            kind: None,
+            cause,
+        }
     }
 
     pub(super) fn api_error(&self) -> Option<&ApiError> {
@@ -58,19 +75,28 @@ impl StepError {
     /// Whether reading again could give an answer.
     pub(super) fn may_pass(&self) -> bool {
         matches!(self, Self::Kind(KindError::Unavailable { .. }))
-            || self.api_error().is_some_and(|cause| *cause.trouble() != Trouble::Invalid)
+            || self
+                .api_error()
+                .is_some_and(|cause| *cause.trouble() != Trouble::Invalid)
     }
 }
 
 fn advice(cause: &ApiError) -> &'static str {
     match cause {
-        ApiError::Status { trouble: Trouble::Forbidden, .. } => ". Grant that right, or narrow the step",
-        ApiError::Status { trouble: Trouble::ConversionDown, .. } => {
+        ApiError::Status {
+            trouble: Trouble::Forbidden,
+            ..
+        } => ". Grant that right, or narrow the step",
+        ApiError::Status {
+            trouble: Trouble::ConversionDown,
+            ..
+        } => {
             ". Bring the conversion webhook back or, if it is gone for good, set repair = [\"conversion_webhooks\"]"
         }
-        ApiError::Status { trouble: Trouble::WebhookDown(_), .. } => {
-            ". Bring the webhook back or, if it is gone for good, set repair = [\"webhooks\"]"
-        }
+        ApiError::Status {
+            trouble: Trouble::WebhookDown(_),
+            ..
+        } => ". Bring the webhook back or, if it is gone for good, set repair = [\"webhooks\"]",
         _ => "",
     }
 }

@@ -9,13 +9,20 @@ use crate::plan::report::{Blockage, Forced, Kept, Leak, Outcome, Repaired};
 
 #[derive(Debug)]
 pub enum Event {
-    StepStarted { name: String, action: ActionName },
+    StepStarted {
+        name: String,
+        action: ActionName,
+    },
     Deleted(Arc<Identity>),
     Patched(Arc<Identity>),
     Kept(Kept),
     CameBack(Arc<Identity>),
     /// One that is not confirmed may be followed by another for the same object.
-    Forced(Forced),
+    Forced {
+        forced: Forced,
+        leaks: Vec<Leak>,
+    },
+    /// From a plain delete.
     PossibleLeak(Leak),
     Repaired(Repaired),
     Warning(String),
@@ -23,7 +30,10 @@ pub enum Event {
     Waiting(Waiting),
     /// What remains, just before a step ends badly.
     Blocked(Vec<Blockage>),
-    StepEnded { outcome: Outcome, error: Option<String> },
+    StepEnded {
+        outcome: Outcome,
+        error: Option<String>,
+    },
 }
 
 #[derive(Debug)]

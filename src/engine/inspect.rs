@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
 use tokio::time::Instant;
 
 use super::prepare::prepare;
@@ -16,13 +17,16 @@ use crate::plan::report::{Blockage, Kept};
 use crate::plan::step::{Action, DrainMode, Plan, Step};
 
 /// What each step would find if it ran now, before the steps ahead of it have had their effect.
+#[derive(Serialize)]
 pub struct Preview {
     pub steps: Vec<StepPreview>,
     pub warnings: Vec<String>,
     /// Brought up to date by the look.
+    #[serde(skip)]
     pub memory: Memory,
 }
 
+#[derive(Serialize)]
 pub struct StepPreview {
     pub name: String,
     pub action: ActionName,
@@ -36,20 +40,35 @@ pub struct StepPreview {
 
 impl StepPreview {
     fn empty(name: String, action: ActionName, error: Option<StepError>) -> Self {
-        Self { name, action, objects: Vec::new(), dependents: 0, kept: Vec::new(), error }
+        Self {
+            name,
+            action,
+            objects: Vec::new(),
+            dependents: 0,
+            kept: Vec::new(),
+            error,
+        }
     }
 }
 
 pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Preview {
     let facts = prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
-    let mut preview = Preview { steps: Vec::new(), warnings: Vec::new(), memory: facts.memory.clone() };
+    let mut preview = Preview {
+        steps: Vec::new(),
+        warnings: Vec::new(),
+        memory: facts.memory.clone(),
+    };
     for step in &plan.steps {
         preview.look_at(cluster, step, &facts).await;
     }
     if let Some(guard) = &plan.drain {
         let drained = async {
-            let Some(release) = drain::installed(guard, &facts)? else { return Ok(()) };
-            preview.warnings.extend(drain::check_uninstall(cluster, guard, release, &facts, Duration::ZERO).await?);
+            let Some(release) = drain::installed(guard, &facts)? else {
+                return Ok(());
+            };
+            preview.warnings.extend(
+                drain::check_uninstall(cluster, guard, release, &facts, Duration::ZERO).await?,
+            );
             if guard.mode != DrainMode::None {
                 let (step, warnings) = drain::step(cluster, guard, release, Duration::ZERO).await?;
                 preview.warnings.extend(warnings);
@@ -58,7 +77,11 @@ pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Preview
             Ok(())
         };
         if let Err(error) = drained.await {
-            preview.steps.push(StepPreview::empty(format!("drain {}", guard.release), ActionName::Delete, Some(error)));
+            preview.steps.push(StepPreview::empty(
+                format!("drain {}", guard.release),
+                ActionName::Delete,
+                Some(error),
+            ));
         }
     }
     preview.warnings.sort();
@@ -73,14 +96,23 @@ impl Preview {
             return self.steps.push(found);
         }
         let mut tracker = Tracker::new(facts.memory.trails.get(&step.memory_key()));
-        match Surveyor::new(cluster, step, facts).survey(&tracker.lineage, &[]).await {
+        match Surveyor::new(cluster, step, facts)
+            .survey(&tracker.lineage, &[])
+            .await
+        {
             Ok((mut survey, _)) => {
                 self.warnings.append(&mut survey.warnings);
                 found.error = survey.threat.take().map(StepError::Protected);
                 found.kept = survey.kept().collect();
                 tracker.absorb(survey, Instant::now());
-                found.objects = tracker.iter().filter(|(_, it)| it.is_root()).map(|(it, _)| it.object.id.clone()).collect();
-                found.objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+                found.objects = tracker
+                    .iter()
+                    .filter(|(_, it)| it.is_root())
+                    .map(|(it, _)| it.object.id.clone())
+                    .collect();
+                found
+                    .objects
+                    .sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
                 found.dependents = tracker.len() - found.objects.len();
                 self.memory.leave_trail(step.memory_key(), tracker.trail());
             }
@@ -91,12 +123,37 @@ impl Preview {
 }
 
 /// Why each thing that a wait step selects is still there, and warnings about what could not be seen.
-pub async fn diagnose(cluster: &Cluster, step: &Step) -> Result<(Vec<Blockage>, Vec<String>), StepError> {
+pub async fn diagnose(
+    cluster: &Cluster,
+    step: &Step,
+) -> Result<(Vec<Blockage>, Vec<String>), StepError> {
     let (facts, mut tracker) = (Facts::default(), Tracker::default());
-    let (mut survey, _) = Surveyor::new(cluster, step, &facts).survey(&tracker.lineage, &[]).await?;
+    let (mut survey, _) = Surveyor::new(cluster, step, &facts)
+        .survey(&tracker.lineage, &[])
+        .await?;
     let warnings = std::mem::take(&mut survey.warnings);
     tracker.absorb(survey, Instant::now());
     let mut findings = explain::findings(&tracker, step);
     explain::investigate(cluster, step, &mut findings).await;
     Ok((explain::blockages(findings, step), warnings))
+}
+
+/// What is wrong with the plan's kinds on this cluster today. A CRD may still be to come.
+pub async fn check_kinds(cluster: &Cluster, plan: &Plan) -> Vec<(String, StepError)> {
+    let facts = Facts::default();
+    let mut problems = Vec::new();
+    for step in plan
+        .steps
+        .iter()
+        .filter(|step| step.selections.iter().any(|it| it.kinds.is_some()))
+    {
+        match Surveyor::new(cluster, step, &facts)
+            .matcher(Duration::MAX)
+            .await
+        {
+            Err(error) if !error.may_pass() => problems.push((step.name.clone(), error)),
+            _ => {}
+        }
+    }
+    problems
 }

@@ -28,31 +28,57 @@ pub(super) async fn run(cx: Context<'_>, step: &Step, job: &JobManifest) -> Resu
     if let Some(name) = &job.name {
         remove(cx, step, job, name.as_str()).await?;
     }
-    let run = format!("{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
-    let id = cx.bounded(persist(step.policy.timeout, || create(cx, job, &run))).await??;
+    let run = format!(
+        "{}-{}",
+        std::process::id(),
+        jiff::Timestamp::now().as_nanosecond()
+    );
+    let id = cx
+        .bounded(persist(step.policy.timeout, || create(cx, job, &run)))
+        .await??;
     let outcome = cx.bounded(finish(cx, step, &id)).await?;
     let removal = remove(cx, step, job, &id.name).await;
     outcome.and(removal)
 }
 
-async fn remove(cx: Context<'_>, step: &Step, job: &JobManifest, name: &str) -> Result<(), StepError> {
+async fn remove(
+    cx: Context<'_>,
+    step: &Step,
+    job: &JobManifest,
+    name: &str,
+) -> Result<(), StepError> {
     let ours = Selection {
-        kinds: Some(vec![KindPattern::exactly(&job.kind.plural, &job.kind.group)]),
+        kinds: Some(vec![KindPattern::exactly(
+            &job.kind.plural,
+            &job.kind.group,
+        )]),
         namespaces: Some(vec![Glob::new(job.namespace.as_str())]),
         names: Some(vec![Glob::new(name)]),
-        labels: Some(LABEL.parse().map_err(|_| StepError::Job(format!("{LABEL} is not a label")))?),
+        labels: Some(
+            LABEL
+                .parse()
+                .map_err(|_| StepError::Job(format!("{LABEL} is not a label")))?,
+        ),
         origin: Origin::BuiltIn,
         ..Selection::default()
     };
-    let removal = Step::new(Action::Delete(Deletion::default()), vec![ours], step.policy.clone());
+    let removal = Step::new(
+        Action::Delete(Deletion::default()),
+        vec![ours],
+        step.policy.clone(),
+    );
     step::run(cx, &removal, &Facts::default()).await.1
 }
 
 async fn create(cx: Context<'_>, job: &JobManifest, run: &str) -> Result<Arc<Identity>, StepError> {
     let namespace = Some(job.namespace.as_str());
-    let refused = |cause| StepError::Refused { what: format!("create the {} in {}", job.kind.kind, job.namespace), cause };
+    let refused = |cause| StepError::Refused {
+        what: format!("create the {} in {}", job.kind.kind, job.namespace),
+        cause,
+    };
     // The answer to an earlier try may have been lost.
-    let earlier = Query::new(&job.kind, namespace, Detail::Metadata).labelled(format!("{LABEL}={run}"));
+    let earlier =
+        Query::new(&job.kind, namespace, Detail::Metadata).labelled(format!("{LABEL}={run}"));
     if let Some(created) = cx.writer.list_all(&earlier).await.map_err(refused)?.first() {
         return Ok(created.object().id);
     }
@@ -61,7 +87,10 @@ async fn create(cx: Context<'_>, job: &JobManifest, run: &str) -> Result<Arc<Ide
     match cx.writer.create(&job.kind, namespace, &body, false).await {
         Ok(created) => Ok(created.object().id),
         Err(cause) if matches!(cause.trouble(), Trouble::Conflict | Trouble::NoSuchObject) => {
-            Err(StepError::Job(format!("{}. Only an object that a teardown created is replaced", refused(cause))))
+            Err(StepError::Job(format!(
+                "{}. Only an object that a teardown created is replaced",
+                refused(cause)
+            )))
         }
         Err(cause) => Err(refused(cause)),
     }
@@ -69,10 +98,18 @@ async fn create(cx: Context<'_>, job: &JobManifest, run: &str) -> Result<Arc<Ide
 
 async fn finish(cx: Context<'_>, step: &Step, id: &Arc<Identity>) -> Result<(), StepError> {
     let cluster = cx.writer.cluster();
-    let query = Query::new(&id.kind, id.namespace.as_deref(), Detail::Whole).with_fields(format!("metadata.name={}", id.name));
+    let query = Query::new(&id.kind, id.namespace.as_deref(), Detail::Whole)
+        .with_fields(format!("metadata.name={}", id.name));
     let read = || async {
-        let listed = cluster.list(&query, |found| (found.metadata.uid == id.uid).then_some(found)).await;
-        listed.map_err(|cause| StepError::Refused { what: format!("read {id}"), cause })
+        let listed = cluster
+            .list(&query, |found| {
+                (found.metadata.uid == id.uid).then_some(found)
+            })
+            .await;
+        listed.map_err(|cause| StepError::Refused {
+            what: format!("read {id}"),
+            cause,
+        })
     };
     let ended = async {
         loop {
@@ -88,7 +125,10 @@ async fn finish(cx: Context<'_>, step: &Step, id: &Arc<Identity>) -> Result<(), 
         let mut ticks = interval(Duration::from_secs(1));
         loop {
             ticks.tick().await;
-            cx.emit(Event::Waiting(Waiting { on: format!("{id} to finish"), patience_left: None }));
+            cx.emit(Event::Waiting(Waiting {
+                on: format!("{id} to finish"),
+                patience_left: None,
+            }));
         }
     };
     let ending: Result<_, StepError> = tokio::select! {
@@ -108,8 +148,14 @@ async fn finish(cx: Context<'_>, step: &Step, id: &Arc<Identity>) -> Result<(), 
 
 /// Nothing while it runs.
 fn ending(object: &Fetched) -> Option<Result<(), String>> {
-    let failure = |message: Option<&str>| Err(message.map_or("failed".into(), |it| format!("failed: {}", excerpt(it))));
-    match (object.text("/status/phase"), object.condition("Complete"), object.condition("Failed")) {
+    let failure = |message: Option<&str>| {
+        Err(message.map_or("failed".into(), |it| format!("failed: {}", excerpt(it))))
+    };
+    match (
+        object.text("/status/phase"),
+        object.condition("Complete"),
+        object.condition("Failed"),
+    ) {
         (Some("Succeeded"), ..) | (_, Some(_), _) => Some(Ok(())),
         (Some("Failed"), ..) => Some(failure(object.text("/status/message"))),
         (.., Some(condition)) => Some(failure(condition["message"].as_str())),
@@ -122,26 +168,54 @@ async fn account_of(cluster: &Cluster, id: &Identity) -> Result<String, ApiError
     let pod = if Builtin::Pod.is(&id.kind) {
         cluster.refresh(id, Detail::Whole).await?
     } else {
-        let query = Query::new(Builtin::Pod.kind(), id.namespace.as_deref(), Detail::Whole).labelled(format!("controller-uid={}", id.uid.0));
-        cluster.list_all(&query).await?.into_iter().max_by_key(|pod| pod.text("/metadata/creationTimestamp").map(String::from))
+        let query = Query::new(Builtin::Pod.kind(), id.namespace.as_deref(), Detail::Whole)
+            .labelled(format!("controller-uid={}", id.uid.0));
+        cluster
+            .list_all(&query)
+            .await?
+            .into_iter()
+            .max_by_key(|pod| pod.text("/metadata/creationTimestamp").map(String::from))
     };
-    let Some(pod) = pod else { return Ok(String::new()) };
-    let statuses = || pod.items("/status/initContainerStatuses").iter().chain(pod.items("/status/containerStatuses"));
+    let Some(pod) = pod else {
+        return Ok(String::new());
+    };
+    let statuses = || {
+        pod.items("/status/initContainerStatuses")
+            .iter()
+            .chain(pod.items("/status/containerStatuses"))
+    };
     let mut account = String::new();
-    for container in pod.items("/spec/initContainers").iter().chain(pod.items("/spec/containers")) {
+    for container in pod
+        .items("/spec/initContainers")
+        .iter()
+        .chain(pod.items("/spec/containers"))
+    {
         let name = container["name"].as_str().unwrap_or_default();
-        let state = statuses().find(|status| status["name"] == name).map_or(&Value::Null, |status| &status["state"]);
+        let state = statuses()
+            .find(|status| status["name"] == name)
+            .map_or(&Value::Null, |status| &status["state"]);
         if state["terminated"]["exitCode"] == 0 {
             continue;
         }
         if let Some(code) = state["terminated"]["exitCode"].as_i64() {
             account += &format!("\nThe container {name} exited with {code}.");
         }
-        let said = [&state["waiting"]["reason"], &state["waiting"]["message"], &state["terminated"]["message"]];
-        account.extend(said.into_iter().filter_map(Value::as_str).map(|text| format!("\n  {}", excerpt(text))));
+        let said = [
+            &state["waiting"]["reason"],
+            &state["waiting"]["message"],
+            &state["terminated"]["message"],
+        ];
+        account.extend(
+            said.into_iter()
+                .filter_map(Value::as_str)
+                .map(|text| format!("\n  {}", excerpt(text))),
+        );
         account += &match cluster.log_tail(&pod.object().id, name, LOG_LINES).await {
             Ok(log) if log.trim().is_empty() => format!("\nThe log of {name} is empty."),
-            Ok(log) => format!("\nThe log of {name} ends:\n  | {}", printable_lines(&log).replace('\n', "\n  | ")),
+            Ok(log) => format!(
+                "\nThe log of {name} ends:\n  | {}",
+                printable_lines(&log).replace('\n', "\n  | ")
+            ),
             Err(error) => format!("\nThe log of {name} could not be read: {error}"),
         };
     }

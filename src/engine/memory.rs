@@ -78,7 +78,12 @@ impl Memory {
         let ancestors: Vec<_> = plan.ancestors().iter().map(ToString::to_string).collect();
         self.families.retain(|key, _| ancestors.contains(key));
         let drained = plan.drain.iter().map(|drain| drain.release.to_string());
-        let steps: Vec<_> = plan.steps.iter().map(|step| step.memory_key()).chain(drained).collect();
+        let steps: Vec<_> = plan
+            .steps
+            .iter()
+            .map(|step| step.memory_key())
+            .chain(drained)
+            .collect();
         self.trails.retain(|key, _| steps.contains(key));
     }
 }

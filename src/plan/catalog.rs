@@ -95,8 +95,12 @@ pub fn leak(finalizer: &str) -> Option<&'static str> {
 
 /// The identifiers, in the cloud, of what a finalizer on this object stands for.
 pub fn cloud_ids(finalizer: &str, object: &serde_json::Value) -> Vec<String> {
-    let paths = look_up(finalizer).into_iter().flat_map(|entry| &entry.cloud_id);
-    let found = paths.flat_map(|path| path.texts(object)).filter(|id| !id.is_empty());
+    let paths = look_up(finalizer)
+        .into_iter()
+        .flat_map(|entry| &entry.cloud_id);
+    let found = paths
+        .flat_map(|path| path.texts(object))
+        .filter(|id| !id.is_empty());
     found.map(|id| super::words::excerpt(&id)).collect()
 }
 

@@ -89,7 +89,10 @@ impl Selection {
     pub fn with_prerequisites(&self) -> Vec<&Self> {
         let referred = self.reference.as_ref().map(|reference| &reference.target);
         let needed = self.ancestors.iter().chain(referred);
-        needed.flat_map(|it| it.with_prerequisites()).chain([self]).collect()
+        needed
+            .flat_map(|it| it.with_prerequisites())
+            .chain([self])
+            .collect()
     }
 
     pub fn needs_whole_objects(&self) -> bool {

@@ -147,7 +147,8 @@ impl Plan {
     /// What each `owned_by` and `children_of` names.
     pub fn ancestors(&self) -> Vec<&Selection> {
         let all = self.selections().flat_map(Selection::with_prerequisites);
-        all.filter_map(|selection| selection.ancestors.as_deref()).collect()
+        all.filter_map(|selection| selection.ancestors.as_deref())
+            .collect()
     }
 
     /// Every release that the plan is about, each once.

@@ -1,1 +1,143 @@
-//! The Terraform front.
+//! The Terraform front: turns configuration into a plan, and reports into diagnostics.
+
+mod anchor;
+mod input;
+mod private;
+mod session;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, RwLock};
+
+use anchor::{Anchors, Flavor};
+use session::Session;
+
+use crate::plugin::{
+    ApplyRequest, ConfigureRequest, Diagnostic, MoveRequest, PlanRequest, Provider, ReadRequest,
+    ResourceSchema, Response, Schemas, ValidateRequest, Value,
+};
+
+/// Rises when stored state needs more than nulls for new attributes.
+const STATE_VERSION: i64 = 0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum ResourceType {
+    Anchor(Flavor),
+}
+
+const RESOURCE_TYPES: &[(&str, ResourceType)] = &[
+    ("teardown_anchor", ResourceType::Anchor(Flavor::Plain)),
+    (
+        "teardown_helm_wait_guard",
+        ResourceType::Anchor(Flavor::Guard),
+    ),
+    ("helm_wait_guard", ResourceType::Anchor(Flavor::Guard)),
+];
+
+fn resource_type(name: &str) -> Option<ResourceType> {
+    RESOURCE_TYPES
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, resource)| *resource)
+}
+
+/// The plugin server passes on only the types that the schemas list.
+fn served_type(name: &str) -> ResourceType {
+    resource_type(name).expect("a type that the schemas list")
+}
+
+#[derive(Default)]
+pub struct TeardownProvider {
+    session: RwLock<Arc<Session>>,
+    anchors: Anchors,
+}
+
+impl TeardownProvider {
+    fn session(&self) -> Arc<Session> {
+        self.session
+            .read()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
+            .clone()
+    }
+}
+
+impl Provider for TeardownProvider {
+    fn schemas(&self) -> Schemas {
+        let schema = |(name, resource): &(&str, ResourceType)| {
+            let block = match resource {
+                ResourceType::Anchor(flavor) => flavor.block(),
+            };
+            (
+                name.to_string(),
+                ResourceSchema {
+                    version: STATE_VERSION,
+                    block,
+                },
+            )
+        };
+        Schemas {
+            provider: session::block(),
+            resources: BTreeMap::from_iter(RESOURCE_TYPES.iter().map(schema)),
+        }
+    }
+
+    async fn validate_provider(&self, config: Value) -> Vec<Diagnostic> {
+        session::validate(&config)
+    }
+
+    async fn configure(&self, request: ConfigureRequest) -> Vec<Diagnostic> {
+        match Session::new(&request) {
+            Ok(session) => {
+                *self
+                    .session
+                    .write()
+                    .unwrap_or_else(|poisoned| poisoned.into_inner()) = Arc::new(session);
+                Vec::new()
+            }
+            Err(diagnostics) => diagnostics,
+        }
+    }
+
+    async fn validate_resource(&self, request: ValidateRequest) -> Vec<Diagnostic> {
+        match served_type(&request.type_name) {
+            ResourceType::Anchor(flavor) => flavor.validate(&request.config),
+        }
+    }
+
+    async fn read(&self, request: ReadRequest) -> Response {
+        let session = self.session();
+        match served_type(&request.type_name) {
+            ResourceType::Anchor(flavor) => anchor::read(flavor, &session, request).await,
+        }
+    }
+
+    async fn plan(&self, request: PlanRequest) -> Response {
+        let session = self.session();
+        match served_type(&request.type_name) {
+            ResourceType::Anchor(flavor) => self.anchors.plan(flavor, &session, request).await,
+        }
+    }
+
+    async fn apply(&self, request: ApplyRequest) -> Response {
+        let session = self.session();
+        match served_type(&request.type_name) {
+            ResourceType::Anchor(flavor) => self.anchors.apply(flavor, &session, request).await,
+        }
+    }
+
+    async fn allow_move(&self, request: MoveRequest) -> Result<(), Diagnostic> {
+        let MoveRequest {
+            source_provider,
+            source_type,
+            target_type,
+        } = request;
+        if resource_type(&source_type) == resource_type(&target_type) {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            format!("Cannot move {source_type} to {target_type}"),
+            format!(
+                "Only teardown_helm_wait_guard and helm_wait_guard can be moved to each other. Use a `removed` block with `destroy = false` for the {source_type} of {source_provider}, and create the new resource."
+            ),
+        ))
+    }
+}

@@ -16,10 +16,27 @@ struct Advice<'a> {
     remedy: Remedy,
 }
 
-pub fn blockage(Finding { symptom, objects, evidence }: Finding, step: &Step) -> Blockage {
-    let mut advice = Advice { step, evidence: &evidence, remedy: Remedy::default() };
+pub fn blockage(
+    Finding {
+        symptom,
+        objects,
+        evidence,
+    }: Finding,
+    step: &Step,
+) -> Blockage {
+    let mut advice = Advice {
+        step,
+        evidence: &evidence,
+        remedy: Remedy::default(),
+    };
     let (why, next_step) = advice.on(&symptom);
-    Blockage { why, next_step, remedy: advice.remedy, evidence: evidence.lines, objects }
+    Blockage {
+        why,
+        next_step,
+        remedy: advice.remedy,
+        evidence: evidence.lines,
+        objects,
+    }
 }
 
 impl Advice<'_> {
@@ -79,29 +96,53 @@ impl Advice<'_> {
         }
     }
 
-    fn finalizers(&mut self, finalizers: &[(Box<str>, Permission)], shield: Option<Shield>) -> String {
+    fn finalizers(
+        &mut self,
+        finalizers: &[(Box<str>, Permission)],
+        shield: Option<Shield>,
+    ) -> String {
         let first = match self.evidence.controller_is_dead {
             Some(true) => "bring the controller back",
             Some(false) => "fix what stops the controller, or raise `timeout`",
             None => "check that its controller is running",
         };
-        let with = |wanted| finalizers.iter().filter(move |it| it.1 == wanted).map(|it| &*it.0);
+        let with = |wanted| {
+            finalizers
+                .iter()
+                .filter(move |it| it.1 == wanted)
+                .map(|it| &*it.0)
+        };
         let unlisted: Vec<_> = with(Permission::NotListed).collect();
         let otherwise = match shield {
             Some(Shield::Protected) => "It is protected, so it is never forced".into(),
-            Some(Shield::ProtectedDescendant) => "It is not forced, since that would delete a protected dependent".into(),
-            Some(Shield::Unqualified) => "To allow force on cluster-scoped objects, give the step `names` or `labels`".into(),
+            Some(Shield::ProtectedDescendant) => {
+                "It is not forced, since that would delete a protected dependent".into()
+            }
+            Some(Shield::Unqualified) => {
+                "To allow force on cluster-scoped objects, give the step `names` or `labels`".into()
+            }
             None if !unlisted.is_empty() => {
                 self.remedy.force_finalizers = unlisted.iter().map(ToString::to_string).collect();
-                let leaks: Vec<_> = unlisted.iter().filter_map(|it| catalog::leak(it)).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+                let leaks: Vec<_> = unlisted
+                    .iter()
+                    .filter_map(|it| catalog::leak(it))
+                    .collect::<std::collections::BTreeSet<_>>()
+                    .into_iter()
+                    .collect();
                 format!(
                     "Or permit force with {}force_finalizers = {unlisted:?} (or TEARDOWN_FORCE_FINALIZERS={}), which may leak {}",
-                    if self.step.policy.force { "" } else { "force = true and " },
+                    if self.step.policy.force {
+                        ""
+                    } else {
+                        "force = true and "
+                    },
                     join(&unlisted, ","),
                     join(leaks, "; "),
                 )
             }
-            None if with(Permission::ForceIsOff).count() > 0 => "Or set force = true (or TEARDOWN_FORCE=true)".into(),
+            None if with(Permission::ForceIsOff).count() > 0 => {
+                "Or set force = true (or TEARDOWN_FORCE=true)".into()
+            }
             None => "Otherwise a teardown forces it once it has stalled for `timeout`".into(),
         };
         format!("{first}. {otherwise}")
@@ -109,27 +150,49 @@ impl Advice<'_> {
 
     fn pod(&mut self) -> String {
         match self.evidence.node {
-            Some(NodeState::Ready) if self.evidence.grace_is_over => "look at the kubelet of that node".into(),
-            Some(_) if !self.evidence.grace_is_over => "raise `timeout` above the pod's grace period".into(),
-            Some(_) => format!("bring the node back, or {}; the process may then still be running", self.repair(Repair::DeadNodePods)),
-            None => "check its node; if that is dead, repair = [\"dead_node_pods\"] removes the pod".into(),
+            Some(NodeState::Ready) if self.evidence.grace_is_over => {
+                "look at the kubelet of that node".into()
+            }
+            Some(_) if !self.evidence.grace_is_over => {
+                "raise `timeout` above the pod's grace period".into()
+            }
+            Some(_) => format!(
+                "bring the node back, or {}; the process may then still be running",
+                self.repair(Repair::DeadNodePods)
+            ),
+            None => {
+                "check its node; if that is dead, repair = [\"dead_node_pods\"] removes the pod"
+                    .into()
+            }
         }
     }
 
     fn namespace(&mut self) -> String {
         let mut steps = Vec::new();
         match self.evidence.api_service_is_orphaned {
-            Some(true) => steps.push(format!("delete the APIService, or {}", self.repair(Repair::ApiServices))),
-            Some(false) => steps.push("bring the APIService's backend back, or delete its Service and the APIService".into()),
+            Some(true) => steps.push(format!(
+                "delete the APIService, or {}",
+                self.repair(Repair::ApiServices)
+            )),
+            Some(false) => steps.push(
+                "bring the APIService's backend back, or delete its Service and the APIService"
+                    .into(),
+            ),
             None => {}
         }
         if self.evidence.contents_hit_webhook {
-            steps.push(format!("bring the webhook back, or {}", self.repair(Repair::Webhooks)));
+            steps.push(format!(
+                "bring the webhook back, or {}",
+                self.repair(Repair::Webhooks)
+            ));
         }
         if steps.is_empty() && self.evidence.has_contents {
             steps.push("raise `timeout`, or delete what its conditions name".into());
         } else if steps.is_empty() {
-            steps.push(format!("raise `timeout`, as a namespace takes at least 5s; if it stays though empty, {}", self.repair(Repair::Namespaces)));
+            steps.push(format!(
+                "raise `timeout`, as a namespace takes at least 5s; if it stays though empty, {}",
+                self.repair(Repair::Namespaces)
+            ));
         }
         steps.join("; and ")
     }

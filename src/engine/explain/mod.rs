@@ -26,14 +26,24 @@ pub(super) struct Finding {
 pub(super) fn findings(tracker: &Tracker, step: &Step) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (object, symptom) in symptom::root_causes(tracker, step) {
-        let mut holds_up: Vec<_> = tracker.living_ancestors(object.uid()).map(|it| it.object.id.clone()).collect();
+        let mut holds_up: Vec<_> = tracker
+            .living_ancestors(object.uid())
+            .map(|it| it.object.id.clone())
+            .collect();
         holds_up.reverse();
         let key = (symptom, object.id.kind.to_string());
-        groups.entry(key).or_default().push(Blocker { object: object.id.clone(), holds_up });
+        groups.entry(key).or_default().push(Blocker {
+            object: object.id.clone(),
+            holds_up,
+        });
     }
     let finding = |((symptom, _), mut objects): ((Symptom, String), Vec<Blocker>)| {
         objects.sort_by(|a, b| a.object.sort_key().cmp(&b.object.sort_key()));
-        Finding { symptom, objects, evidence: Evidence::default() }
+        Finding {
+            symptom,
+            objects,
+            evidence: Evidence::default(),
+        }
     };
     groups.into_iter().map(finding).collect()
 }
@@ -41,7 +51,15 @@ pub(super) fn findings(tracker: &Tracker, step: &Step) -> Vec<Finding> {
 pub(super) fn blockages(findings: Vec<Finding>, step: &Step) -> Vec<Blockage> {
     // A namespace that reports only its contents adds nothing to them.
     let says_something = |finding: &Finding| {
-        finding.symptom != Symptom::Namespace { has_stuck_contents: true } || finding.evidence.has_own_cause()
+        finding.symptom
+            != Symptom::Namespace {
+                has_stuck_contents: true,
+            }
+            || finding.evidence.has_own_cause()
     };
-    findings.into_iter().filter(says_something).map(|finding| advice::blockage(finding, step)).collect()
+    findings
+        .into_iter()
+        .filter(says_something)
+        .map(|finding| advice::blockage(finding, step))
+        .collect()
 }

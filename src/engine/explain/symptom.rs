@@ -15,11 +15,21 @@ use crate::plan::step::{Action, Step};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Symptom {
     /// Our delete, patch or force failed. The message has the object's name taken out.
-    WriteFailed { how: Failure, message: String },
-    Finalizers { finalizers: Vec<(Box<str>, Permission)>, shield: Option<Shield> },
+    WriteFailed {
+        how: Failure,
+        message: String,
+    },
+    Finalizers {
+        finalizers: Vec<(Box<str>, Permission)>,
+        shield: Option<Shield>,
+    },
     PodNotStopped,
-    ClaimInUse { pod: Option<String> },
-    Namespace { has_stuck_contents: bool },
+    ClaimInUse {
+        pod: Option<String>,
+    },
+    Namespace {
+        has_stuck_contents: bool,
+    },
     /// Under `until = "no_finalizers"`.
     StillHasFinalizers(Vec<Box<str>>),
     /// Terminating, and held by nothing but Kubernetes' own finalizers.
@@ -46,12 +56,24 @@ pub enum Shield {
     Unqualified,
 }
 
-pub fn root_causes<'a>(tracker: &'a Tracker, step: &'a Step) -> impl Iterator<Item = (&'a Object, Symptom)> {
+pub fn root_causes<'a>(
+    tracker: &'a Tracker,
+    step: &'a Step,
+) -> impl Iterator<Item = (&'a Object, Symptom)> {
     let ancestors_of = |keep: fn(&Object) -> bool| -> HashSet<&Uid> {
-        let objects = tracker.iter().map(|(member, _)| &member.object).filter(|object| keep(object));
-        objects.flat_map(|object| tracker.living_ancestors(object.uid())).map(|it| it.object.uid()).collect()
+        let objects = tracker
+            .iter()
+            .map(|(member, _)| &member.object)
+            .filter(|object| keep(object));
+        objects
+            .flat_map(|object| tracker.living_ancestors(object.uid()))
+            .map(|it| it.object.uid())
+            .collect()
     };
-    let (held_up, guardians) = (ancestors_of(Object::is_terminating), ancestors_of(|it| it.protected));
+    let (held_up, guardians) = (
+        ancestors_of(Object::is_terminating),
+        ancestors_of(|it| it.protected),
+    );
     tracker.iter().filter_map(move |(member, placement)| {
         let (object, uid) = (&member.object, member.object.uid());
         let symptom = if let Some(symptom) = failed_write(member) {
@@ -60,19 +82,35 @@ pub fn root_causes<'a>(tracker: &'a Tracker, step: &'a Step) -> impl Iterator<It
             Symptom::StillHasFinalizers(object.finalizers.to_vec())
         } else if !object.is_terminating() && !matches!(step.action, Action::Patch(_)) {
             undeleted(tracker, step, object, placement)?
-        } else if let Some(pod) = tracker.claims_in_use.get(uid).filter(|_| !held_up.contains(uid)) {
-            Symptom::ClaimInUse { pod: pod.as_ref().map(|pod| pod.path()) }
+        } else if let Some(pod) = tracker
+            .claims_in_use
+            .get(uid)
+            .filter(|_| !held_up.contains(uid))
+        {
+            Symptom::ClaimInUse {
+                pod: pod.as_ref().map(|pod| pod.path()),
+            }
         } else if !object.is_terminating() {
             Symptom::NotReached
         } else if held_up.contains(uid) {
-            object.is(Builtin::Namespace).then_some(Symptom::Namespace { has_stuck_contents: true })?
+            object
+                .is(Builtin::Namespace)
+                .then_some(Symptom::Namespace {
+                    has_stuck_contents: true,
+                })?
         } else {
             let shields = [
                 (object.protected, Shield::Protected),
                 (guardians.contains(uid), Shield::ProtectedDescendant),
                 (!placement.forceable, Shield::Unqualified),
             ];
-            terminating(object, step, shields.into_iter().find_map(|(applies, shield)| applies.then_some(shield)))
+            terminating(
+                object,
+                step,
+                shields
+                    .into_iter()
+                    .find_map(|(applies, shield)| applies.then_some(shield)),
+            )
         };
         Some((object, symptom))
     })
@@ -88,11 +126,21 @@ fn failed_write(member: &Member) -> Option<Symptom> {
         _ => Failure::Other,
     };
     let id = &member.object.id;
-    let message = cause.to_string().replace(&format!("{} \"{}\" is forbidden: ", id.kind, id.name), "");
-    Some(Symptom::WriteFailed { how, message: message.replace(&format!("\"{}\"", id.name), "\"...\"") })
+    let message = cause
+        .to_string()
+        .replace(&format!("{} \"{}\" is forbidden: ", id.kind, id.name), "");
+    Some(Symptom::WriteFailed {
+        how,
+        message: message.replace(&format!("\"{}\"", id.name), "\"...\""),
+    })
 }
 
-fn undeleted(tracker: &Tracker, step: &Step, object: &Object, placement: &Placement) -> Option<Symptom> {
+fn undeleted(
+    tracker: &Tracker,
+    step: &Step,
+    object: &Object,
+    placement: &Placement,
+) -> Option<Symptom> {
     let waits_for_parent = tracker.living_ancestors(object.uid()).next().is_some();
     match placement.role {
         Role::Holder => None,
@@ -103,12 +151,19 @@ fn undeleted(tracker: &Tracker, step: &Step, object: &Object, placement: &Placem
 }
 
 fn terminating(object: &Object, step: &Step, shield: Option<Shield>) -> Symptom {
-    let judged = object.finalizers.iter().map(|it| (it.clone(), permission(it, &step.policy, false)));
-    let finalizers: Vec<_> = judged.filter(|(_, permission)| *permission != Permission::Never).collect();
+    let judged = object
+        .finalizers
+        .iter()
+        .map(|it| (it.clone(), permission(it, &step.policy, false)));
+    let finalizers: Vec<_> = judged
+        .filter(|(_, permission)| *permission != Permission::Never)
+        .collect();
     if !finalizers.is_empty() {
         Symptom::Finalizers { finalizers, shield }
     } else if object.is(Builtin::Namespace) {
-        Symptom::Namespace { has_stuck_contents: false }
+        Symptom::Namespace {
+            has_stuck_contents: false,
+        }
     } else if object.is(Builtin::Pod) && object.finalizers.is_empty() {
         Symptom::PodNotStopped
     } else {

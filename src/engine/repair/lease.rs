@@ -33,15 +33,27 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn of(object: &Fetched) -> Self {
-        let entries = object.metadata.annotation(ANNOTATION).and_then(|text| serde_json::from_str(text).ok());
-        Self { body: object.body.clone(), entries: entries.unwrap_or_default(), changed: false }
+        let entries = object
+            .metadata
+            .annotation(ANNOTATION)
+            .and_then(|text| serde_json::from_str(text).ok());
+        Self {
+            body: object.body.clone(),
+            entries: entries.unwrap_or_default(),
+            changed: false,
+        }
     }
 
     /// Switches the webhook off if it is not, and adds the holder.
     pub fn hold(&mut self, name: &str, holder: &str, now: Timestamp) {
-        let Some(current) = self.settings(name) else { return };
+        let Some(current) = self.settings(name) else {
+            return;
+        };
         let is_conversion = self.is_crd();
-        let entry = self.entries.entry(name.into()).or_insert(Entry { original: current.clone(), ..Entry::default() });
+        let entry = self.entries.entry(name.into()).or_insert(Entry {
+            original: current.clone(),
+            ..Entry::default()
+        });
         if current != switched_off(is_conversion) {
             entry.original = current;
         }
@@ -50,7 +62,11 @@ impl Ledger {
     }
 
     pub fn renew(&mut self, name: &str, holder: &str, now: Timestamp) {
-        if let Some(expiry) = self.entries.get_mut(name).and_then(|entry| entry.holders.get_mut(holder)) {
+        if let Some(expiry) = self
+            .entries
+            .get_mut(name)
+            .and_then(|entry| entry.holders.get_mut(holder))
+        {
             (*expiry, self.changed) = (now + TERM, true);
         }
     }
@@ -60,10 +76,15 @@ impl Ledger {
     pub fn release(&mut self, is_done: impl Fn(&str, &str) -> bool, now: Timestamp) -> Vec<String> {
         for (name, entry) in &mut self.entries {
             let before = entry.holders.len();
-            entry.holders.retain(|holder, expiry| *expiry > now && !is_done(name, holder));
+            entry
+                .holders
+                .retain(|holder, expiry| *expiry > now && !is_done(name, holder));
             self.changed |= entry.holders.len() < before;
         }
-        let unheld: Vec<_> = self.entries.extract_if(.., |_, entry| entry.holders.is_empty()).collect();
+        let unheld: Vec<_> = self
+            .entries
+            .extract_if(.., |_, entry| entry.holders.is_empty())
+            .collect();
         for (name, entry) in &unheld {
             // Someone who has set it since, such as a Helm upgrade, knows better.
             if self.settings(name) == Some(switched_off(self.is_crd())) {
@@ -98,8 +119,13 @@ impl Ledger {
         if self.is_crd() {
             return self.body["spec"].get("conversion").cloned();
         }
-        let webhook = self.body["webhooks"].as_array()?.iter().find(|webhook| webhook["name"] == name)?;
-        Some(json!({"failurePolicy": webhook["failurePolicy"], "timeoutSeconds": webhook["timeoutSeconds"]}))
+        let webhook = self.body["webhooks"]
+            .as_array()?
+            .iter()
+            .find(|webhook| webhook["name"] == name)?;
+        Some(
+            json!({"failurePolicy": webhook["failurePolicy"], "timeoutSeconds": webhook["timeoutSeconds"]}),
+        )
     }
 
     fn set(&mut self, name: &str, settings: Value) {
@@ -108,7 +134,12 @@ impl Ledger {
             *conversion = settings;
             return;
         }
-        let webhooks = self.body.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
+        let webhooks = self
+            .body
+            .get_mut("webhooks")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         for webhook in webhooks.filter(|webhook| webhook["name"] == name) {
             for key in ["failurePolicy", "timeoutSeconds"] {
                 webhook[key] = settings[key].clone();
@@ -128,23 +159,35 @@ fn switched_off(is_conversion: bool) -> Value {
 /// `host/pid/number`.
 pub fn new_holder() -> String {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    format!("{}/{}/{}", host(), std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed))
+    format!(
+        "{}/{}/{}",
+        host(),
+        std::process::id(),
+        NEXT.fetch_add(1, Ordering::Relaxed)
+    )
 }
 
 /// Spares a retry on the same machine the wait for a lease to run out.
 pub fn has_crashed(holder: &str) -> bool {
-    let pid = holder.strip_prefix(&format!("{}/", host())).and_then(|rest| rest.split_once('/')?.0.parse().ok());
+    let pid = holder
+        .strip_prefix(&format!("{}/", host()))
+        .and_then(|rest| rest.split_once('/')?.0.parse().ok());
     pid.is_some_and(|pid| !is_running(pid))
 }
 
 #[cfg(unix)]
 fn host() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
 }
 
 #[cfg(unix)]
 fn is_running(pid: i32) -> bool {
-    let pid = (pid > 0).then(|| rustix::process::Pid::from_raw(pid)).flatten();
+    let pid = (pid > 0)
+        .then(|| rustix::process::Pid::from_raw(pid))
+        .flatten();
     pid.is_none_or(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
 }
 
@@ -164,11 +207,19 @@ mod tests {
 
     fn ledger() -> Ledger {
         let webhook = |name| json!({"name": name, "failurePolicy": "Fail", "timeoutSeconds": 10});
-        Ledger { body: json!({"webhooks": [webhook("dead"), webhook("other")]}), entries: BTreeMap::new(), changed: false }
+        Ledger {
+            body: json!({"webhooks": [webhook("dead"), webhook("other")]}),
+            entries: BTreeMap::new(),
+            changed: false,
+        }
     }
 
     fn policies(ledger: &Ledger) -> [&str; 2] {
-        [0, 1].map(|index| ledger.body["webhooks"][index]["failurePolicy"].as_str().unwrap())
+        [0, 1].map(|index| {
+            ledger.body["webhooks"][index]["failurePolicy"]
+                .as_str()
+                .unwrap()
+        })
     }
 
     #[test]
@@ -176,11 +227,21 @@ mod tests {
         let (mut shared, now) = (ledger(), Timestamp::UNIX_EPOCH);
         shared.hold("dead", "first", now);
         shared.hold("dead", "second", now);
-        assert!(shared.release(|_, holder| holder == "first", now).is_empty());
+        assert!(
+            shared
+                .release(|_, holder| holder == "first", now)
+                .is_empty()
+        );
         assert_eq!(policies(&shared), ["Ignore", "Fail"]);
-        assert_eq!(shared.release(|_, holder| holder == "second", now), ["dead"]);
+        assert_eq!(
+            shared.release(|_, holder| holder == "second", now),
+            ["dead"]
+        );
         assert_eq!(shared.body, ledger().body);
-        assert_eq!(shared.patch().unwrap()["metadata"]["labels"][LABEL], Value::Null);
+        assert_eq!(
+            shared.patch().unwrap()["metadata"]["labels"][LABEL],
+            Value::Null
+        );
     }
 
     #[test]

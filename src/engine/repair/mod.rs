@@ -25,8 +25,8 @@ use crate::plan::report::Repaired;
 
 pub(super) use api_services::{Unavailable, unavailable_api_services};
 pub(super) use pods::{NodeState, node_state};
-pub(super) use suspension::restore_abandoned;
 use suspension::Suspension;
+pub(super) use suspension::restore_abandoned;
 pub(super) use webhooks::webhook_backends;
 
 /// How often the same failure is looked into. Many writes fail on it at once.
@@ -43,13 +43,23 @@ pub(super) struct Mender<'a> {
 
 impl<'a> Mender<'a> {
     pub fn new(cx: Context<'a>, policy: &'a Policy) -> Self {
-        Self { cx, policy, holder: lease::new_holder(), held: Mutex::default(), looked_into: Mutex::default() }
+        Self {
+            cx,
+            policy,
+            holder: lease::new_holder(),
+            held: Mutex::default(),
+            looked_into: Mutex::default(),
+        }
     }
 
     pub fn may_mend(&self, cause: &ApiError) -> bool {
         match cause.trouble() {
-            Trouble::WebhookDown(_) => self.policy.repairs(Repair::Webhooks) || self.cx.guarded.is_some(),
-            Trouble::ConversionDown | Trouble::Initializing => self.policy.repairs(Repair::ConversionWebhooks),
+            Trouble::WebhookDown(_) => {
+                self.policy.repairs(Repair::Webhooks) || self.cx.guarded.is_some()
+            }
+            Trouble::ConversionDown | Trouble::Initializing => {
+                self.policy.repairs(Repair::ConversionWebhooks)
+            }
             _ => false,
         }
     }
@@ -60,7 +70,9 @@ impl<'a> Mender<'a> {
             Trouble::WebhookDown(name) => name.clone(),
             _ => kind.to_string(),
         };
-        let is_recent = locked(&self.looked_into).get(&subject).is_some_and(|at| at.elapsed() < RECHECK);
+        let is_recent = locked(&self.looked_into)
+            .get(&subject)
+            .is_some_and(|at| at.elapsed() < RECHECK);
         if !self.may_mend(cause) || is_recent {
             return false;
         }
@@ -74,7 +86,9 @@ impl<'a> Mender<'a> {
 
     /// Whether any repair is opted into whose cause no request of ours would run into.
     pub fn inspects(&self) -> bool {
-        [Repair::DeadNodePods, Repair::ApiServices, Repair::Webhooks].iter().any(|it| self.policy.repairs(*it))
+        [Repair::DeadNodePods, Repair::ApiServices, Repair::Webhooks]
+            .iter()
+            .any(|it| self.policy.repairs(*it))
     }
 
     /// Looks for those causes among what remains. True if it repaired something.
@@ -94,7 +108,8 @@ impl<'a> Mender<'a> {
 
     /// Only for a step that has stalled.
     pub async fn finalize_namespaces(&self, tracker: &Tracker) -> bool {
-        self.policy.repairs(Repair::Namespaces) && self.or_warn(self.finalize_empty_namespaces(tracker).await)
+        self.policy.repairs(Repair::Namespaces)
+            && self.or_warn(self.finalize_empty_namespaces(tracker).await)
     }
 
     /// Shows other destroys that this one still needs its repairs.
@@ -103,7 +118,12 @@ impl<'a> Mender<'a> {
             tokio::time::sleep(lease::TERM / 3).await;
             let held = locked(&self.held).clone();
             for suspension in held {
-                self.or_warn(suspension.renew(self.cx.writer, &self.holder).await.map(|()| false));
+                self.or_warn(
+                    suspension
+                        .renew(self.cx.writer, &self.holder)
+                        .await
+                        .map(|()| false),
+                );
             }
         }
     }
@@ -113,25 +133,35 @@ impl<'a> Mender<'a> {
         for suspension in held {
             match suspension.release(self.cx.writer, &self.holder).await {
                 Ok(()) => locked(&self.held).retain(|other| *other != suspension),
-                Err(error) => self.cx.warn(format!("{suspension} could not be restored: {error}")),
+                Err(error) => self
+                    .cx
+                    .warn(format!("{suspension} could not be restored: {error}")),
             }
         }
     }
 
     pub fn warn_of_unrestored(&self) {
         for suspension in locked(&self.held).iter() {
-            self.cx.warn(format!("{suspension} is still switched off; the next teardown on this cluster restores it"));
+            self.cx.warn(format!(
+                "{suspension} is still switched off; the next teardown on this cluster restores it"
+            ));
         }
     }
 
     fn report(&self, repair: Repair, object: &Arc<Identity>, detail: String) {
-        self.cx.emit(Event::Repaired(Repaired { repair, object: object.clone(), detail }));
+        self.cx.emit(Event::Repaired(Repaired {
+            repair,
+            object: object.clone(),
+            detail,
+        }));
     }
 
     fn or_warn(&self, outcome: Result<bool, ApiError>) -> bool {
         outcome.unwrap_or_else(|error| {
             // The next look tries again.
-            if !error.is_transient() && !matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject) {
+            if !error.is_transient()
+                && !matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject)
+            {
                 self.cx.warn(format!("a repair failed: {error}"));
             }
             false
@@ -140,5 +170,7 @@ impl<'a> Mender<'a> {
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    mutex
+        .lock()
+        .unwrap_or_else(|poisoned| poisoned.into_inner())
 }

@@ -12,26 +12,59 @@ use crate::plan::policy::Repair;
 use crate::plan::words::join;
 
 impl Mender<'_> {
-    pub(super) async fn finalize_empty_namespaces(&self, tracker: &Tracker) -> Result<bool, ApiError> {
+    pub(super) async fn finalize_empty_namespaces(
+        &self,
+        tracker: &Tracker,
+    ) -> Result<bool, ApiError> {
         let writer = self.cx.writer;
-        let awaited: Vec<_> = tracker.terminating(Builtin::Namespace).filter(|it| !it.protected).collect();
+        let awaited: Vec<_> = tracker
+            .terminating(Builtin::Namespace)
+            .filter(|it| !it.protected)
+            .collect();
         let mut repaired = false;
         for awaited in awaited {
             let served = writer.served(Duration::ZERO).await?;
             // Events hold nothing and expire by themselves. A kind that fails to list is an error.
-            let kinds = served.kinds.iter().filter(|kind| kind.stored && kind.namespaced && !kind.is_event());
-            let queries: Vec<_> = kinds.map(|kind| Query::new(kind, Some(&awaited.id.name), Detail::Metadata)).collect();
-            let count = |query: Query| async move { writer.list(&query, |_| Some(())).await.map(|it| it.items.len()) };
-            let counts: Vec<_> = stream::iter(queries).map(count).buffer_unordered(writer.concurrency()).try_collect().await?;
-            let Some(namespace) = writer.refresh(&awaited.id, Detail::Whole).await? else { continue };
-            if counts.iter().any(|count| *count > 0) || !namespace.items("/spec/finalizers").iter().any(|it| it == "kubernetes") {
+            let kinds = served
+                .kinds
+                .iter()
+                .filter(|kind| kind.stored && kind.namespaced && !kind.is_event());
+            let queries: Vec<_> = kinds
+                .map(|kind| Query::new(kind, Some(&awaited.id.name), Detail::Metadata))
+                .collect();
+            let count = |query: Query| async move {
+                writer
+                    .list(&query, |_| Some(()))
+                    .await
+                    .map(|it| it.items.len())
+            };
+            let counts: Vec<_> = stream::iter(queries)
+                .map(count)
+                .buffer_unordered(writer.concurrency())
+                .try_collect()
+                .await?;
+            let Some(namespace) = writer.refresh(&awaited.id, Detail::Whole).await? else {
+                continue;
+            };
+            if counts.iter().any(|count| *count > 0)
+                || !namespace
+                    .items("/spec/finalizers")
+                    .iter()
+                    .any(|it| it == "kubernetes")
+            {
                 continue;
             }
             let outcome = writer.finalize_namespace(&namespace).await;
-            if outcome.as_ref().map_or_else(ApiError::is_inconclusive, |()| true) {
+            if outcome
+                .as_ref()
+                .map_or_else(ApiError::is_inconclusive, |()| true)
+            {
                 let mut detail = "the timeout had passed and every kind that can be listed was empty, so it was finalized".to_owned();
                 if !served.unavailable.is_empty() {
-                    detail += &format!("; objects of {} could not be listed and may be stranded", join(&served.unavailable, ", "));
+                    detail += &format!(
+                        "; objects of {} could not be listed and may be stranded",
+                        join(&served.unavailable, ", ")
+                    );
                 }
                 self.report(Repair::Namespaces, &awaited.id, detail);
             }

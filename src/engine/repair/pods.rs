@@ -31,25 +31,49 @@ impl fmt::Display for NodeState {
 }
 
 pub async fn node_state(cluster: &Cluster, name: &str) -> Result<NodeState, ApiError> {
-    Ok(match cluster.get(Builtin::Node.kind(), None, name, Detail::Whole).await? {
-        None => NodeState::Gone,
-        Some(node) if node.condition("Ready").is_some() => NodeState::Ready,
-        Some(_) => NodeState::NotReady,
-    })
+    Ok(
+        match cluster
+            .get(Builtin::Node.kind(), None, name, Detail::Whole)
+            .await?
+        {
+            None => NodeState::Gone,
+            Some(node) if node.condition("Ready").is_some() => NodeState::Ready,
+            Some(_) => NodeState::NotReady,
+        },
+    )
 }
 
 impl Mender<'_> {
     pub(super) async fn remove_dead_node_pods(&self, tracker: &Tracker) -> Result<bool, ApiError> {
         let (writer, now) = (self.cx.writer, Timestamp::now());
-        let is_overdue = |pod: &Object| !pod.protected && pod.deletion_time.is_some_and(|end_of_grace| end_of_grace < now);
-        let overdue: Vec<_> = tracker.terminating(Builtin::Pod).filter(|pod| is_overdue(pod)).map(|pod| pod.id.clone()).collect();
+        let is_overdue = |pod: &Object| {
+            !pod.protected
+                && pod
+                    .deletion_time
+                    .is_some_and(|end_of_grace| end_of_grace < now)
+        };
+        let overdue: Vec<_> = tracker
+            .terminating(Builtin::Pod)
+            .filter(|pod| is_overdue(pod))
+            .map(|pod| pod.id.clone())
+            .collect();
         let read = |id: std::sync::Arc<crate::plan::object::Identity>| async move {
-            let Some(pod) = writer.refresh(&id, Detail::Whole).await? else { return Ok(None) };
+            let Some(pod) = writer.refresh(&id, Detail::Whole).await? else {
+                return Ok(None);
+            };
             // With no grace period left, only finalizers hold it.
             let has_grace = pod.body["metadata"]["deletionGracePeriodSeconds"] != 0;
-            Ok::<_, ApiError>(pod.text("/spec/nodeName").filter(|_| has_grace).map(|node| (pod.object(), node.to_owned())))
+            Ok::<_, ApiError>(
+                pod.text("/spec/nodeName")
+                    .filter(|_| has_grace)
+                    .map(|node| (pod.object(), node.to_owned())),
+            )
         };
-        let pods: Vec<_> = stream::iter(overdue).map(read).buffer_unordered(writer.concurrency()).collect().await;
+        let pods: Vec<_> = stream::iter(overdue)
+            .map(read)
+            .buffer_unordered(writer.concurrency())
+            .collect()
+            .await;
         let (mut nodes, mut repaired) = (HashMap::new(), false);
         for pod in pods {
             let Some((pod, node)) = pod? else { continue };
@@ -61,8 +85,19 @@ impl Mender<'_> {
             if state == NodeState::Ready {
                 continue;
             }
-            let outcome = writer.delete(&pod, DeleteOptions { at_once: true, ..DeleteOptions::default() }).await;
-            if outcome.as_ref().map_or_else(ApiError::is_inconclusive, |()| true) {
+            let outcome = writer
+                .delete(
+                    &pod,
+                    DeleteOptions {
+                        at_once: true,
+                        ..DeleteOptions::default()
+                    },
+                )
+                .await;
+            if outcome
+                .as_ref()
+                .map_or_else(ApiError::is_inconclusive, |()| true)
+            {
                 let detail = format!(
                     "it was past its grace period and its node {node} is {state}, so it was deleted with none; its process may still be running"
                 );

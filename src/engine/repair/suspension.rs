@@ -29,26 +29,52 @@ impl fmt::Display for Suspension {
 
 impl Suspension {
     pub async fn hold(&self, writer: Writer<'_>, holder: &str) -> Result<(), ApiError> {
-        edit(writer, &self.object, |ledger| ledger.hold(&self.name, holder, Timestamp::now())).await.map(drop)
+        edit(writer, &self.object, |ledger| {
+            ledger.hold(&self.name, holder, Timestamp::now())
+        })
+        .await
+        .map(drop)
     }
 
     pub async fn renew(&self, writer: Writer<'_>, holder: &str) -> Result<(), ApiError> {
-        edit(writer, &self.object, |ledger| ledger.renew(&self.name, holder, Timestamp::now())).await.map(drop)
+        edit(writer, &self.object, |ledger| {
+            ledger.renew(&self.name, holder, Timestamp::now())
+        })
+        .await
+        .map(drop)
     }
 
     pub async fn release(&self, writer: Writer<'_>, own: &str) -> Result<(), ApiError> {
-        let is_done = |name: &str, holder: &str| (name == self.name && holder == own) || lease::has_crashed(holder);
-        edit(writer, &self.object, |ledger| ledger.release(is_done, Timestamp::now())).await.map(drop)
+        let is_done = |name: &str, holder: &str| {
+            (name == self.name && holder == own) || lease::has_crashed(holder)
+        };
+        edit(writer, &self.object, |ledger| {
+            ledger.release(is_done, Timestamp::now())
+        })
+        .await
+        .map(drop)
     }
 }
 
 /// Restores what an earlier run switched off and did not live to switch on again.
 pub async fn restore_abandoned(cx: Context<'_>) {
     let restore_all = |builtin: Builtin| async move {
-        let query = Query { may_be_stale: true, ..Query::new(builtin.kind(), None, Detail::Metadata).labelled(lease::LABEL) };
+        let query = Query {
+            may_be_stale: true,
+            ..Query::new(builtin.kind(), None, Detail::Metadata).labelled(lease::LABEL)
+        };
         // Whoever may not list these has not repaired any either.
-        for id in cx.writer.list_all(&query).await.into_iter().flatten().map(|found| found.object().id) {
-            let release = |ledger: &mut Ledger| ledger.release(|_, holder| lease::has_crashed(holder), Timestamp::now());
+        for id in cx
+            .writer
+            .list_all(&query)
+            .await
+            .into_iter()
+            .flatten()
+            .map(|found| found.object().id)
+        {
+            let release = |ledger: &mut Ledger| {
+                ledger.release(|_, holder| lease::has_crashed(holder), Timestamp::now())
+            };
             match edit(cx.writer, &id, release).await {
                 Ok(names) => names.into_iter().flatten().for_each(|name| {
                     cx.warn(format!("restored the webhook {name} of {id}, which an earlier teardown left switched off"));
@@ -57,22 +83,41 @@ pub async fn restore_abandoned(cx: Context<'_>) {
             }
         }
     };
-    let kinds = [Builtin::ValidatingWebhookConfiguration, Builtin::MutatingWebhookConfiguration, Builtin::CustomResourceDefinition];
+    let kinds = [
+        Builtin::ValidatingWebhookConfiguration,
+        Builtin::MutatingWebhookConfiguration,
+        Builtin::CustomResourceDefinition,
+    ];
     join_all(kinds.map(restore_all)).await;
 }
 
 /// Reads, changes and writes back until nobody has come between. Nothing if the object is gone.
-async fn edit<T>(writer: Writer<'_>, id: &Identity, change: impl Fn(&mut Ledger) -> T) -> Result<Option<T>, ApiError> {
+async fn edit<T>(
+    writer: Writer<'_>,
+    id: &Identity,
+    change: impl Fn(&mut Ledger) -> T,
+) -> Result<Option<T>, ApiError> {
     let mut backoff = Backoff::default();
     let mut attempts = 0;
     loop {
-        let Some(current) = writer.refresh(id, Detail::Whole).await? else { return Ok(None) };
+        let Some(current) = writer.refresh(id, Detail::Whole).await? else {
+            return Ok(None);
+        };
         let mut ledger = Ledger::of(&current);
         let output = change(&mut ledger);
-        let Some(patch) = ledger.patch() else { return Ok(Some(output)) };
+        let Some(patch) = ledger.patch() else {
+            return Ok(Some(output));
+        };
         attempts += 1;
         match writer.patch(&current.object(), patch).await {
-            Err(error) if attempts < ATTEMPTS && (error.is_transient() || matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject)) => {
+            Err(error)
+                if attempts < ATTEMPTS
+                    && (error.is_transient()
+                        || matches!(
+                            error.trouble(),
+                            Trouble::Conflict | Trouble::NoSuchObject
+                        )) =>
+            {
                 backoff.pause().await;
             }
             outcome => return outcome.map(|()| Some(output)),

@@ -22,23 +22,43 @@ pub struct Finding {
 
 async fn examine(cluster: &Cluster, client_config: &Value) -> Result<Finding, ApiError> {
     let service = &client_config["service"];
-    let (Some(namespace), Some(name)) = (service["namespace"].as_str(), service["name"].as_str()) else {
-        return Ok(Finding { is_dead: false, text: "it is called by URL, so it cannot be proven dead".into() });
+    let (Some(namespace), Some(name)) = (service["namespace"].as_str(), service["name"].as_str())
+    else {
+        return Ok(Finding {
+            is_dead: false,
+            text: "it is called by URL, so it cannot be proven dead".into(),
+        });
     };
     let (is_dead, state) = match cluster.backend(namespace, name).await? {
         Backend::Missing => (true, "is gone"),
         Backend::NoReadyEndpoint => (true, "has no ready endpoint"),
         Backend::Ready => (false, "has a ready endpoint"),
     };
-    Ok(Finding { is_dead, text: format!("its Service {namespace}/{name} {state}") })
+    Ok(Finding {
+        is_dead,
+        text: format!("its Service {namespace}/{name} {state}"),
+    })
 }
 
 /// Each configuration that has an admission webhook of this name, with the state of its backend.
-pub async fn webhook_backends(cluster: &Cluster, name: &str) -> Result<Vec<(Fetched, Finding)>, ApiError> {
+pub async fn webhook_backends(
+    cluster: &Cluster,
+    name: &str,
+) -> Result<Vec<(Fetched, Finding)>, ApiError> {
     let mut found = Vec::new();
-    for builtin in [Builtin::ValidatingWebhookConfiguration, Builtin::MutatingWebhookConfiguration] {
-        for configuration in cluster.list_all(&Query::new(builtin.kind(), None, Detail::Whole)).await? {
-            if let Some(webhook) = configuration.items("/webhooks").iter().find(|it| it["name"] == name) {
+    for builtin in [
+        Builtin::ValidatingWebhookConfiguration,
+        Builtin::MutatingWebhookConfiguration,
+    ] {
+        for configuration in cluster
+            .list_all(&Query::new(builtin.kind(), None, Detail::Whole))
+            .await?
+        {
+            if let Some(webhook) = configuration
+                .items("/webhooks")
+                .iter()
+                .find(|it| it["name"] == name)
+            {
                 let finding = examine(cluster, &webhook["clientConfig"]).await?;
                 found.push((configuration, finding));
             }
@@ -51,32 +71,68 @@ impl Mender<'_> {
     pub(super) async fn suspend_admission_webhook(&self, name: &str) -> Result<bool, ApiError> {
         let mut repaired = false;
         for (configuration, finding) in webhook_backends(&self.cx.writer, name).await? {
-            let is_own = self.cx.guarded.is_some_and(|release| is_stamped_by(&configuration.metadata, release));
+            let is_own = self
+                .cx
+                .guarded
+                .is_some_and(|release| is_stamped_by(&configuration.metadata, release));
             if finding.is_dead && (is_own || self.policy.repairs(Repair::Webhooks)) {
-                let detail = format!("the webhook {name} failed a write and {}, so its failures were ignored until the step ended", finding.text);
-                repaired |= self.suspend(Repair::Webhooks, &configuration, name, detail).await?;
+                let detail = format!(
+                    "the webhook {name} failed a write and {}, so its failures were ignored until the step ended",
+                    finding.text
+                );
+                repaired |= self
+                    .suspend(Repair::Webhooks, &configuration, name, detail)
+                    .await?;
             }
         }
         Ok(repaired)
     }
 
     pub(super) async fn suspend_conversion_webhook(&self, kind: &Kind) -> Result<bool, ApiError> {
-        let crd = self.cx.writer.get(Builtin::CustomResourceDefinition.kind(), None, &kind.to_string(), Detail::Whole).await?;
-        let Some(crd) = crd.filter(|crd| crd.text("/spec/conversion/strategy") == Some("Webhook")) else { return Ok(false) };
-        let finding = examine(&self.cx.writer, &crd.body["spec"]["conversion"]["webhook"]["clientConfig"]).await?;
+        let crd = self
+            .cx
+            .writer
+            .get(
+                Builtin::CustomResourceDefinition.kind(),
+                None,
+                &kind.to_string(),
+                Detail::Whole,
+            )
+            .await?;
+        let Some(crd) = crd.filter(|crd| crd.text("/spec/conversion/strategy") == Some("Webhook"))
+        else {
+            return Ok(false);
+        };
+        let finding = examine(
+            &self.cx.writer,
+            &crd.body["spec"]["conversion"]["webhook"]["clientConfig"],
+        )
+        .await?;
         let detail = format!(
             "its conversion webhook blocked every version and {}, so conversion was off until the step ended; an object written meanwhile may have lost fields",
             finding.text
         );
-        Ok(finding.is_dead && self.suspend(Repair::ConversionWebhooks, &crd, lease::CONVERSION, detail).await?)
+        Ok(finding.is_dead
+            && self
+                .suspend(Repair::ConversionWebhooks, &crd, lease::CONVERSION, detail)
+                .await?)
     }
 
-    async fn suspend(&self, repair: Repair, on: &Fetched, name: &str, detail: String) -> Result<bool, ApiError> {
+    async fn suspend(
+        &self,
+        repair: Repair,
+        on: &Fetched,
+        name: &str,
+        detail: String,
+    ) -> Result<bool, ApiError> {
         let object = on.object();
         if object.protected {
             return Err(ApiError::Protected(object.id.to_string()));
         }
-        let suspension = Suspension { object: object.id, name: name.into() };
+        let suspension = Suspension {
+            object: object.id,
+            name: name.into(),
+        };
         let is_new = !locked(&self.held).contains(&suspension);
         // Noted first, so that a write whose answer is lost is still undone.
         if is_new {
@@ -84,7 +140,9 @@ impl Mender<'_> {
         }
         let outcome = suspension.hold(self.cx.writer, &self.holder).await;
         match &outcome {
-            Err(error) if is_new && !error.is_inconclusive() => locked(&self.held).retain(|it| *it != suspension),
+            Err(error) if is_new && !error.is_inconclusive() => {
+                locked(&self.held).retain(|it| *it != suspension)
+            }
             _ if is_new => self.report(repair, &suspension.object, detail),
             _ => {}
         }
@@ -97,7 +155,10 @@ impl Mender<'_> {
         let mut kinds = HashSet::new();
         let overdue: Vec<_> = (tracker.iter())
             .filter(|(member, placement)| {
-                let parent = placement.parent.as_ref().and_then(|parent| tracker.get(parent));
+                let parent = placement
+                    .parent
+                    .as_ref()
+                    .and_then(|parent| tracker.get(parent));
                 placement.role == Role::Dependent
                     && placement.forceable
                     && !member.object.is_terminating()
@@ -108,7 +169,18 @@ impl Mender<'_> {
             .collect();
         let mut repaired = false;
         for object in overdue {
-            if let Err(cause) = self.cx.writer.delete(object, DeleteOptions { dry_run: true, ..DeleteOptions::default() }).await {
+            if let Err(cause) = self
+                .cx
+                .writer
+                .delete(
+                    object,
+                    DeleteOptions {
+                        dry_run: true,
+                        ..DeleteOptions::default()
+                    },
+                )
+                .await
+            {
                 repaired |= self.mend(&object.id.kind, &cause).await;
             }
         }

@@ -31,8 +31,14 @@ impl Facts {
 #[derive(Default)]
 pub struct Referents {
     pub namespaced: bool,
-    /// By namespace and name: each object's kind, and whether the other step selects it.
-    pub existing: HashMap<(Option<String>, String), Vec<(String, bool)>>,
+    /// By namespace and name.
+    pub existing: HashMap<(Option<String>, String), Vec<Referent>>,
+}
+
+pub struct Referent {
+    pub kind: String,
+    /// By the other step.
+    pub selected: bool,
 }
 
 impl Referents {
@@ -44,11 +50,18 @@ impl Referents {
     /// A write does not, since the referent's labels can no longer be checked.
     pub fn are_named_by(&self, object: &Fetched, reference: &Reference, writes: bool) -> bool {
         let names_one = |value: &Value| {
-            let Some(name) = value.as_str().or(value["name"].as_str()) else { return false };
-            let namespace = value["namespace"].as_str().or(object.metadata.namespace.as_deref());
+            let Some(name) = value.as_str().or(value["name"].as_str()) else {
+                return false;
+            };
+            let namespace = value["namespace"]
+                .as_str()
+                .or(object.metadata.namespace.as_deref());
             let namespace = namespace.filter(|_| self.namespaced);
-            match self.existing.get(&(namespace.map(String::from), name.to_owned())) {
-                Some(found) => found.iter().any(|(kind, selected)| {
+            match self
+                .existing
+                .get(&(namespace.map(String::from), name.to_owned()))
+            {
+                Some(found) => found.iter().any(|Referent { kind, selected }| {
                     *selected && value["kind"].as_str().is_none_or(|named| named == kind)
                 }),
                 None => {
@@ -57,7 +70,10 @@ impl Referents {
                         && !target.selects_nothing()
                         && namespace.is_some() == self.namespaced
                         && target.covers_namespace(namespace)
-                        && target.names.as_ref().is_none_or(|globs| any_matches(globs, name))
+                        && target
+                            .names
+                            .as_ref()
+                            .is_none_or(|globs| any_matches(globs, name))
                 }
             }
         };

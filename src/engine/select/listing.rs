@@ -31,7 +31,11 @@ impl Source {
 }
 
 fn covers(query: &Query, kind: &Kind, namespace: Option<&str>) -> bool {
-    query.kind.is(kind) && query.namespace.as_deref().is_none_or(|own| Some(own) == namespace)
+    query.kind.is(kind)
+        && query
+            .namespace
+            .as_deref()
+            .is_none_or(|own| Some(own) == namespace)
 }
 
 pub struct Listing<'a> {
@@ -46,7 +50,13 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn new(cluster: &'a Cluster, matcher: &'a Matcher<'a>) -> Self {
-        Self { cluster, matcher, seen: HashMap::new(), sources: Vec::new(), failed: Vec::new() }
+        Self {
+            cluster,
+            matcher,
+            seen: HashMap::new(),
+            sources: Vec::new(),
+            failed: Vec::new(),
+        }
     }
 
     pub fn query(&self, kind: &Arc<Kind>, namespace: Option<&str>) -> Query {
@@ -54,7 +64,9 @@ impl<'a> Listing<'a> {
     }
 
     pub fn has_read(&self, kind: &Kind, namespace: Option<&str>) -> bool {
-        self.sources.iter().any(|source| source.covers(kind, namespace))
+        self.sources
+            .iter()
+            .any(|source| source.covers(kind, namespace))
     }
 
     /// Any failure is an error: what these hold would be unknown.
@@ -71,8 +83,11 @@ impl<'a> Listing<'a> {
         queries.retain(|query| !self.failed.iter().any(|(failed, _)| failed == query));
         for (query, cause) in self.read(queries).await {
             let is_the_kinds_own = match (&cause, cause.trouble()) {
-                (ApiError::Send(_), _) | (_, Trouble::NoAnswer | Trouble::Throttled | Trouble::Expired) => false,
-                (_, Trouble::ServerFault | Trouble::NoSuchPath) => !is_builtin_group(&query.kind.group),
+                (ApiError::Send(_), _)
+                | (_, Trouble::NoAnswer | Trouble::Throttled | Trouble::Expired) => false,
+                (_, Trouble::ServerFault | Trouble::NoSuchPath) => {
+                    !is_builtin_group(&query.kind.group)
+                }
                 _ => true,
             };
             if !is_the_kinds_own {
@@ -85,17 +100,36 @@ impl<'a> Listing<'a> {
 
     /// Lists every kind within reach.
     pub async fn sweep(&mut self, served: &Served, reach: &Reach) -> Result<(), StepError> {
-        let kinds = || served.kinds.iter().filter(|kind| kind.stored && !kind.is_event());
+        let kinds = || {
+            served
+                .kinds
+                .iter()
+                .filter(|kind| kind.stored && !kind.is_event())
+        };
         if reach.whole_cluster || reach.namespaces.len() > FEW_NAMESPACES {
             let wide = kinds().filter(|kind| kind.namespaced || reach.whole_cluster);
-            self.attempt(wide.map(|kind| self.query(kind, None)).collect()).await?;
+            self.attempt(wide.map(|kind| self.query(kind, None)).collect())
+                .await?;
         }
         let is_down = |kind: &Kind| {
-            self.failed.iter().any(|(query, cause)| query.kind.is(kind) && *cause.trouble() != Trouble::Forbidden)
+            self.failed
+                .iter()
+                .any(|(query, cause)| query.kind.is(kind) && *cause.trouble() != Trouble::Forbidden)
         };
-        let rest = kinds().filter(|kind| kind.namespaced && !self.has_read(kind, None) && !is_down(kind));
-        let narrow = rest.flat_map(|kind| reach.namespaces.iter().map(move |namespace| (kind, namespace)));
-        self.attempt(narrow.map(|(kind, namespace)| self.query(kind, Some(namespace))).collect()).await
+        let rest =
+            kinds().filter(|kind| kind.namespaced && !self.has_read(kind, None) && !is_down(kind));
+        let narrow = rest.flat_map(|kind| {
+            reach
+                .namespaces
+                .iter()
+                .map(move |namespace| (kind, namespace))
+        });
+        self.attempt(
+            narrow
+                .map(|(kind, namespace)| self.query(kind, Some(namespace)))
+                .collect(),
+        )
+        .await
     }
 
     /// Names what the sweeps could not see.
@@ -106,16 +140,30 @@ impl<'a> Listing<'a> {
                 Trouble::Forbidden => "forbidden".to_owned(),
                 _ => cause.to_string(),
             };
-            by_cause.entry(cause).or_default().push(query.kind.to_string());
+            by_cause
+                .entry(cause)
+                .or_default()
+                .push(query.kind.to_string());
         }
         if !served.unavailable.is_empty() {
-            by_cause.insert("the API group is unavailable".into(), served.unavailable.clone());
+            by_cause.insert(
+                "the API group is unavailable".into(),
+                served.unavailable.clone(),
+            );
         }
         let describe = |(cause, mut kinds): (String, Vec<String>)| {
             // Custom kinds first: the built-in ones are the same everywhere.
-            kinds.sort_by_key(|kind| (is_builtin_group(kind.split_once('.').map_or("", |it| it.1)), kind.clone()));
+            kinds.sort_by_key(|kind| {
+                (
+                    is_builtin_group(kind.split_once('.').map_or("", |it| it.1)),
+                    kind.clone(),
+                )
+            });
             kinds.dedup();
-            format!("{} could not be searched for dependents or protected objects: {cause}", first_few(kinds, 60))
+            format!(
+                "{} could not be searched for dependents or protected objects: {cause}",
+                first_few(kinds, 60)
+            )
         };
         by_cause.into_iter().map(describe).collect()
     }
@@ -126,22 +174,36 @@ impl<'a> Listing<'a> {
         let mut needed: Vec<Query> = Vec::new();
         for query in queries {
             let (kind, namespace) = (&query.kind, query.namespace.as_deref());
-            if !self.has_read(kind, namespace) && !needed.iter().any(|it| covers(it, kind, namespace)) {
+            if !self.has_read(kind, namespace)
+                && !needed.iter().any(|it| covers(it, kind, namespace))
+            {
                 needed.push(query);
             }
         }
         let (cluster, matcher) = (self.cluster, self.matcher);
         let list = |query: Query| async move {
-            let listed = cluster.list(&query, |fetched| Some(Box::new(matcher.judge(&fetched)))).await;
+            let listed = cluster
+                .list(&query, |fetched| Some(Box::new(matcher.judge(&fetched))))
+                .await;
             listed.map_err(|cause| (query, cause))
         };
-        let mut lists = stream::iter(needed).map(list).buffer_unordered(cluster.concurrency());
+        let mut lists = stream::iter(needed)
+            .map(list)
+            .buffer_unordered(cluster.concurrency());
         let mut failures = Vec::new();
         while let Some(outcome) = lists.next().await {
             match outcome {
                 Ok(listed) => {
-                    self.seen.extend(listed.items.into_iter().map(|seen| (seen.object.uid().clone(), seen)));
-                    self.sources.push(Source { query: listed.query, resource_version: listed.resource_version });
+                    self.seen.extend(
+                        listed
+                            .items
+                            .into_iter()
+                            .map(|seen| (seen.object.uid().clone(), seen)),
+                    );
+                    self.sources.push(Source {
+                        query: listed.query,
+                        resource_version: listed.resource_version,
+                    });
                 }
                 // The rest would each wait as long, to the same end.
                 Err(failure @ (_, ApiError::Send(_))) => return vec![failure],
@@ -157,5 +219,9 @@ fn unlisted(query: Query, cause: ApiError) -> StepError {
         Some(namespace) => format!("{} in {namespace}", query.kind),
         None => query.kind.to_string(),
     };
-    StepError::Unlisted { what, kind: Some(query.kind), cause }
+    StepError::Unlisted {
+        what,
+        kind: Some(query.kind),
+        cause,
+    }
 }

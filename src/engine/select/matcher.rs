@@ -17,7 +17,12 @@ use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::{Action, Step};
 
 /// Where a release that left no inventory is looked for, so that "forbidden" is not "gone".
-const USUAL_KINDS: [Builtin; 4] = [Builtin::Pod, Builtin::Deployment, Builtin::Service, Builtin::ConfigMap];
+const USUAL_KINDS: [Builtin; 4] = [
+    Builtin::Pod,
+    Builtin::Deployment,
+    Builtin::Service,
+    Builtin::ConfigMap,
+];
 
 /// An object, and what the step's filters made of it.
 #[derive(Clone, Debug)]
@@ -55,6 +60,9 @@ pub struct Matcher<'a> {
     pub depends_on_discovery: bool,
 }
 
+/// A kind, in one namespace or in all.
+type Place<'a> = (Arc<Kind>, Option<&'a str>);
+
 struct Clause<'a> {
     selection: &'a Selection,
     /// Each with whether it came from `*` alone.
@@ -69,7 +77,10 @@ impl<'a> Matcher<'a> {
         let mut matcher = Self {
             step,
             clauses: Vec::new(),
-            drained: step.draining.as_ref().and_then(|it| facts.memory.inventories.get(&it.to_string())),
+            drained: step
+                .draining
+                .as_ref()
+                .and_then(|it| facts.memory.inventories.get(&it.to_string())),
             required: Vec::new(),
             reach: Reach::default(),
             warnings: Vec::new(),
@@ -89,26 +100,42 @@ impl<'a> Matcher<'a> {
                 matcher.depends_on_discovery = true;
                 let named = clause.selection.exact_namespaces();
                 matcher.reach.whole_cluster |= named.is_none();
-                let homes = clause.releases.iter().map(|(release, _)| release.namespace.as_str());
-                matcher.reach.namespaces.extend(named.unwrap_or(homes.collect()).into_iter().map(String::from));
+                let homes = clause
+                    .releases
+                    .iter()
+                    .map(|(release, _)| release.namespace.as_str());
+                matcher.reach.namespaces.extend(
+                    named
+                        .unwrap_or(homes.collect())
+                        .into_iter()
+                        .map(String::from),
+                );
             }
         }
         matcher.required = required;
         Ok(matcher)
     }
 
-    fn resolve_kinds(&mut self, selection: &Selection, served: &Served) -> Result<Vec<(Arc<Kind>, bool)>, StepError> {
+    fn resolve_kinds(
+        &mut self,
+        selection: &Selection,
+        served: &Served,
+    ) -> Result<Vec<(Arc<Kind>, bool)>, StepError> {
         let mut kinds = Vec::new();
         for pattern in selection.kinds.iter().flatten() {
             let found = served.resolve(pattern)?;
-            self.depends_on_discovery |= found.is_empty() || !matches!(pattern, KindPattern::Named { .. });
+            self.depends_on_discovery |=
+                found.is_empty() || !matches!(pattern, KindPattern::Named { .. });
             let misspelt = found.is_empty() && selection.origin == Origin::Written;
             if let Some(error) = misspelt.then(|| served.near_miss(pattern)).flatten() {
                 return Err(error.into());
             }
             for kind in found {
                 selection.check_scope(&kind, self.step.writes())?;
-                if selection.origin == Origin::NarrowedRecipe && !kind.namespaced && selection.reference.is_none() {
+                if selection.origin == Origin::NarrowedRecipe
+                    && !kind.namespaced
+                    && selection.reference.is_none()
+                {
                     self.warnings.push(format!(
                         "{kind} were left alone: they are cluster-scoped, and the recipe is limited by `namespaces`"
                     ));
@@ -123,41 +150,68 @@ impl<'a> Matcher<'a> {
     /// Metadata is enough, unless a filter reads more or a patch depends on the version.
     pub fn detail(&self, kind: &Kind) -> Detail {
         let merges = matches!(&self.step.action, Action::Patch(edit) if edit.merge.is_some());
-        let needs_whole = |clause: &Clause| clause.takes(kind) && (merges || clause.selection.needs_whole_objects());
-        if self.clauses.iter().any(needs_whole) { Detail::Whole } else { Detail::Metadata }
+        let needs_whole = |clause: &Clause| {
+            clause.takes(kind) && (merges || clause.selection.needs_whole_objects())
+        };
+        if self.clauses.iter().any(needs_whole) {
+            Detail::Whole
+        } else {
+            Detail::Metadata
+        }
     }
 
     pub fn judge(&self, fetched: &Fetched) -> Seen {
         let object = fetched.object();
-        let spared = self.step.draining.as_ref().is_some_and(|it| is_stamped_by(&fetched.metadata, it));
+        let spared = self
+            .step
+            .draining
+            .as_ref()
+            .is_some_and(|it| is_stamped_by(&fetched.metadata, it));
         let found: Vec<_> = (self.clauses.iter())
             .filter_map(|clause| Some((clause, clause.judge(fetched, self.step.writes())?)))
             .collect();
         let verdict = match found.iter().find_map(|(_, kept)| *kept) {
-            _ if self.step.until == Until::NoFinalizers && object.finalizers.is_empty() => Verdict::Other,
+            _ if self.step.until == Until::NoFinalizers && object.finalizers.is_empty() => {
+                Verdict::Other
+            }
             Some(reason) => Verdict::Kept(reason),
             None if found.is_empty() => {
-                let inherits = self.step.dependents && self.clauses.iter().any(|it| it.is_heir(fetched));
-                if inherits { Verdict::Heir } else { Verdict::Other }
+                let inherits =
+                    self.step.dependents && self.clauses.iter().any(|it| it.is_heir(fetched));
+                if inherits {
+                    Verdict::Heir
+                } else {
+                    Verdict::Other
+                }
             }
             None if spared && self.helm_keeps(fetched) => Verdict::Kept(KeptReason::HelmKeeps),
             None if object.protected => Verdict::Kept(KeptReason::Protected),
             None => Verdict::Selected {
                 wave: self.wave(fetched),
-                forceable: fetched.kind.namespaced || found.iter().any(|(it, _)| it.selection.is_qualified()),
+                forceable: fetched.kind.namespaced
+                    || found.iter().any(|(it, _)| it.selection.is_qualified()),
             },
         };
-        Seen { object, verdict, spared }
+        Seen {
+            object,
+            verdict,
+            spared,
+        }
     }
 
     /// A drain takes every instance of a CRD, less those of the release that Helm keeps.
     fn helm_keeps(&self, fetched: &Fetched) -> bool {
         let drained = self.step.draining.as_ref().zip(self.drained);
-        drained.is_some_and(|(release, inventory)| inventory.belonging(release, fetched) == Belonging::Kept)
+        drained.is_some_and(|(release, inventory)| {
+            inventory.belonging(release, fetched) == Belonging::Kept
+        })
     }
 
     fn wave(&self, fetched: &Fetched) -> Option<i64> {
-        let annotation = self.step.deletion().and_then(|deletion| deletion.order_by.as_deref());
+        let annotation = self
+            .step
+            .deletion()
+            .and_then(|deletion| deletion.order_by.as_deref());
         match annotation.and_then(|key| fetched.metadata.annotation(key)) {
             Some(text) => text.trim().parse().ok(),
             None => Some(0),
@@ -167,7 +221,8 @@ impl<'a> Matcher<'a> {
 
 impl<'a> Clause<'a> {
     fn new(selection: &'a Selection, facts: &'a Facts) -> Result<Self, StepError> {
-        static NO_INVENTORY: std::sync::LazyLock<Inventory> = std::sync::LazyLock::new(Inventory::default);
+        static NO_INVENTORY: std::sync::LazyLock<Inventory> =
+            std::sync::LazyLock::new(Inventory::default);
         let mut releases = Vec::new();
         for release in selection.releases.iter().flatten() {
             let stored = facts.memory.inventories.get(&release.to_string());
@@ -178,7 +233,10 @@ impl<'a> Clause<'a> {
         }
         let family = selection.ancestors.as_ref().map(ToString::to_string);
         let referents = selection.reference.as_ref().map(Referents::key);
-        family.iter().chain(&referents).try_for_each(|key| facts.require(key))?;
+        family
+            .iter()
+            .chain(&referents)
+            .try_for_each(|key| facts.require(key))?;
         Ok(Self {
             selection,
             kinds: Vec::new(),
@@ -193,10 +251,14 @@ impl<'a> Clause<'a> {
     }
 
     /// Each kind and namespace in which a match is to be expected.
-    fn places(&self, served: &Served) -> Result<Vec<(Arc<Kind>, Option<&'a str>)>, StepError> {
+    fn places(&self, served: &Served) -> Result<Vec<Place<'a>>, StepError> {
         let mut expected: Vec<(&str, &str, Option<&'a str>)> = Vec::new();
         for (release, inventory) in &self.releases {
-            expected.extend(inventory.places().map(|(kind, group, it)| (kind, group, Some(it))));
+            expected.extend(
+                inventory
+                    .places()
+                    .map(|(kind, group, it)| (kind, group, Some(it))),
+            );
             expected.extend(inventory.pod_namespaces().map(|it| ("Pod", "", Some(it))));
             if inventory.is_empty() {
                 let home = Some(release.namespace.as_str());
@@ -206,26 +268,45 @@ impl<'a> Clause<'a> {
         let mut places = Vec::new();
         if self.selection.kinds.is_none() {
             let descendants = self.family.into_iter().flat_map(|family| &family.places);
-            expected.extend(descendants.map(|(kind, group, it)| (&**kind, &**group, it.as_deref())));
+            expected
+                .extend(descendants.map(|(kind, group, it)| (&**kind, &**group, it.as_deref())));
             for (kind, group, namespace) in expected {
                 let kinds = served.resolve(&KindPattern::exactly(kind, group))?;
-                let covered = |kind: &Arc<Kind>| self.selection.covers_namespace(namespace.filter(|_| kind.namespaced));
-                places.extend(kinds.into_iter().filter(covered).map(|kind| (kind, namespace)));
+                let covered = |kind: &Arc<Kind>| {
+                    self.selection
+                        .covers_namespace(namespace.filter(|_| kind.namespaced))
+                };
+                places.extend(
+                    kinds
+                        .into_iter()
+                        .filter(covered)
+                        .map(|kind| (kind, namespace)),
+                );
             }
             return Ok(places);
         }
-        let inventoried = !self.releases.is_empty() && self.releases.iter().all(|it| !it.1.is_empty());
+        let inventoried =
+            !self.releases.is_empty() && self.releases.iter().all(|it| !it.1.is_empty());
         for (kind, _) in &self.kinds {
             let namespaces: Vec<_> = match self.selection.exact_namespaces() {
                 Some(named) => named.into_iter().map(Some).collect(),
                 None if inventoried => {
-                    let of_kind = expected.iter().filter(|it| it.0 == kind.kind && it.1 == kind.group);
-                    let homes = self.releases.iter().map(|(release, _)| Some(release.namespace.as_str()));
+                    let of_kind = expected
+                        .iter()
+                        .filter(|it| it.0 == kind.kind && it.1 == kind.group);
+                    let homes = self
+                        .releases
+                        .iter()
+                        .map(|(release, _)| Some(release.namespace.as_str()));
                     of_kind.map(|it| it.2).chain(homes).collect()
                 }
                 None => vec![None],
             };
-            places.extend(namespaces.into_iter().map(|namespace| (kind.clone(), namespace)));
+            places.extend(
+                namespaces
+                    .into_iter()
+                    .map(|namespace| (kind.clone(), namespace)),
+            );
         }
         Ok(places)
     }
@@ -235,38 +316,57 @@ impl<'a> Clause<'a> {
         let (selection, metadata) = (self.selection, &fetched.metadata);
         let of_kind = selection.kinds.is_none()
             || self.kinds.iter().any(|(kind, by_wildcard)| {
-                kind.is(&fetched.kind) && !(*by_wildcard && selection.wildcard_spares(kind, metadata))
+                kind.is(&fetched.kind)
+                    && !(*by_wildcard && selection.wildcard_spares(kind, metadata))
             });
         let descends = |family: &Family| {
             let is_kin = |uid| family.roots.contains(uid) || family.descendants.contains(uid);
-            family.descendants.contains(&metadata.uid) || metadata.owner_references.iter().any(|it| is_kin(&it.uid))
+            family.descendants.contains(&metadata.uid)
+                || metadata.owner_references.iter().any(|it| is_kin(&it.uid))
         };
         let matches = of_kind
             && selection.admits(fetched)
             && (selection.ancestors.is_none() || self.family.is_some_and(descends))
             && selection.reference.as_ref().is_none_or(|reference| {
-                self.referents.is_some_and(|it| it.are_named_by(fetched, reference, writes))
+                self.referents
+                    .is_some_and(|it| it.are_named_by(fetched, reference, writes))
             });
         if !matches {
             return None;
         }
-        let belongs = |how| self.releases.iter().any(|(release, it)| it.belonging(release, fetched) == how);
+        let belongs = |how| {
+            self.releases
+                .iter()
+                .any(|(release, it)| it.belonging(release, fetched) == how)
+        };
         if belongs(Belonging::Kept) {
             return Some(Some(KeptReason::HelmKeeps));
         }
-        let kept = selection.keep.as_ref().is_some_and(|keep| keep.matches(&fetched.body));
-        (selection.releases.is_none() || belongs(Belonging::Owned)).then_some(kept.then_some(KeptReason::KeepFilter))
+        let kept = selection
+            .keep
+            .as_ref()
+            .is_some_and(|keep| keep.matches(&fetched.body));
+        (selection.releases.is_none() || belongs(Belonging::Owned))
+            .then_some(kept.then_some(KeptReason::KeepFilter))
     }
 
     /// A filter cannot be checked against an owner that is gone, so the heir itself must pass it.
     fn is_heir(&self, fetched: &Fetched) -> bool {
         let (selection, metadata) = (self.selection, &fetched.metadata);
         let inherits = |inventory: &Inventory| {
-            metadata.owner_references.iter().all(|owner| inventory.is_ancestor(owner, metadata))
+            metadata
+                .owner_references
+                .iter()
+                .all(|owner| inventory.is_ancestor(owner, metadata))
         };
         !metadata.owner_references.is_empty()
             && self.takes(&fetched.kind)
-            && (selection.ancestors.is_none() && selection.reference.is_none() && selection.admits(fetched))
-            && self.releases.iter().any(|(_, inventory)| inherits(inventory))
+            && (selection.ancestors.is_none()
+                && selection.reference.is_none()
+                && selection.admits(fetched))
+            && self
+                .releases
+                .iter()
+                .any(|(_, inventory)| inherits(inventory))
     }
 }

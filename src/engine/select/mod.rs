@@ -9,7 +9,7 @@ mod survey;
 #[cfg(test)]
 pub(super) mod testing;
 
-pub(super) use facts::{Facts, Referents};
+pub(super) use facts::{Facts, Referent, Referents};
 pub(super) use lineage::{Lineage, Objects, Placement, Role, ancestors};
 pub(super) use listing::{Listing, Source};
 pub(super) use matcher::{Matcher, Seen, Verdict};

@@ -12,7 +12,10 @@ pub fn uid(name: &str) -> Uid {
 }
 
 pub fn objects(samples: impl IntoIterator<Item = Sample>) -> Objects {
-    samples.into_iter().map(|sample| (sample.0.metadata.uid.clone(), Box::new(sample.seen()))).collect()
+    samples
+        .into_iter()
+        .map(|sample| (sample.0.metadata.uid.clone(), Box::new(sample.seen())))
+        .collect()
 }
 
 /// What a wait step would find in a cluster of these.
@@ -20,7 +23,11 @@ pub fn survey(lineage: &Lineage, samples: impl IntoIterator<Item = Sample>) -> S
     let seen = objects(samples);
     let mut placed = lineage.roots(&seen, true);
     lineage.descend(&seen, &mut placed, Descent::All, false);
-    Survey { seen, placed, ..Survey::default() }
+    Survey {
+        seen,
+        placed,
+        ..Survey::default()
+    }
 }
 
 impl Sample {
@@ -29,8 +36,19 @@ impl Sample {
     }
 
     pub fn of(kind: Builtin, name: &str) -> Self {
-        let metadata = Metadata { name: name.into(), uid: uid(name), ..Metadata::default() };
-        Self(Fetched { kind: kind.kind().clone(), metadata, body: Default::default() }, Verdict::Other)
+        let metadata = Metadata {
+            name: name.into(),
+            uid: uid(name),
+            ..Metadata::default()
+        };
+        Self(
+            Fetched {
+                kind: kind.kind().clone(),
+                metadata,
+                body: Default::default(),
+            },
+            Verdict::Other,
+        )
     }
 
     pub fn within(mut self, namespace: &str) -> Self {
@@ -44,11 +62,21 @@ impl Sample {
     }
 
     pub fn selected(self) -> Self {
-        Self(self.0, Verdict::Selected { wave: Some(0), forceable: true })
+        Self(
+            self.0,
+            Verdict::Selected {
+                wave: Some(0),
+                forceable: true,
+            },
+        )
     }
 
     pub fn owned_by(mut self, owners: &[&str]) -> Self {
-        let owner = |name: &&str| Owner { uid: uid(name), name: (*name).into(), ..Owner::default() };
+        let owner = |name: &&str| Owner {
+            uid: uid(name),
+            name: (*name).into(),
+            ..Owner::default()
+        };
         self.0.metadata.owner_references = owners.iter().map(owner).collect();
         self
     }
@@ -64,11 +92,18 @@ impl Sample {
     }
 
     pub fn protected(mut self) -> Self {
-        self.0.metadata.annotations.insert(PROTECT_ANNOTATION.into(), "true".into());
+        self.0
+            .metadata
+            .annotations
+            .insert(PROTECT_ANNOTATION.into(), "true".into());
         self
     }
 
     pub fn seen(self) -> Seen {
-        Seen { object: self.0.object(), verdict: self.1, spared: false }
+        Seen {
+            object: self.0.object(),
+            verdict: self.1,
+            spared: false,
+        }
     }
 }

@@ -33,7 +33,12 @@ impl StallClock {
     }
 
     pub fn progress(&mut self, now: Instant) {
-        (self.last_progress, self.blind, self.extended_to, self.force_tried) = (now, Duration::ZERO, None, false);
+        (
+            self.last_progress,
+            self.blind,
+            self.extended_to,
+            self.force_tried,
+        ) = (now, Duration::ZERO, None, false);
     }
 
     /// While the API server is down, controllers cannot make progress either.
@@ -52,11 +57,14 @@ impl StallClock {
     pub fn ripe_at(&self, since: Instant) -> Instant {
         let early = self.controller_dead_since.zip(self.dead_controller_timeout);
         let early = early.map(|(dead_since, limit)| dead_since.max(since) + limit);
-        early.map_or(since + self.timeout, |early| early.min(since + self.timeout))
+        early.map_or(since + self.timeout, |early| {
+            early.min(since + self.timeout)
+        })
     }
 
     pub fn due(&self) -> Instant {
-        (self.ripe_at(self.last_progress) + self.blind).max(self.extended_to.unwrap_or(self.last_progress))
+        (self.ripe_at(self.last_progress) + self.blind)
+            .max(self.extended_to.unwrap_or(self.last_progress))
     }
 
     pub fn idle_for(&self, now: Instant) -> Duration {
@@ -97,7 +105,11 @@ mod tests {
     }
 
     fn clock(start: Instant) -> StallClock {
-        let policy = Policy { timeout: seconds(100), dead_controller_timeout: Some(seconds(10)), ..Policy::default() };
+        let policy = Policy {
+            timeout: seconds(100),
+            dead_controller_timeout: Some(seconds(10)),
+            ..Policy::default()
+        };
         StallClock::new(&policy, start)
     }
 
@@ -136,9 +148,15 @@ mod tests {
     fn settling_starts_again_at_each_disturbance_but_not_for_ever() {
         let (start, mut clock) = (Instant::now(), SettleClock::default());
         assert_eq!(clock.empty(start, seconds(5)), start + seconds(5));
-        assert_eq!(clock.empty(start + seconds(2), seconds(5)), start + seconds(5));
+        assert_eq!(
+            clock.empty(start + seconds(2), seconds(5)),
+            start + seconds(5)
+        );
         assert!(clock.disturb(start + seconds(3), seconds(9)));
-        assert_eq!(clock.empty(start + seconds(4), seconds(5)), start + seconds(9));
+        assert_eq!(
+            clock.empty(start + seconds(4), seconds(5)),
+            start + seconds(9)
+        );
         assert!(!clock.disturb(start + seconds(10), seconds(9)));
     }
 }

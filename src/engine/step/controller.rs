@@ -36,18 +36,31 @@ impl fmt::Display for Health {
         match self {
             Self::Missing => f.write_str("does not exist"),
             Self::ReadyPods(0) => f.write_str("has no ready pod"),
-            Self::ReadyPods(_) => f.write_str("is running; its log should say why it has not finished"),
+            Self::ReadyPods(_) => {
+                f.write_str("is running; its log should say why it has not finished")
+            }
         }
     }
 }
 
 /// With the lists to watch for a change.
-pub async fn read_health(cluster: &Cluster, controller: &NamespacedName) -> Result<(Health, Vec<(Query, String)>), ApiError> {
+pub async fn read_health(
+    cluster: &Cluster,
+    controller: &NamespacedName,
+) -> Result<(Health, Vec<(Query, String)>), ApiError> {
     let mut absent_from = Vec::new();
     for (workload, ready_field) in WORKLOADS {
-        let query = Query::new(workload.kind(), Some(controller.namespace.as_str()), Detail::Whole)
-            .with_fields(format!("metadata.name={}", controller.name));
-        let listed = cluster.list(&query, |it| Some(it.body["status"][ready_field].as_u64().unwrap_or(0))).await?;
+        let query = Query::new(
+            workload.kind(),
+            Some(controller.namespace.as_str()),
+            Detail::Whole,
+        )
+        .with_fields(format!("metadata.name={}", controller.name));
+        let listed = cluster
+            .list(&query, |it| {
+                Some(it.body["status"][ready_field].as_u64().unwrap_or(0))
+            })
+            .await?;
         let source = (listed.query, listed.resource_version);
         match listed.items.first() {
             Some(&ready) => return Ok((Health::ReadyPods(ready), vec![source])),
@@ -59,7 +72,11 @@ pub async fn read_health(cluster: &Cluster, controller: &NamespacedName) -> Resu
 
 /// Publishes since when none of the step's controllers has had a ready pod. One that cannot be
 /// read is not dead.
-pub async fn monitor(cx: Context<'_>, step: &Step, dead_since: watch::Sender<Option<Instant>>) -> Infallible {
+pub async fn monitor(
+    cx: Context<'_>,
+    step: &Step,
+    dead_since: watch::Sender<Option<Instant>>,
+) -> Infallible {
     if step.policy.dead_controller_timeout.is_none() || step.controllers.is_empty() {
         return pending().await;
     }
@@ -71,10 +88,16 @@ pub async fn monitor(cx: Context<'_>, step: &Step, dead_since: watch::Sender<Opt
             match read_health(cluster, controller).await {
                 Ok((health, sources)) => {
                     if health == Health::Missing {
-                        cx.warn(format!("the controller {controller} does not exist, so it counts as dead"));
+                        cx.warn(format!(
+                            "the controller {controller} does not exist, so it counts as dead"
+                        ));
                     }
                     dead &= health.is_dead();
-                    changes.extend(sources.into_iter().map(|(query, from)| cluster.changed(query, from).boxed()));
+                    changes.extend(
+                        sources
+                            .into_iter()
+                            .map(|(query, from)| cluster.changed(query, from).boxed()),
+                    );
                 }
                 Err(error) => {
                     if !error.is_transient() {

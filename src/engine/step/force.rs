@@ -9,13 +9,21 @@ use crate::plan::policy::Policy;
 
 /// The finalizers of one member that the policy lets go.
 pub fn permitted(tracker: &Tracker, uid: &Uid, policy: &Policy) -> Vec<Box<str>> {
-    let Some((Member { object, .. }, placement)) = tracker.get(uid) else { return Vec::new() };
+    let Some((Member { object, .. }, placement)) = tracker.get(uid) else {
+        return Vec::new();
+    };
     if !object.is_terminating() || object.protected || !placement.forceable {
         return Vec::new();
     }
     let claim_in_use = tracker.claims_in_use.contains_key(uid);
-    let granted = |finalizer: &&Box<str>| permission(finalizer, policy, claim_in_use) == Permission::Granted;
-    object.finalizers.iter().filter(granted).cloned().collect()
+    let granted =
+        |finalizer: &str| permission(finalizer, policy, claim_in_use) == Permission::Granted;
+    object
+        .finalizers
+        .iter()
+        .filter(|it| granted(it))
+        .cloned()
+        .collect()
 }
 
 /// The members to force next. A parent waits for its stuck descendants: with them gone it may
@@ -27,7 +35,11 @@ pub fn candidates<'a>(tracker: &'a Tracker, policy: &Policy) -> Vec<&'a Member> 
         .map(|ancestor| ancestor.object.uid())
         .collect();
     let is_next = |uid: &Uid| !held_up.contains(uid) && !permitted(tracker, uid, policy).is_empty();
-    tracker.iter().map(|(member, _)| member).filter(|member| is_next(member.object.uid())).collect()
+    tracker
+        .iter()
+        .map(|(member, _)| member)
+        .filter(|member| is_next(member.object.uid()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -38,12 +50,18 @@ mod tests {
 
     #[test]
     fn only_terminating_unprotected_leaves_are_forced() {
-        let stuck = |name| Sample::new(name).terminating().finalizers(&["example.com/x"]);
+        let stuck = |name| {
+            Sample::new(name)
+                .terminating()
+                .finalizers(&["example.com/x"])
+        };
         let mut tracker = Tracker::default();
         let survey = survey(
             &tracker.lineage,
             [
-                Sample::new("live").selected().finalizers(&["example.com/x"]),
+                Sample::new("live")
+                    .selected()
+                    .finalizers(&["example.com/x"]),
                 stuck("parent").selected(),
                 Sample::new("between").owned_by(&["parent"]),
                 stuck("grandchild").owned_by(&["between"]),
@@ -57,8 +75,14 @@ mod tests {
         );
         tracker.absorb(survey, tokio::time::Instant::now());
 
-        let everything = Policy { force_finalizers: vec![Glob::new("*")], ..Policy::default() };
-        let mut names: Vec<_> = candidates(&tracker, &everything).iter().map(|it| &*it.object.id.name).collect();
+        let everything = Policy {
+            force_finalizers: vec![Glob::new("*")],
+            ..Policy::default()
+        };
+        let mut names: Vec<_> = candidates(&tracker, &everything)
+            .iter()
+            .map(|it| &*it.object.id.name)
+            .collect();
         names.sort();
         assert_eq!(names, ["grandchild", "has-idle-child"]);
         assert!(candidates(&tracker, &Policy::default()).is_empty());

@@ -29,7 +29,11 @@ pub(super) use tracker::{Member, Tracker};
 const RESTORE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Gives what a retry must remember, and how the step ended.
-pub(super) async fn run(cx: Context<'_>, step: &Step, facts: &Facts) -> (Trail, Result<(), StepError>) {
+pub(super) async fn run(
+    cx: Context<'_>,
+    step: &Step,
+    facts: &Facts,
+) -> (Trail, Result<(), StepError>) {
     let mender = Mender::new(cx, &step.policy);
     let (publish, dead_since) = watch::channel(None);
     let mut driver = Driver::new(cx, step, facts, &mender, dead_since);
@@ -40,20 +44,34 @@ pub(super) async fn run(cx: Context<'_>, step: &Step, facts: &Facts) -> (Trail, 
             never = mender.keep_leases() => match never {},
         }
     };
-    let outcome = cx.bounded(work).await.unwrap_or_else(|halt| Err(halt.into()));
+    let outcome = cx
+        .bounded(work)
+        .await
+        .unwrap_or_else(|halt| Err(halt.into()));
     let tracker = driver.into_tracker();
     if outcome.is_err() && !tracker.is_empty() {
         let mut findings = explain::findings(&tracker, step);
         if matches!(outcome, Err(StepError::Stalled { .. })) {
             // Cut short, the explanation only lacks evidence.
-            let _ = cx.bounded(explain::investigate(cx.writer.cluster(), step, &mut findings)).await;
+            let _ = cx
+                .bounded(explain::investigate(
+                    cx.writer.cluster(),
+                    step,
+                    &mut findings,
+                ))
+                .await;
         }
-        if matches!(outcome, Err(StepError::Stalled { .. } | StepError::Halted(_))) {
+        if matches!(
+            outcome,
+            Err(StepError::Stalled { .. } | StepError::Halted(_))
+        ) {
             cx.emit(Event::Blocked(explain::blockages(findings, step)));
         }
     }
     if !matches!(outcome, Err(StepError::Halted(Halt::Interrupted))) {
-        cx.stop.run_until_cancelled(timeout(RESTORE_PATIENCE, mender.restore())).await;
+        cx.stop
+            .run_until_cancelled(timeout(RESTORE_PATIENCE, mender.restore()))
+            .await;
     }
     mender.warn_of_unrestored();
     (tracker.trail(), outcome)

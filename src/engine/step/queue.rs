@@ -35,7 +35,10 @@ pub struct Queue {
 impl Queue {
     pub fn new(mut tasks: Vec<Task>) -> Self {
         tasks.sort_by_key(|task| task.rank);
-        Self { ready: tasks.into(), ..Self::default() }
+        Self {
+            ready: tasks.into(),
+            ..Self::default()
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -43,7 +46,9 @@ impl Queue {
     }
 
     pub fn is_forcing(&self) -> bool {
-        self.ready.front().is_some_and(|task| task.purpose == Purpose::Force)
+        self.ready
+            .front()
+            .is_some_and(|task| task.purpose == Purpose::Force)
     }
 
     pub fn has_untried(&self) -> bool {
@@ -59,7 +64,9 @@ impl Queue {
         if self.next_retry().is_some_and(|at| at <= now) {
             return self.later.pop().map(|Reverse((_, task))| task);
         }
-        let next = self.ready.pop_front_if(|next| next.rank <= self.rank || in_flight == 0)?;
+        let next = self
+            .ready
+            .pop_front_if(|next| next.rank <= self.rank || in_flight == 0)?;
         self.rank = next.rank;
         Some(next)
     }
@@ -67,7 +74,8 @@ impl Queue {
     /// The first retry is at once, as after a conflict. Later ones back off, the more so the more
     /// are waiting, so that thousands of denials do not become a flood.
     pub fn retry(&mut self, mut task: Task, now: Instant) {
-        let longest = Duration::from_secs(1).max(Duration::from_millis(10) * self.later.len() as u32);
+        let longest =
+            Duration::from_secs(1).max(Duration::from_millis(10) * self.later.len() as u32);
         let pause = (Duration::from_millis(50) * ((1 << task.failures.min(12)) - 1)).min(longest);
         task.failures = task.failures.saturating_add(1);
         self.later.push(Reverse((now + pause, task)));
@@ -79,7 +87,12 @@ mod tests {
     use super::*;
 
     fn task(name: &str, rank: u8) -> Task {
-        Task { rank, uid: Uid(name.into()), purpose: Purpose::Act, failures: 0 }
+        Task {
+            rank,
+            uid: Uid(name.into()),
+            purpose: Purpose::Act,
+            failures: 0,
+        }
     }
 
     #[test]

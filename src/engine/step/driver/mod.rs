@@ -9,9 +9,9 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::clock::{SettleClock, StallClock};
+use super::force;
 use super::queue::{Purpose, Queue, Task};
 use super::tracker::{Return, Tracker};
-use super::force;
 use crate::cluster::{Backoff, Query};
 use crate::engine::context::{Context, Persistence};
 use crate::engine::explain;
@@ -102,7 +102,13 @@ impl<'a> Driver<'a> {
             let watched = self.absorb(survey, &matcher).await?;
             let now = Instant::now();
             let next_survey = now + (now - began).max(Duration::from_millis(50));
-            let mut round = Round { matcher, watched, queue: Queue::default(), settled_at: None, next_survey };
+            let mut round = Round {
+                matcher,
+                watched,
+                queue: Queue::default(),
+                settled_at: None,
+                next_survey,
+            };
             if self.tracker.is_empty() {
                 // What went during the survey may have left a dependent in a list already read.
                 if !was_empty {
@@ -121,19 +127,34 @@ impl<'a> Driver<'a> {
                     self.stall.progress(now);
                 }
                 self.stall.controller_dead_since = *self.controller_dead_since.borrow();
-                let forces = if began >= self.stall.due() { self.stalled(now).await? } else { Vec::new() };
-                round.queue = Queue::new(if forces.is_empty() { self.actions() } else { forces });
+                let forces = if began >= self.stall.due() {
+                    self.stalled(now).await?
+                } else {
+                    Vec::new()
+                };
+                round.queue = Queue::new(if forces.is_empty() {
+                    self.actions()
+                } else {
+                    forces
+                });
             }
             self.work(round).await?;
         }
     }
 
     fn settle_time(&self) -> Duration {
-        self.step.settle.max(if self.expects_returns { RETURN_WINDOW } else { Duration::ZERO })
+        self.step.settle.max(if self.expects_returns {
+            RETURN_WINDOW
+        } else {
+            Duration::ZERO
+        })
     }
 
     fn disturb_settling(&mut self, now: Instant) -> Result<(), StepError> {
-        match self.settle.disturb(now, self.step.policy.timeout + self.settle_time()) {
+        match self
+            .settle
+            .disturb(now, self.step.policy.timeout + self.settle_time())
+        {
             true => Ok(()),
             false => Err(StepError::Unsettled(Span(self.settle_time()))),
         }
@@ -145,18 +166,29 @@ impl<'a> Driver<'a> {
         let mut persistence = Persistence::new(self.step.policy.timeout);
         loop {
             let began = Instant::now();
-            match self.surveyor.survey(&self.tracker.lineage, &self.known).await {
+            match self
+                .surveyor
+                .survey(&self.tracker.lineage, &self.known)
+                .await
+            {
                 Ok((survey, matcher)) => {
                     self.stall.was_blind(began - first);
                     return Ok((began, survey, matcher));
                 }
                 Err(error) => {
-                    if let StepError::Unlisted { kind: Some(kind), cause, .. } = &error
+                    if let StepError::Unlisted {
+                        kind: Some(kind),
+                        cause,
+                        ..
+                    } = &error
                         && self.mender.mend(kind, cause).await
                     {
                         persistence = Persistence::new(self.step.policy.timeout);
                     }
-                    self.cx.emit(Event::Waiting(Waiting { on: format!("an answer ({error})"), patience_left: None }));
+                    self.cx.emit(Event::Waiting(Waiting {
+                        on: format!("an answer ({error})"),
+                        patience_left: None,
+                    }));
                     persistence.after(error).await?;
                 }
             }
@@ -164,20 +196,38 @@ impl<'a> Driver<'a> {
     }
 
     /// Takes in a survey, and gives the lists to watch.
-    async fn absorb(&mut self, mut survey: Survey, matcher: &Matcher<'_>) -> Result<Vec<Source>, StepError> {
-        survey.warnings.drain(..).for_each(|warning| self.cx.warn(warning));
-        for kept in survey.kept().filter(|kept| self.reported_kept.insert(kept.object.uid.clone())) {
+    async fn absorb(
+        &mut self,
+        mut survey: Survey,
+        matcher: &Matcher<'_>,
+    ) -> Result<Vec<Source>, StepError> {
+        survey
+            .warnings
+            .drain(..)
+            .for_each(|warning| self.cx.warn(warning));
+        for kept in survey
+            .kept()
+            .filter(|kept| self.reported_kept.insert(kept.object.uid.clone()))
+        {
             self.cx.emit(Event::Kept(kept));
         }
         if let Some(threat) = survey.threat.take() {
             return Err(StepError::Protected(threat));
         }
         let inhabited: HashSet<_> = (survey.members())
-            .map(|(object, _)| (&*object.id.kind.plural, &*object.id.kind.group, object.id.namespace.as_deref()))
+            .map(|(object, _)| {
+                (
+                    &*object.id.kind.plural,
+                    &*object.id.kind.group,
+                    object.id.namespace.as_deref(),
+                )
+            })
             .collect();
         let mut watched = Vec::new();
         for source in &survey.sources {
-            let Query { kind, namespace, .. } = &source.query;
+            let Query {
+                kind, namespace, ..
+            } = &source.query;
             let holds = |&(plural, group, at): &(&str, &str, Option<&str>)| {
                 plural == kind.plural && group == kind.group && source.covers(kind, at)
             };
@@ -186,16 +236,27 @@ impl<'a> Driver<'a> {
             if has_members && !self.known.iter().any(is_same) {
                 self.known.push(source.query.clone());
             }
-            if has_members || (matcher.required.len() <= MOST_IDLE_WATCHES && matcher.required.iter().any(is_same)) {
+            if has_members
+                || (matcher.required.len() <= MOST_IDLE_WATCHES
+                    && matcher.required.iter().any(is_same))
+            {
                 watched.push(source.clone());
             }
         }
-        for Return { object, keeps_coming_back } in self.tracker.absorb(survey, Instant::now()) {
+        for Return {
+            object,
+            keeps_coming_back,
+        } in self.tracker.absorb(survey, Instant::now())
+        {
             self.cx.emit(Event::CameBack(object.id.clone()));
             self.expects_returns |= self.step.deletion().is_some();
             if let Some(deletion) = self.step.deletion().filter(|_| keeps_coming_back) {
-                let maker = explain::maker(self.cx.writer.cluster(), &object, deletion.owners).await;
-                return Err(StepError::KeepsComingBack { object: object.id.to_string(), maker });
+                let maker =
+                    explain::maker(self.cx.writer.cluster(), &object, deletion.owners).await;
+                return Err(StepError::KeepsComingBack {
+                    object: object.id.to_string(),
+                    maker,
+                });
             }
         }
         Ok(watched)
@@ -204,31 +265,59 @@ impl<'a> Driver<'a> {
     /// The step's own deletes or patches, for the current wave.
     fn actions(&self) -> Vec<Task> {
         let pending = self.tracker.iter().filter(|(member, placement)| {
-            Some(placement.wave) == self.tracker.wave() && self.action_for(member.object.uid()).is_some()
+            Some(placement.wave) == self.tracker.wave()
+                && self.action_for(member.object.uid()).is_some()
         });
         let task = |object: &crate::plan::object::Object| {
-            let depth = self.tracker.living_ancestors(object.uid()).count() + usize::from(!object.owners.is_empty());
-            Task { rank: depth as u8, uid: object.uid().clone(), purpose: Purpose::Act, failures: 0 }
+            let depth = self.tracker.living_ancestors(object.uid()).count()
+                + usize::from(!object.owners.is_empty());
+            Task {
+                rank: depth as u8,
+                uid: object.uid().clone(),
+                purpose: Purpose::Act,
+                failures: 0,
+            }
         };
         pending.map(|(member, _)| task(&member.object)).collect()
     }
 
     /// A fresh survey shows no progress for the whole timeout: repair, force, or give up.
     async fn stalled(&mut self, now: Instant) -> Result<Vec<Task>, StepError> {
-        if self.mender.inspect(&self.tracker).await || self.mender.finalize_namespaces(&self.tracker).await {
+        if self.mender.inspect(&self.tracker).await
+            || self.mender.finalize_namespaces(&self.tracker).await
+        {
             self.intervene();
             return Ok(Vec::new());
         }
         let candidates = force::candidates(&self.tracker, &self.step.policy);
-        let ripe = candidates.iter().filter(|member| self.stall.ripe_at(member.since) <= now);
-        let forces: Vec<_> =
-            ripe.map(|it| Task { rank: 0, uid: it.object.uid().clone(), purpose: Purpose::Force, failures: 0 }).collect();
+        let ripe = candidates
+            .iter()
+            .filter(|member| self.stall.ripe_at(member.since) <= now);
+        let forces: Vec<_> = ripe
+            .map(|it| Task {
+                rank: 0,
+                uid: it.object.uid().clone(),
+                purpose: Purpose::Force,
+                failures: 0,
+            })
+            .collect();
         if !forces.is_empty() && !std::mem::replace(&mut self.stall.force_tried, true) {
             return Ok(forces);
         }
-        let terminating = || self.tracker.iter().map(|(member, _)| &member.object).filter(|it| it.is_terminating());
-        let only_containers_lag = self.intervened && terminating().count() > 0 && terminating().all(|it| it.is_container());
-        let ripening = candidates.iter().map(|member| self.stall.ripe_at(member.since)).filter(|at| *at > now).max();
+        let terminating = || {
+            self.tracker
+                .iter()
+                .map(|(member, _)| &member.object)
+                .filter(|it| it.is_terminating())
+        };
+        let only_containers_lag = self.intervened
+            && terminating().count() > 0
+            && terminating().all(|it| it.is_container());
+        let ripening = candidates
+            .iter()
+            .map(|member| self.stall.ripe_at(member.since))
+            .filter(|at| *at > now)
+            .max();
         match ripening.or(only_containers_lag.then_some(now + CONTAINER_LAG)) {
             Some(until) if self.stall.extend(until) => Ok(Vec::new()),
             _ => Err(StepError::Stalled {

@@ -37,7 +37,12 @@ struct Pending {
 impl Driver<'_> {
     pub(super) async fn work(&mut self, mut round: Round<'_>) -> Result<(), StepError> {
         let (cx, cluster) = (self.cx, self.cx.writer.cluster());
-        let mut watches = select_all(round.watched.drain(..).map(|it| cluster.watch(it.query, it.resource_version)));
+        let mut watches = select_all(
+            round
+                .watched
+                .drain(..)
+                .map(|it| cluster.watch(it.query, it.resource_version)),
+        );
         let mut writes = FuturesUnordered::new();
         let mut pending = Pending::default();
         let mut forcing = round.queue.is_forcing();
@@ -57,10 +62,14 @@ impl Driver<'_> {
             let stalled = round.settled_at.is_none() && now >= self.stall.due() && !forcing;
             // Repairs and surveys need places among the requests in flight, so writes drain first.
             while writes.len() < cluster.concurrency() && pending.to_mend.is_none() && !stalled {
-                let Some(task) = round.queue.pop(now, writes.len()) else { break };
+                let Some(task) = round.queue.pop(now, writes.len()) else {
+                    break;
+                };
                 if let Some((object, write)) = self.write_for(&task) {
                     let detail = round.matcher.detail(&object.id.kind);
-                    writes.push(async move { (perform(cx, &object, write, detail).await, object, task) });
+                    writes.push(async move {
+                        (perform(cx, &object, write, detail).await, object, task)
+                    });
                 }
             }
 
@@ -75,7 +84,9 @@ impl Driver<'_> {
                 if forcing && round.queue.is_empty() {
                     continue;
                 }
-                let wants_survey = (self.tracker.outdated || pending.watch_failed) && !forcing && !round.queue.has_untried();
+                let wants_survey = (self.tracker.outdated || pending.watch_failed)
+                    && !forcing
+                    && !round.queue.has_untried();
                 let due = [
                     wants_survey.then_some(round.next_survey),
                     round.settled_at.or((!forcing).then(|| self.stall.due())),
@@ -113,14 +124,21 @@ impl Driver<'_> {
         }
     }
 
-    fn changed(&mut self, change: Result<Change, ApiError>, round: &mut Round<'_>, pending: &mut Pending) -> Result<(), StepError> {
+    fn changed(
+        &mut self,
+        change: Result<Change, ApiError>,
+        round: &mut Round<'_>,
+        pending: &mut Pending,
+    ) -> Result<(), StepError> {
         match change {
             Ok(Change::Gone(uid)) => self.tracker.gone(&uid),
             Ok(Change::Present(fetched)) => self.observe(&fetched, round)?,
             Err(error) => {
                 tracing::debug!(%error, "a watch ended");
                 if !std::mem::replace(&mut pending.watch_failed, true) {
-                    round.next_survey = round.next_survey.max(Instant::now() + self.watch_backoff.next_pause());
+                    round.next_survey = round
+                        .next_survey
+                        .max(Instant::now() + self.watch_backoff.next_pause());
                 }
             }
         }
@@ -130,10 +148,14 @@ impl Driver<'_> {
     fn observe(&mut self, fetched: &Fetched, round: &mut Round<'_>) -> Result<(), StepError> {
         let (seen, now) = (round.matcher.judge(fetched), Instant::now());
         let is_patch = matches!(self.step.action, Action::Patch(_));
-        if round.settled_at.is_some() && matches!(seen.verdict, Verdict::Selected { .. }) && !is_patch {
+        if round.settled_at.is_some()
+            && matches!(seen.verdict, Verdict::Selected { .. })
+            && !is_patch
+        {
             self.disturb_settling(now)?;
         }
-        self.tracker.observe(seen, self.step.until == Until::Gone && !is_patch, now);
+        self.tracker
+            .observe(seen, self.step.until == Until::Gone && !is_patch, now);
         Ok(())
     }
 
@@ -159,11 +181,16 @@ impl Driver<'_> {
             Written::Outdated(Some(fetched)) => self.observe(&fetched, round)?,
             Written::Failed(cause) => {
                 let is_final = match cause.trouble() {
-                    Trouble::Forbidden => now >= *pending.refused_since.get_or_insert(now) + REFUSAL_PATIENCE,
+                    Trouble::Forbidden => {
+                        now >= *pending.refused_since.get_or_insert(now) + REFUSAL_PATIENCE
+                    }
                     trouble => *trouble == Trouble::Invalid,
                 };
                 if is_final && task.purpose == Purpose::Act {
-                    return Err(StepError::Refused { what: format!("{} {}", self.step.action.name(), object.id), cause });
+                    return Err(StepError::Refused {
+                        what: format!("{} {}", self.step.action.name(), object.id),
+                        cause,
+                    });
                 }
                 if self.mender.may_mend(&cause) {
                     pending.to_mend = Some((object.id.kind.clone(), cause.clone()));
@@ -203,21 +230,37 @@ impl Driver<'_> {
             Purpose::Force if self.stall.ripe_at(member.since) > Instant::now() => return None,
             Purpose::Force => {
                 let remove = force::permitted(&self.tracker, &task.uid, &self.step.policy);
-                (!remove.is_empty()).then_some(Write::Patch { merge: None, add: Vec::new(), remove })?
+                (!remove.is_empty()).then_some(Write::Patch {
+                    merge: None,
+                    add: Vec::new(),
+                    remove,
+                })?
             }
         };
         Some((member.object.clone(), write))
     }
 
     pub(super) fn action_for(&self, uid: &Uid) -> Option<Write> {
-        let (member, _) = self.tracker.get(uid).filter(|(member, it)| it.is_root() && !member.object.protected)?;
+        let (member, _) = self
+            .tracker
+            .get(uid)
+            .filter(|(member, it)| it.is_root() && !member.object.protected)?;
         let object = &member.object;
         match &self.step.action {
             // A second delete would rewrite the finalizers that the first one's propagation set.
-            Action::Delete(deletion) if !member.deleted && !object.is_terminating() => Some(Write::Delete(deletion.propagation)),
+            Action::Delete(deletion) if !member.deleted && !object.is_terminating() => {
+                Some(Write::Delete(deletion.propagation))
+            }
             Action::Patch(edit) => {
-                let add = edit.add_finalizers.iter().filter(|it| !object.has_finalizer(it) && !object.is_terminating());
-                let remove = || edit.remove_finalizers.iter().filter(|it| object.has_finalizer(it));
+                let add = edit
+                    .add_finalizers
+                    .iter()
+                    .filter(|it| !object.has_finalizer(it) && !object.is_terminating());
+                let remove = || {
+                    edit.remove_finalizers
+                        .iter()
+                        .filter(|it| object.has_finalizer(it))
+                };
                 let claim_in_use = self.tracker.claims_in_use.contains_key(uid);
                 (!remove().any(|it| is_structural(it, claim_in_use))).then(|| Write::Patch {
                     merge: edit.merge.as_ref().map(|merge| merge.0.clone()),
@@ -233,14 +276,25 @@ impl Driver<'_> {
         self.next_tick = now + TICK;
         let waiting = match settled_at {
             Some(at) => Waiting {
-                on: format!("the selection to stay empty for {}s more", at.saturating_duration_since(now).as_secs() + 1),
+                on: format!(
+                    "the selection to stay empty for {}s more",
+                    at.saturating_duration_since(now).as_secs() + 1
+                ),
                 patience_left: None,
             },
             None => {
-                let some = self.tracker.iter().take(3).map(|(member, _)| describe(&member.object));
+                let some = self
+                    .tracker
+                    .iter()
+                    .take(3)
+                    .map(|(member, _)| describe(&member.object));
                 let more = if self.tracker.len() > 3 { ", ..." } else { "" };
                 Waiting {
-                    on: format!("{}: {}{more}", count(self.tracker.len(), "object"), first_few(some, 3)),
+                    on: format!(
+                        "{}: {}{more}",
+                        count(self.tracker.len(), "object"),
+                        first_few(some, 3)
+                    ),
                     patience_left: Some(self.stall.due().saturating_duration_since(now)),
                 }
             }

@@ -88,7 +88,10 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(trail: Option<&Trail>) -> Self {
-        Self { lineage: Lineage::from_trail(trail), ..Self::default() }
+        Self {
+            lineage: Lineage::from_trail(trail),
+            ..Self::default()
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -104,18 +107,25 @@ impl Tracker {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Member, &Placement)> {
-        self.members.iter().filter_map(|(uid, member)| Some((&**member, self.lineage.placements.get(uid)?)))
+        self.members
+            .iter()
+            .filter_map(|(uid, member)| Some((&**member, self.lineage.placements.get(uid)?)))
     }
 
     /// The members of a kind that are being deleted, less those that the step may not write to.
     pub fn terminating(&self, kind: Builtin) -> impl Iterator<Item = &Object> {
-        let writable = self.iter().filter(|(_, placement)| placement.forceable).map(|(member, _)| &member.object);
+        let writable = self
+            .iter()
+            .filter(|(_, placement)| placement.forceable)
+            .map(|(member, _)| &member.object);
         writable.filter(move |object| object.is(kind) && object.is_terminating())
     }
 
     /// The ancestors that still exist, parent first.
     pub fn living_ancestors<'a>(&'a self, uid: &'a Uid) -> impl Iterator<Item = &'a Member> {
-        ancestors(&self.lineage.placements, uid).filter_map(|uid| self.members.get(uid)).map(|member| &**member)
+        ancestors(&self.lineage.placements, uid)
+            .filter_map(|uid| self.members.get(uid))
+            .map(|member| &**member)
     }
 
     /// The highest wave that has members.
@@ -130,13 +140,28 @@ impl Tracker {
 
     /// Replaces what is known with a fresh survey, and gives the objects that have come back.
     pub fn absorb(&mut self, survey: Survey, now: Instant) -> Vec<Return> {
-        let Survey { mut seen, placed, reach, claims_in_use, .. } = survey;
-        let gone: Vec<_> = self.members.keys().filter(|uid| !placed.contains_key(uid)).cloned().collect();
+        let Survey {
+            mut seen,
+            placed,
+            reach,
+            claims_in_use,
+            ..
+        } = survey;
+        let gone: Vec<_> = self
+            .members
+            .keys()
+            .filter(|uid| !placed.contains_key(uid))
+            .cloned()
+            .collect();
         gone.iter().for_each(|uid| drop(self.take(uid)));
-        self.lineage.placements.retain(|uid, _| !seen.contains_key(uid) || placed.contains_key(uid));
+        self.lineage
+            .placements
+            .retain(|uid, _| !seen.contains_key(uid) || placed.contains_key(uid));
         let mut returns = Vec::new();
         for (uid, mut placement) in placed {
-            let Some(Seen { object, .. }) = seen.remove(&uid).map(|seen| *seen) else { continue };
+            let Some(Seen { object, .. }) = seen.remove(&uid).map(|seen| *seen) else {
+                continue;
+            };
             if self.finished.contains(&uid) {
                 continue;
             }
@@ -145,7 +170,11 @@ impl Tracker {
                 returns.extend(self.count_arrival(&object, &placement));
             }
             if !object.finalizers.is_empty() {
-                self.lineage.marks.extend(Manager::marks_left_by(&object.id).into_iter().map(|it| (it, uid.clone())));
+                self.lineage.marks.extend(
+                    Manager::marks_left_by(&object.id)
+                        .into_iter()
+                        .map(|it| (it, uid.clone())),
+                );
             }
             let wave = placement.wave;
             self.lineage.placements.insert(uid, placement);
@@ -163,26 +192,51 @@ impl Tracker {
     fn count_arrival(&mut self, object: &Object, placement: &Placement) -> Option<Return> {
         let id = &object.id;
         let name = object.generate_name.as_ref().unwrap_or(&id.name);
-        let slot = self.slots.entry(self.hasher.hash_one((&id.kind.plural, &id.kind.group, &id.namespace, name))).or_default();
+        let slot = self
+            .slots
+            .entry(
+                self.hasher
+                    .hash_one((&id.kind.plural, &id.kind.group, &id.namespace, name)),
+            )
+            .or_default();
         if !self.surveyed || slot.originals == 0 {
             slot.originals += 1;
             return None;
         }
         // An owner that is itself on its way out will soon stop.
-        let owner_is_leaving = placement.parent.as_ref().is_some_and(|parent| self.members.contains_key(parent));
+        let owner_is_leaving = placement
+            .parent
+            .as_ref()
+            .is_some_and(|parent| self.members.contains_key(parent));
         slot.returns += u32::from(!owner_is_leaving);
-        Some(Return { object: object.clone(), keeps_coming_back: slot.returns > slot.originals * RETURNS_TOLERATED })
+        Some(Return {
+            object: object.clone(),
+            keeps_coming_back: slot.returns > slot.originals * RETURNS_TOLERATED,
+        })
     }
 
     /// Takes in one object from a watch or a single read.
-    pub fn observe(&mut self, Seen { object, verdict, .. }: Seen, sticky: bool, now: Instant) {
+    pub fn observe(
+        &mut self,
+        Seen {
+            object, verdict, ..
+        }: Seen,
+        sticky: bool,
+        now: Instant,
+    ) {
         let uid = object.uid().clone();
         let selected = matches!(verdict, Verdict::Selected { .. });
-        let (Some(member), Some(placement)) = (self.members.get(&uid), self.lineage.placements.get_mut(&uid)) else {
+        let (Some(member), Some(placement)) = (
+            self.members.get(&uid),
+            self.lineage.placements.get_mut(&uid),
+        ) else {
             return self.observe_stranger(&object, selected);
         };
         let version = |object: &Object| object.resource_version.parse::<u128>().ok();
-        if version(&object).zip(version(&member.object)).is_some_and(|(new, old)| new < old) {
+        if version(&object)
+            .zip(version(&member.object))
+            .is_some_and(|(new, old)| new < old)
+        {
             return;
         }
         placement.committed |= object.is_terminating() && placement.role != Role::Holder;
@@ -202,13 +256,19 @@ impl Tracker {
 
     fn observe_stranger(&mut self, object: &Object, selected: bool) {
         let uid = object.uid();
-        let parent = object.owners.iter().find_map(|owner| self.lineage.placements.get_key_value(&owner.uid));
+        let parent = object
+            .owners
+            .iter()
+            .find_map(|owner| self.lineage.placements.get_key_value(&owner.uid));
         let placement = parent.map(|(parent, placement)| placement.child(Role::Dependent, parent));
         self.outdated |= (selected && !self.finished.contains(uid)) || placement.is_some();
         self.alarmed |= object.protected && placement.is_some();
         // It may have children and go again before the next survey.
         if let Some(placement) = placement.filter(|_| object.owners.len() == 1) {
-            self.lineage.placements.entry(uid.clone()).or_insert(placement);
+            self.lineage
+                .placements
+                .entry(uid.clone())
+                .or_insert(placement);
         }
     }
 
@@ -218,7 +278,10 @@ impl Tracker {
     }
 
     pub fn deleted(&mut self, uid: &Uid) {
-        if let (Some(member), Some(placement)) = (self.members.get_mut(uid), self.lineage.placements.get_mut(uid)) {
+        if let (Some(member), Some(placement)) = (
+            self.members.get_mut(uid),
+            self.lineage.placements.get_mut(uid),
+        ) {
             (member.deleted, member.refusal, placement.committed) = (true, None, true);
         }
     }
@@ -236,14 +299,23 @@ impl Tracker {
 
     /// Whether something outside the step is likely to recreate this object.
     pub fn has_outside_maker(&self, object: &Object) -> bool {
-        object.owners.iter().any(|owner| owner.controller && !self.lineage.placements.contains_key(&owner.uid))
-            || object.manager.as_ref().is_some_and(|manager| !self.lineage.marks.contains_key(manager))
+        object
+            .owners
+            .iter()
+            .any(|owner| owner.controller && !self.lineage.placements.contains_key(&owner.uid))
+            || object
+                .manager
+                .as_ref()
+                .is_some_and(|manager| !self.lineage.marks.contains_key(manager))
     }
 
     /// The owners of the dependents that remain.
     pub fn trail(&self) -> Trail {
         let mut trail = Trail::default();
-        for (member, _) in self.iter().filter(|(_, placement)| placement.role == Role::Dependent && placement.forceable) {
+        for (member, _) in self
+            .iter()
+            .filter(|(_, placement)| placement.role == Role::Dependent && placement.forceable)
+        {
             let owners = member.object.owners.iter().map(|owner| &owner.uid);
             for owner in owners.filter(|uid| self.lineage.placements.contains_key(uid)) {
                 if trail.owners.len() < LONGEST_TRAIL {
@@ -255,7 +327,10 @@ impl Tracker {
         // A cluster-scoped owner that still exists must be seen, or it would count as gone.
         trail.reach.whole_cluster |= self.lineage.reach.whole_cluster;
         if !self.surveyed {
-            trail = Trail { owners: self.lineage.placements.keys().cloned().collect(), reach: self.lineage.reach.clone() };
+            trail = Trail {
+                owners: self.lineage.placements.keys().cloned().collect(),
+                reach: self.lineage.reach.clone(),
+            };
         }
         trail
     }
@@ -274,7 +349,14 @@ impl Tracker {
                 }
                 member
             }
-            None => Box::new(Member { object, since: now, deleted: false, refusal: None, original: !self.surveyed, wave }),
+            None => Box::new(Member {
+                object,
+                since: now,
+                deleted: false,
+                refusal: None,
+                original: !self.surveyed,
+                wave,
+            }),
         };
         self.everything.now += member.weight();
         self.originals.now += if member.original { member.weight() } else { 0 };

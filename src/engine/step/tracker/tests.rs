@@ -31,7 +31,15 @@ fn each_stage_on_the_way_out_is_progress_and_nothing_else_is() {
 fn churn_is_no_progress_and_hides_none() {
     let selected = |name| Sample::new(name).selected();
     let mut tracker = tracking([selected("a"), selected("b")]);
-    resurvey(&mut tracker, [selected("a"), selected("b"), selected("late"), selected("later")]);
+    resurvey(
+        &mut tracker,
+        [
+            selected("a"),
+            selected("b"),
+            selected("late"),
+            selected("later"),
+        ],
+    );
     tracker.gone(&uid("late"));
     assert!(!tracker.made_progress());
     tracker.gone(&uid("a"));
@@ -40,10 +48,20 @@ fn churn_is_no_progress_and_hides_none() {
 
 #[test]
 fn a_terminating_object_stays_when_it_loses_its_labels_and_a_live_one_leaves() {
-    let mut tracker = tracking([Sample::new("dying").selected().terminating(), Sample::new("live").selected()]);
-    tracker.observe(Sample::new("dying").terminating().seen(), true, Instant::now());
+    let mut tracker = tracking([
+        Sample::new("dying").selected().terminating(),
+        Sample::new("live").selected(),
+    ]);
+    tracker.observe(
+        Sample::new("dying").terminating().seen(),
+        true,
+        Instant::now(),
+    );
     tracker.observe(Sample::new("live").seen(), true, Instant::now());
-    resurvey(&mut tracker, [Sample::new("dying").terminating(), Sample::new("live")]);
+    resurvey(
+        &mut tracker,
+        [Sample::new("dying").terminating(), Sample::new("live")],
+    );
     assert_eq!(tracker.members.keys().collect::<Vec<_>>(), [&uid("dying")]);
 }
 
@@ -51,19 +69,36 @@ fn a_terminating_object_stays_when_it_loses_its_labels_and_a_live_one_leaves() {
 fn every_return_is_reported_and_the_third_is_too_many() {
     let mut tracker = tracking([Sample::new("a").selected()]);
     for (generation, expected) in [("1", false), ("2", false), ("3", true)] {
-        let returns = resurvey(&mut tracker, [Sample::new("a").selected().with_uid(generation)]);
-        assert_eq!(returns.iter().map(|it| it.keeps_coming_back).collect::<Vec<_>>(), [expected]);
+        let returns = resurvey(
+            &mut tracker,
+            [Sample::new("a").selected().with_uid(generation)],
+        );
+        assert_eq!(
+            returns
+                .iter()
+                .map(|it| it.keeps_coming_back)
+                .collect::<Vec<_>>(),
+            [expected]
+        );
     }
 }
 
 #[test]
 fn a_retry_finds_dependents_whose_owners_went_in_the_first_attempt() {
     let pod = || Sample::new("pod").owned_by(&["set"]).terminating();
-    let mut first = tracking([Sample::new("top").selected(), Sample::new("set").owned_by(&["top"]), pod()]);
+    let mut first = tracking([
+        Sample::new("top").selected(),
+        Sample::new("set").owned_by(&["top"]),
+        pod(),
+    ]);
     resurvey(&mut first, [pod()]);
 
     let mut retry = Tracker::new(Some(&first.trail()));
-    assert_eq!(retry.trail(), first.trail(), "an attempt that saw nothing forgets nothing");
+    assert_eq!(
+        retry.trail(),
+        first.trail(),
+        "an attempt that saw nothing forgets nothing"
+    );
     resurvey(&mut retry, [pod()]);
     assert_eq!(retry.len(), 1);
 }

@@ -1,0 +1,201 @@
+//! The arguments of `teardown_anchor` and `teardown_helm_wait_guard`, and the plan that they make.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::cluster::ClusterPin;
+use crate::plan::arguments::{StepArguments, WrittenStep};
+use crate::plan::compile::{check, compile};
+use crate::plan::names::{Name, NamespacedName};
+use crate::plan::policy::{Policy, PolicyArguments};
+use crate::plan::problem::{self, Place, Problem};
+use crate::plan::step::{Drain, DrainMode, Plan};
+use crate::plugin::{Block, Diagnostic, Value};
+use crate::provider::input::{Input, diagnostics};
+
+/// A guard is an anchor that also drains a release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Plain,
+    Guard,
+}
+
+/// Holds its place in the destroy order, and runs its steps when it is destroyed.
+#[derive(Deserialize, JsonSchema)]
+struct AnchorArguments {
+    /// Any value. What it refers to stays alive until this resource is destroyed.
+    #[serde(rename = "holds")]
+    _holds: Option<serde_json::Value>,
+    /// False disarms the resource: its destroy does nothing. Default true.
+    enabled: Option<bool>,
+    /// Tear down on a replacement too, for use with `replace_triggered_by`. Default false.
+    teardown_on_replace: Option<bool>,
+    /// A random identifier, which also appears in warnings and in the report's file name.
+    #[schemars(extend("x-computed" = true))]
+    id: Option<String>,
+    /// The UID of the cluster's `kube-system` namespace. No other cluster gets a write. Null while the resource needs no cluster.
+    #[schemars(extend("x-computed" = true))]
+    cluster_uid: Option<String>,
+}
+
+/// Only a schema: steps are read one at a time, so that each problem gets its place.
+#[derive(JsonSchema)]
+struct StepBlocks {
+    /// Steps run in order at destroy. A step's filters combine with AND.
+    #[schemars(rename = "step")]
+    _step: Option<Vec<StepBlock>>,
+}
+
+#[derive(JsonSchema)]
+struct StepBlock {
+    #[schemars(flatten)]
+    _arguments: StepArguments,
+    #[schemars(flatten)]
+    _policy: PolicyArguments,
+}
+
+/// Drains a Helm release while its controller still runs, before Helm uninstalls it.
+#[derive(Default, Deserialize, JsonSchema)]
+struct GuardArguments {
+    /// The name of the Helm release.
+    #[schemars(extend("x-required" = true))]
+    release: Option<Name>,
+    /// The namespace of the Helm release.
+    #[schemars(extend("x-required" = true))]
+    namespace: Option<Name>,
+    /// `release` (default): the release's custom resources, Ingresses and LoadBalancer Services, and every instance of its templated CRDs. `all`: also the instances of its `crds/` and kept CRDs. `none`: only the steps.
+    drain: Option<DrainMode>,
+    /// Delete the top owner of each drained object first. Default false.
+    delete_owners: Option<bool>,
+}
+
+/// A resource whose arguments are all known.
+pub struct Anchor {
+    pub plan: Plan,
+    pub enabled: bool,
+    pub teardown_on_replace: bool,
+    pub id: String,
+    pub pin: Option<ClusterPin>,
+}
+
+struct Written {
+    anchor: AnchorArguments,
+    guard: GuardArguments,
+    policy: PolicyArguments,
+    steps: Vec<WrittenStep>,
+}
+
+impl Written {
+    fn read(input: &Input) -> Result<Self, Vec<Problem>> {
+        let (json, top) = (&input.json, &Place::default());
+        let own = problem::both(problem::read(json, top), problem::read(json, top));
+        let shared = problem::both(
+            problem::read(json, top),
+            WrittenStep::read_all(json, "step"),
+        );
+        let ((anchor, guard), (policy, steps)) = problem::both(own, shared)?;
+        Ok(Self {
+            anchor,
+            guard,
+            policy,
+            steps,
+        })
+    }
+}
+
+impl GuardArguments {
+    fn release(&self) -> Result<NamespacedName, Vec<Problem>> {
+        let required = |key, name: &Option<Name>| {
+            name.clone()
+                .ok_or_else(|| vec![Place::default().name(key).problem("must be set")])
+        };
+        let (name, namespace) = problem::both(
+            required("release", &self.release),
+            required("namespace", &self.namespace),
+        )?;
+        Ok(NamespacedName { namespace, name })
+    }
+}
+
+impl Flavor {
+    pub fn block(self) -> Block {
+        let own = match self {
+            Self::Plain => Block::of::<AnchorArguments>(),
+            Self::Guard => Block::of::<GuardArguments>().merge(Block::of::<AnchorArguments>()),
+        };
+        own.merge(Block::of::<PolicyArguments>())
+            .merge(Block::of::<StepBlocks>())
+    }
+
+    /// Checks all that is known. Terraform validates again once the rest is.
+    pub fn validate(self, config: &Value) -> Vec<Diagnostic> {
+        let input = Input::of(config);
+        if input.is_known() {
+            return self.read(config).err().unwrap_or_default();
+        }
+        diagnostics(match Written::read(&input) {
+            Ok(written) => written
+                .steps
+                .iter()
+                .filter(|step| input.is_known_at(&step.place))
+                .flat_map(check)
+                .collect(),
+            Err(problems) => problems,
+        })
+    }
+
+    pub(super) fn read(self, value: &Value) -> Result<Anchor, Vec<Diagnostic>> {
+        let Written {
+            anchor,
+            guard,
+            policy,
+            steps,
+        } = Written::read(&Input::of(value)).map_err(diagnostics)?;
+        let policy = Policy::default().with(&policy);
+        let release = (self == Self::Guard).then(|| guard.release()).transpose();
+        let (steps, release) =
+            problem::both(compile(&steps, &policy), release).map_err(diagnostics)?;
+        let drain = release.map(|release| Drain {
+            release,
+            mode: guard.drain.unwrap_or_default(),
+            delete_owners: guard.delete_owners.unwrap_or_default(),
+            policy,
+        });
+        Ok(Anchor {
+            plan: Plan { steps, drain },
+            enabled: anchor.enabled.unwrap_or(true),
+            teardown_on_replace: anchor.teardown_on_replace.unwrap_or_default(),
+            id: anchor.id.unwrap_or_default(),
+            pin: anchor.cluster_uid.as_deref().map(ClusterPin::from_stored),
+        })
+    }
+
+    /// The release that a guard is for, if that is known.
+    pub(super) fn release(self, value: &Value) -> Option<NamespacedName> {
+        problem::read::<GuardArguments>(&Input::of(value).json, &Place::default())
+            .ok()?
+            .release()
+            .ok()
+    }
+
+    /// Also true if that cannot be told yet.
+    pub(super) fn may_need_cluster(self, value: &Value) -> bool {
+        let has_steps = !matches!(value.get("step"), Value::Null)
+            && *value.get("step") != Value::List(Vec::new());
+        value.get("enabled").as_bool() != Some(false) && (self == Self::Guard || has_steps)
+    }
+}
+
+impl Anchor {
+    pub fn is_armed(&self) -> bool {
+        self.enabled && !self.plan.is_empty()
+    }
+
+    /// A provider is not told a resource's address, so this stands for it.
+    pub fn subject(&self) -> String {
+        match &self.plan.drain {
+            Some(drain) => format!("guard {} of {}", self.id, drain.release),
+            None => format!("anchor {}", self.id),
+        }
+    }
+}

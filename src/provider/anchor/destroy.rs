@@ -1,0 +1,157 @@
+//! Planning a destroy, and carrying it out.
+
+use jiff::Timestamp;
+
+use super::{Anchor, Anchors, Change, Flavor, Outcome, briefly, messages, open};
+use crate::engine::{self, Memory};
+use crate::plan::report::{self, Report};
+use crate::plugin::{ApplyRequest, PlanRequest, Response, Value};
+use crate::provider::input::warning;
+use crate::provider::private::Private;
+use crate::provider::session::Session;
+use crate::run::{Progress, Teardown, report_path, write_report};
+
+impl Anchors {
+    /// Sets the marker, captures what will be unreadable later, and warns of what would go.
+    pub(super) async fn plan_destroy(
+        &self,
+        flavor: Flavor,
+        session: &Session,
+        request: &PlanRequest,
+    ) -> Outcome {
+        let (anchor, mut memory) = (flavor.read(&request.prior)?, open(&request.private)?.memory);
+        let mut diagnostics = Vec::new();
+        let is_replacement = self.has_applied.load(std::sync::atomic::Ordering::SeqCst);
+        if let Some(pin) = anchor
+            .pin
+            .as_ref()
+            .filter(|_| anchor.is_armed() && !is_replacement)
+        {
+            self.note(flavor.release(&request.prior), Change::Destroy)?;
+            let look = async {
+                Ok(engine::preview(session.look(pin).await?, &anchor.plan, &memory).await)
+            };
+            match briefly(&request.cancel, look).await {
+                Some(Ok(preview)) => {
+                    diagnostics.extend(messages::preview(&anchor, &preview));
+                    memory = preview.memory;
+                }
+                Some(Err(cause)) => diagnostics.push(messages::no_preview(&anchor, Some(&cause))),
+                None => diagnostics.push(messages::no_preview(&anchor, None)),
+            }
+        }
+        let private = Private {
+            destroy_planned_by: Some(self.process.clone()),
+            memory,
+        }
+        .encode();
+        Ok(Response {
+            state: Value::Null,
+            private,
+            diagnostics,
+        })
+    }
+
+    pub(super) async fn delete(
+        &self,
+        flavor: Flavor,
+        session: &Session,
+        request: &ApplyRequest,
+    ) -> Outcome {
+        let mut anchor = flavor.read(&request.prior)?;
+        let Private {
+            destroy_planned_by,
+            mut memory,
+        } = open(&request.private)?;
+        if destroy_planned_by.is_none_or(|planner| planner == self.process)
+            && !anchor.teardown_on_replace
+        {
+            tracing::info!(
+                "{} is being replaced, so nothing is torn down",
+                anchor.subject()
+            );
+            return Ok(Response::default());
+        }
+        anchor.plan.apply_overrides(&session.options.overrides);
+        let report = tear_down(&anchor, session, request, &mut memory).await;
+        let mut diagnostics = if anchor.enabled {
+            messages::outcome(&report)
+        } else {
+            Vec::new()
+        };
+        if let Some(folder) = &session.options.report_dir {
+            let path = report_path(folder, &report, &anchor.id);
+            if let Err(cause) = write_report(&report, &path) {
+                let summary = format!("The report of {} could not be written", report.subject);
+                diagnostics.push(warning(
+                    &summary,
+                    &format!("report_dir: {}: {cause}.", path.display()),
+                ));
+            }
+        }
+        Ok(match report.outcome {
+            report::Outcome::Failed | report::Outcome::Interrupted => Response {
+                state: request.prior.clone(),
+                private: Private::unmarked(memory).encode(),
+                diagnostics,
+            },
+            _ => Response {
+                diagnostics,
+                ..Response::default()
+            },
+        })
+    }
+}
+
+async fn tear_down(
+    anchor: &Anchor,
+    session: &Session,
+    request: &ApplyRequest,
+    memory: &mut Memory,
+) -> Report {
+    let unattempted = |outcome, why: Option<&str>| Report {
+        outcome,
+        error: why.map(String::from),
+        ..Report::new(anchor.subject(), Timestamp::now())
+    };
+    let options = &session.options;
+    let (cluster, pin) = match (session.cluster(), &anchor.pin) {
+        _ if !anchor.enabled => {
+            return unattempted(report::Outcome::Skipped, Some("`enabled` is false"));
+        }
+        _ if anchor.plan.is_empty() => return unattempted(report::Outcome::Done, None),
+        _ if options.skip => {
+            return unattempted(
+                report::Outcome::Skipped,
+                Some("`skip` or TEARDOWN_SKIP is set, so nothing was torn down"),
+            );
+        }
+        (Err(cause), _) => return unattempted(report::Outcome::Failed, Some(&cause.to_string())),
+        (_, None) => {
+            return unattempted(
+                report::Outcome::Failed,
+                Some("its state has no cluster_uid; apply once to bind it to a cluster"),
+            );
+        }
+        (Ok(cluster), Some(pin)) => (cluster, pin),
+    };
+    let progress = Progress::default();
+    let teardown = Teardown {
+        subject: anchor.subject(),
+        cluster,
+        pin,
+        plan: &anchor.plan,
+        options,
+        connect_timeout: session.connect_timeout(),
+        stop: &request.cancel,
+        observer: &|event| {
+            progress
+                .line_for(event)
+                .into_iter()
+                .for_each(|line| options.progress.write(&line))
+        },
+    };
+    let report = teardown.run(memory).await;
+    session.note_unreachable(report.outcome == report::Outcome::Skipped);
+    report
+}

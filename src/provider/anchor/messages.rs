@@ -1,0 +1,159 @@
+//! The warnings and errors of anchors and guards.
+
+use super::Anchor;
+use crate::engine::Preview;
+use crate::plan::arguments::ActionName;
+use crate::plan::names::NamespacedName;
+use crate::plan::report::{Outcome, Report, StepReport};
+use crate::plan::words::{count, join};
+use crate::plugin::Diagnostic;
+use crate::provider::input::{error, warning};
+use crate::provider::session::NoCluster;
+use crate::run::text;
+
+pub fn unbound(cause: &NoCluster) -> Diagnostic {
+    let detail = format!(
+        "{cause}.\n\nThe resource records its cluster when it is created, so that its destroy can write to no other. That needs `get` on the namespace kube-system, or else on the first namespace that its steps name."
+    );
+    error("Cannot identify the cluster", &detail)
+}
+
+/// Only another cluster is worth a warning on every refresh.
+pub fn unrefreshed(anchor: &Anchor, cause: &NoCluster) -> Option<Diagnostic> {
+    tracing::info!("{} was not refreshed: {cause}", anchor.subject());
+    let detail = format!(
+        "{cause}.\n\nIts destroy will fail and write nothing. To bind it to this cluster, apply with -replace."
+    );
+    cause.is_mismatch().then(|| {
+        warning(
+            &format!("The {} was made for another cluster", anchor.subject()),
+            &detail,
+        )
+    })
+}
+
+pub fn renamed_guard(release: &NamespacedName) -> Diagnostic {
+    let detail = format!(
+        "The destroy of the old guard would drain {release}, though the release stays. If the block was renamed, add:\n\n  moved {{\n    from = <the old address>\n    to   = <the new address>\n  }}\n\nTo drain it on purpose, remove the old guard in one apply and add the new one in the next."
+    );
+    error(
+        &format!("This plan both destroys and creates a guard for {release}"),
+        &detail,
+    )
+}
+
+pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
+    let subject = anchor.subject();
+    if let Some(NoCluster::Skipped) = cause {
+        return warning(
+            &format!("Destroying the {subject} will tear nothing down"),
+            &format!("{}.", NoCluster::Skipped),
+        );
+    }
+    let cause = cause.map_or(
+        "the cluster took too long to read".into(),
+        ToString::to_string,
+    );
+    let steps = anchor.plan.steps.iter().map(|step| step.name.clone());
+    let steps = steps.chain(
+        anchor
+            .plan
+            .drain
+            .iter()
+            .map(|drain| format!("drain {}", drain.release)),
+    );
+    let detail = format!("{cause}.\n\nIts steps are:\n  {}", join(steps, "\n  "));
+    warning(
+        &format!("Cannot show what destroying the {subject} would delete"),
+        &detail,
+    )
+}
+
+pub fn preview(anchor: &Anchor, preview: &Preview) -> Option<Diagnostic> {
+    // Waiting needs no warning.
+    if preview
+        .steps
+        .iter()
+        .all(|step| step.action == ActionName::Wait && step.error.is_none())
+        && preview.warnings.is_empty()
+    {
+        return None;
+    }
+    let deletes = preview
+        .steps
+        .iter()
+        .filter(|step| step.action == ActionName::Delete);
+    let summary = format!(
+        "Destroying the {} would delete {}",
+        anchor.subject(),
+        count(deletes.map(|it| it.objects.len()).sum(), "object")
+    );
+    let steps = preview
+        .steps
+        .iter()
+        .map(|step| format!("{}\n  {}", step.name, text::preview(step).join("\n  ")));
+    let paragraphs = steps.chain(preview.warnings.iter().map(|it| format!("Note: {it}.")));
+    Some(warning(&summary, &join(paragraphs, "\n\n")))
+}
+
+pub fn outcome(report: &Report) -> Vec<Diagnostic> {
+    let subject = &report.subject;
+    let mut diagnostics = Vec::new();
+    for (index, step) in report.steps.iter().enumerate() {
+        let place = format!("Step {} of the {subject}", index + 1);
+        for notice in text::notices(step) {
+            let detail = format!("{}\n  {}", step.name, notice.lines.join("\n  "));
+            diagnostics.push(warning(&format!("{place}: {}", notice.title), &detail));
+        }
+        if step.outcome == Outcome::Continued {
+            let why = format!(
+                "step \"{}\": {}",
+                step.name,
+                step.error.as_deref().unwrap_or_default()
+            );
+            diagnostics.push(warning(
+                &format!("{place} failed, and on_failure is \"continue\""),
+                &explained(&why, Some(step)),
+            ));
+        }
+    }
+    if !report.warnings.is_empty() {
+        let notes = report.warnings.iter().map(|note| format!("Note: {note}."));
+        diagnostics.push(warning(
+            &format!("Notes on the teardown of the {subject}"),
+            &join(notes, "\n\n"),
+        ));
+    }
+    let why = report.error.as_deref().unwrap_or_default();
+    let last = report
+        .steps
+        .last()
+        .filter(|step| step.outcome != Outcome::Continued);
+    diagnostics.extend(match report.outcome {
+        Outcome::Done | Outcome::Continued => None,
+        Outcome::Skipped => Some(warning(
+            &format!("Skipped the teardown of the {subject}"),
+            &explained(why, None),
+        )),
+        Outcome::Interrupted => Some(error(
+            &format!("The teardown of the {subject} was interrupted"),
+            &explained(why, None),
+        )),
+        Outcome::Failed => Some(error(
+            &format!("The teardown of the {subject} failed"),
+            &explained(why, last),
+        )),
+    });
+    diagnostics
+}
+
+fn explained(why: &str, step: Option<&StepReport>) -> String {
+    let blockages = step
+        .map(|step| text::blockages(&step.blocking))
+        .unwrap_or_default();
+    let full_stop = if why.contains('\n') { "" } else { "." };
+    join(
+        std::iter::once(format!("{why}{full_stop}")).chain(blockages),
+        "\n",
+    )
+}

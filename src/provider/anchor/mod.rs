@@ -1,0 +1,216 @@
+//! `teardown_anchor` and `teardown_helm_wait_guard`: refresh, plan, create and update.
+
+mod arguments;
+mod destroy;
+mod messages;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use arguments::Anchor;
+pub(super) use arguments::Flavor;
+
+use super::input::{error, new_id, warning};
+use super::private::Private;
+use super::session::Session;
+use crate::engine::{self, Memory};
+use crate::plan::names::NamespacedName;
+use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+
+/// The most that a refresh, a create or a destroy plan spends reading the cluster.
+const LOOK_LIMIT: Duration = Duration::from_secs(120);
+
+/// What one provider process knows across resources.
+pub(super) struct Anchors {
+    /// Terraform plans a destroy in one process and applies it in another. Only the old half of a
+    /// `create_before_destroy` replacement is planned by the process that deletes it.
+    process: String,
+    has_applied: AtomicBool,
+    guard_changes: Mutex<HashMap<NamespacedName, Change>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Change {
+    Create,
+    Destroy,
+}
+
+type Outcome = Result<Response, Vec<Diagnostic>>;
+
+impl Default for Anchors {
+    fn default() -> Self {
+        Self {
+            process: new_id(),
+            has_applied: AtomicBool::new(false),
+            guard_changes: Mutex::default(),
+        }
+    }
+}
+
+fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
+    Private::decode(bytes).map_err(|cause| {
+        vec![error(
+            "Cannot read this resource's private state",
+            &format!("The stored bytes are unusable: {cause}."),
+        )]
+    })
+}
+
+/// On an error, what Terraform had stays as it was.
+fn or_unchanged(outcome: Outcome, state: &Value, private: &[u8]) -> Response {
+    outcome.unwrap_or_else(|diagnostics| Response {
+        state: state.clone(),
+        private: private.to_vec(),
+        diagnostics,
+    })
+}
+
+async fn briefly<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Option<T> {
+    cancel
+        .run_until_cancelled(timeout(LOOK_LIMIT, work))
+        .await?
+        .ok()
+}
+
+/// Never reports the resource gone, and never binds it to another cluster.
+pub(super) async fn read(flavor: Flavor, session: &Session, request: ReadRequest) -> Response {
+    let refresh = async {
+        let (anchor, mut memory) = (flavor.read(&request.state)?, open(&request.private)?.memory);
+        let mut diagnostics = Vec::new();
+        if let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.is_armed()) {
+            let look = async {
+                Ok(engine::remember(session.look(pin).await?, &anchor.plan, &memory).await)
+            };
+            match briefly(&request.cancel, look).await {
+                Some(Ok(fresh)) => memory = fresh,
+                Some(Err(cause)) => diagnostics.extend(messages::unrefreshed(&anchor, &cause)),
+                None => {}
+            }
+        }
+        Ok(Response {
+            state: request.state.clone(),
+            private: Private::unmarked(memory).encode(),
+            diagnostics,
+        })
+    };
+    or_unchanged(refresh.await, &request.state, &request.private)
+}
+
+impl Anchors {
+    pub async fn plan(&self, flavor: Flavor, session: &Session, request: PlanRequest) -> Response {
+        let outcome = match request.proposed.is_null() {
+            true => self.plan_destroy(flavor, session, &request).await,
+            false => self.plan_change(flavor, &request),
+        };
+        or_unchanged(outcome, &request.proposed, &request.private)
+    }
+
+    /// Every argument updates in place. The marker is always cleared, since it survives a failed
+    /// delete and a replacement's delete gets these bytes.
+    fn plan_change(&self, flavor: Flavor, request: &PlanRequest) -> Outcome {
+        let mut planned = request.proposed.clone();
+        if request.prior.is_null() {
+            self.note(flavor.release(&planned), Change::Create)?;
+            planned.set("id", Value::UNKNOWN);
+        }
+        let pin = request.prior.get("cluster_uid");
+        planned.set(
+            "cluster_uid",
+            if pin.is_null() && flavor.may_need_cluster(&planned) {
+                Value::UNKNOWN
+            } else {
+                pin.clone()
+            },
+        );
+        let private = Private::unmarked(open(&request.private)?.memory).encode();
+        Ok(Response {
+            state: planned,
+            private,
+            diagnostics: Vec::new(),
+        })
+    }
+
+    /// A renamed guard would drain a release that is meant to stay.
+    fn note(&self, release: Option<NamespacedName>, change: Change) -> Result<(), Vec<Diagnostic>> {
+        let Some(release) = release.filter(|_| !self.has_applied.load(Ordering::SeqCst)) else {
+            return Ok(());
+        };
+        let mut changes = self
+            .guard_changes
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        match *changes.entry(release.clone()).or_insert(change) == change {
+            true => Ok(()),
+            false => Err(vec![messages::renamed_guard(&release)]),
+        }
+    }
+
+    pub async fn apply(
+        &self,
+        flavor: Flavor,
+        session: &Session,
+        request: ApplyRequest,
+    ) -> Response {
+        self.has_applied.store(true, Ordering::SeqCst);
+        let outcome = match request.planned.is_null() {
+            true => self.delete(flavor, session, &request).await,
+            false => store(flavor, session, &request).await,
+        };
+        // A create that fails leaves the null prior state, so nothing is tainted.
+        or_unchanged(outcome, &request.prior, &request.private)
+    }
+}
+
+/// Create and update. The cluster is contacted only to bind a resource that has none yet.
+async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Outcome {
+    let mut state = request.planned.clone();
+    if state.get("id").is_unknown() {
+        state.set("id", new_id());
+    }
+    let anchor = flavor.read(&state)?;
+    let mut memory = open(&request.private)?.memory;
+    let mut diagnostics = Vec::new();
+    if state.get("cluster_uid").is_unknown() {
+        state.set("cluster_uid", Value::Null);
+        if anchor.is_armed() {
+            let (cluster, pin) = match request
+                .cancel
+                .run_until_cancelled(session.identify(anchor.plan.home_namespace()))
+                .await
+            {
+                Some(identified) => identified.map_err(|cause| vec![messages::unbound(&cause)])?,
+                None => return Err(vec![error("Interrupted", "The resource was not changed.")]),
+            };
+            // What a replaced resource remembered may be of another cluster.
+            let nothing = Memory::default();
+            let look = async {
+                (
+                    engine::remember(cluster, &anchor.plan, &nothing).await,
+                    engine::check_kinds(cluster, &anchor.plan).await,
+                )
+            };
+            let problems;
+            (memory, problems) = briefly(&request.cancel, look).await.unwrap_or_default();
+            diagnostics.extend(problems.iter().map(|(step, problem)| {
+                warning(
+                    &format!(
+                        "Step \"{step}\" of {} would fail on this cluster",
+                        anchor.subject()
+                    ),
+                    &format!("{problem}."),
+                )
+            }));
+            state.set("cluster_uid", pin.to_string());
+        }
+    }
+    Ok(Response {
+        state,
+        private: Private::unmarked(memory).encode(),
+        diagnostics,
+    })
+}

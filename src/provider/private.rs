@@ -1,0 +1,115 @@
+//! The private bytes of an anchor or guard: JSON, gzipped. Every later release must open them.
+
+use std::io::{BufReader, Read};
+
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Memory;
+
+const VERSION: u32 = 1;
+const LARGEST_UNPACKED: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Private {
+    /// Set only by a destroy plan: the process that made it.
+    pub destroy_planned_by: Option<String>,
+    pub memory: Memory,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    data: T,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum PrivateError {
+    #[error("they were written by a newer release of this provider (format {0}); upgrade it")]
+    Newer(u32),
+    #[error("they are damaged; remove the resource from state and apply again")]
+    Damaged,
+}
+
+impl Private {
+    pub fn unmarked(memory: Memory) -> Self {
+        Self {
+            destroy_planned_by: None,
+            memory,
+        }
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, PrivateError> {
+        if bytes.is_empty() {
+            return Ok(Self::default());
+        }
+        let unpacked = BufReader::new(GzDecoder::new(bytes).take(LARGEST_UNPACKED));
+        match serde_json::from_reader::<_, Versioned<serde_json::Value>>(unpacked)
+            .map_err(|_| PrivateError::Damaged)?
+        {
+            Versioned {
+                version: VERSION,
+                data,
+            } => serde_json::from_value(data).map_err(|_| PrivateError::Damaged),
+            Versioned { version, .. } => Err(PrivateError::Newer(version)),
+        }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let json = serde_json::json!(Versioned {
+            version: VERSION,
+            data: self
+        })
+        .to_string();
+        let mut packed = Vec::new();
+        GzEncoder::new(json.as_bytes(), Compression::best())
+            .read_to_end(&mut packed)
+            .expect("memory does not fail");
+        packed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn packed(value: &Value) -> Vec<u8> {
+        let mut packed = Vec::new();
+        GzEncoder::new(value.to_string().as_bytes(), Compression::fast())
+            .read_to_end(&mut packed)
+            .unwrap();
+        packed
+    }
+
+    #[test]
+    fn format_1_opens_whole() {
+        let data = json!({
+            "destroy_planned_by": "abc",
+            "memory": {
+                "inventories": {"ns/app": {
+                    "objects": {"Deployment.apps": {"ns": ["web"]}},
+                    "kept": {"Secret": {"ns": ["keys"]}},
+                    "workloads": [{"kind": "Deployment", "namespace": "ns", "name": "web", "selector": "app=web"}],
+                }},
+                "families": {"sets named a in ns": {"roots": ["u1"], "descendants": ["u2"], "places": [["Pod", "", "ns"]]}},
+                "trails": {"ns/app": {"owners": ["u3"], "reach": {"whole_cluster": false, "namespaces": ["ns"]}}},
+            },
+        });
+        let private = Private::decode(&packed(&json!({"version": 1, "data": data}))).unwrap();
+        assert_eq!(json!(private), data);
+        assert_eq!(Private::decode(&private.encode()), Ok(private));
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_never_taken_for_empty() {
+        assert_eq!(
+            Private::decode(&packed(&json!({"version": 2, "data": 0}))),
+            Err(PrivateError::Newer(2))
+        );
+        assert_eq!(Private::decode(b"junk"), Err(PrivateError::Damaged));
+    }
+}

@@ -1,0 +1,99 @@
+//! Lines about a blocked step. Terraform shows nothing from a provider during a destroy, so they
+//! go straight to the terminal or to a file.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::text;
+use crate::engine::Event;
+
+const FIRST_LINE: Duration = Duration::from_secs(2);
+const EVERY: Duration = Duration::from_secs(10);
+const TERMINAL: &str = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProgressTarget {
+    /// The controlling terminal, if there is one.
+    Terminal,
+    File(PathBuf),
+    Off,
+}
+
+/// Turns events into a line every ten seconds.
+#[derive(Default)]
+pub struct Progress {
+    /// The running step, and when its next line is due.
+    step: Mutex<Option<(String, Instant)>>,
+}
+
+impl Progress {
+    pub fn line_for(&self, event: &Event) -> Option<String> {
+        let mut step = self
+            .step
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        match (event, &mut *step) {
+            (Event::StepStarted { name, .. }, step) => {
+                *step = Some((name.clone(), Instant::now() + FIRST_LINE))
+            }
+            (Event::Waiting(waiting), Some((name, due))) if Instant::now() >= *due => {
+                *due += EVERY;
+                *due = (*due).max(Instant::now() + EVERY / 2);
+                return Some(
+                    crate::plan::words::printable(&format!("{name}: {}", text::waiting(waiting)))
+                        .into_owned(),
+                );
+            }
+            _ => {}
+        }
+        None
+    }
+}
+
+impl ProgressTarget {
+    /// Progress is a courtesy, so a line that cannot be written is only logged.
+    pub fn write(&self, line: &str) {
+        tracing::info!("{line}");
+        let (path, is_file) = match self {
+            Self::Terminal => (Path::new(TERMINAL), false),
+            Self::File(path) => (path.as_path(), true),
+            Self::Off => return,
+        };
+        let file = OpenOptions::new().append(true).create(is_file).open(path);
+        match file.and_then(|mut file| file.write_all(format!("teardown: {line}\n").as_bytes())) {
+            Err(error) if is_file => tracing::warn!("TEARDOWN_PROGRESS cannot be written: {error}"),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Waiting;
+    use crate::plan::arguments::ActionName;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_quick_step_is_silent_and_a_blocked_one_speaks_every_ten_seconds() {
+        let progress = Progress::default();
+        progress.line_for(&Event::StepStarted {
+            name: "a".into(),
+            action: ActionName::Wait,
+        });
+        let mut spoke_at = Vec::new();
+        for second in 0..30 {
+            let waiting = Event::Waiting(Waiting {
+                on: "b".into(),
+                patience_left: None,
+            });
+            spoke_at.extend(progress.line_for(&waiting).map(|_| second));
+            tokio::time::advance(Duration::from_secs(1)).await;
+        }
+        assert_eq!(spoke_at, [2, 12, 22]);
+    }
+}

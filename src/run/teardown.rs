@@ -1,0 +1,138 @@
+//! One whole teardown: verify the cluster, run the plan, and say how it ended.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use super::recorder::Recorder;
+use super::{OnUnreachable, Options};
+use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
+use crate::engine::{self, Event, Halt, Limits, Memory, StepError};
+use crate::plan::duration::Span;
+use crate::plan::report::{Outcome, Report};
+use crate::plan::step::Plan;
+
+pub struct Teardown<'a> {
+    pub subject: String,
+    pub cluster: &'a Cluster,
+    pub pin: &'a ClusterPin,
+    pub plan: &'a Plan,
+    pub options: &'a Options,
+    pub connect_timeout: Duration,
+    pub stop: &'a CancellationToken,
+    pub observer: &'a (dyn Fn(&Event) + Sync),
+}
+
+type Ending = (Outcome, String);
+
+impl Teardown<'_> {
+    pub async fn run(self, memory: &mut Memory) -> Report {
+        let recorder = Mutex::new(Recorder::new(Report::new(
+            self.subject.clone(),
+            Timestamp::now(),
+        )));
+        let recording = || {
+            recorder
+                .lock()
+                .unwrap_or_else(|poisoned| poisoned.into_inner())
+        };
+        let events = |event| {
+            (self.observer)(&event);
+            recording().record(event, Timestamp::now());
+        };
+        let limits = Limits {
+            stop: self.stop,
+            began: Instant::now(),
+            deadline: self.options.deadline,
+        };
+        let attempt = async {
+            let writer = self.verify(limits, self.options.on_unreachable).await?;
+            recording().report.cluster_uid = Some(self.pin.to_string());
+            engine::execute(writer, self.plan, memory, limits, &events)
+                .await
+                .map_err(|failure| {
+                    let interrupted = matches!(failure.error, StepError::Halted(Halt::Interrupted));
+                    (
+                        if interrupted {
+                            Outcome::Interrupted
+                        } else {
+                            Outcome::Failed
+                        },
+                        failure.to_string(),
+                    )
+                })?;
+            // Another cluster behind the same address would have looked empty too.
+            if recording()
+                .report
+                .steps
+                .iter()
+                .all(|step| step.outcome == Outcome::Done)
+            {
+                self.verify(limits, OnUnreachable::Fail).await?;
+            }
+            Ok(())
+        };
+        let result: Result<(), Ending> = attempt.await;
+        let mut report = recorder
+            .into_inner()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
+            .report;
+        report.finished_at = Timestamp::now();
+        (report.outcome, report.error) = match result {
+            Err((outcome, error)) => (outcome, Some(error)),
+            Ok(())
+                if report
+                    .steps
+                    .iter()
+                    .all(|step| step.outcome == Outcome::Done) =>
+            {
+                (Outcome::Done, None)
+            }
+            Ok(()) => (Outcome::Continued, None),
+        };
+        tracing::info!(subject = report.subject, outcome = ?report.outcome, "a teardown ended");
+        report
+    }
+
+    async fn verify(
+        &self,
+        limits: Limits<'_>,
+        on_unreachable: OnUnreachable,
+    ) -> Result<Writer<'_>, Ending> {
+        let verified = timeout_at(
+            limits.began + limits.deadline,
+            self.cluster.verify(self.pin, self.connect_timeout),
+        );
+        match self.stop.run_until_cancelled(verified).await {
+            None => Err((Outcome::Interrupted, Halt::Interrupted.to_string())),
+            Some(Err(_)) => Err((
+                Outcome::Failed,
+                Halt::Deadline(Span(limits.deadline)).to_string(),
+            )),
+            Some(Ok(verified)) => verified.map_err(|error| unconnected(&error, on_unreachable)),
+        }
+    }
+}
+
+/// How a teardown ends when its cluster cannot be verified, and why.
+pub fn unconnected(error: &ConnectError, on_unreachable: OnUnreachable) -> Ending {
+    let advice = match (error, on_unreachable) {
+        (ConnectError::Unreachable { .. }, OnUnreachable::Skip) => {
+            return (
+                Outcome::Skipped,
+                format!("{error}. With on_unreachable = \"skip\", nothing was torn down"),
+            );
+        }
+        (ConnectError::Unreachable { .. }, OnUnreachable::Fail) => {
+            "If it is gone for good, set on_unreachable = \"skip\" or TEARDOWN_ON_UNREACHABLE=skip"
+        }
+        (ConnectError::Mismatch { .. } | ConnectError::NoNamespace { .. }, _) => {
+            "Nothing is written to another cluster. Connect to the one that this was made for or, if that is gone, set TEARDOWN_SKIP=true"
+        }
+        (ConnectError::Refused { .. }, _) => "Check the address and the credentials",
+    };
+    (Outcome::Failed, format!("{error}. {advice}"))
+}
