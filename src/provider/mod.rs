@@ -2,8 +2,11 @@
 
 mod anchor;
 mod input;
+mod pinned;
 mod private;
+mod ready;
 mod session;
+mod usage;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock};
@@ -22,6 +25,8 @@ const STATE_VERSION: i64 = 0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum ResourceType {
     Anchor(Flavor),
+    Ready,
+    Usage,
 }
 
 const RESOURCE_TYPES: &[(&str, ResourceType)] = &[
@@ -31,6 +36,8 @@ const RESOURCE_TYPES: &[(&str, ResourceType)] = &[
         ResourceType::Anchor(Flavor::Guard),
     ),
     ("helm_wait_guard", ResourceType::Anchor(Flavor::Guard)),
+    ("teardown_helm_ready", ResourceType::Ready),
+    ("teardown_usage", ResourceType::Usage),
 ];
 
 fn resource_type(name: &str) -> Option<ResourceType> {
@@ -65,6 +72,8 @@ impl Provider for TeardownProvider {
         let schema = |(name, resource): &(&str, ResourceType)| {
             let block = match resource {
                 ResourceType::Anchor(flavor) => flavor.block(),
+                ResourceType::Ready => ready::block(),
+                ResourceType::Usage => usage::block(),
             };
             (
                 name.to_string(),
@@ -100,6 +109,8 @@ impl Provider for TeardownProvider {
     async fn validate_resource(&self, request: ValidateRequest) -> Vec<Diagnostic> {
         match served_type(&request.type_name) {
             ResourceType::Anchor(flavor) => flavor.validate(&request.config),
+            ResourceType::Ready => ready::validate(&request.config),
+            ResourceType::Usage => usage::validate(&request.config),
         }
     }
 
@@ -107,6 +118,8 @@ impl Provider for TeardownProvider {
         let session = self.session();
         match served_type(&request.type_name) {
             ResourceType::Anchor(flavor) => anchor::read(flavor, &session, request).await,
+            ResourceType::Ready => ready::read(&session, request).await,
+            ResourceType::Usage => usage::read(&session, request).await,
         }
     }
 
@@ -114,6 +127,8 @@ impl Provider for TeardownProvider {
         let session = self.session();
         match served_type(&request.type_name) {
             ResourceType::Anchor(flavor) => self.anchors.plan(flavor, &session, request).await,
+            ResourceType::Ready => ready::plan(&request),
+            ResourceType::Usage => usage::plan(&request),
         }
     }
 
@@ -121,6 +136,8 @@ impl Provider for TeardownProvider {
         let session = self.session();
         match served_type(&request.type_name) {
             ResourceType::Anchor(flavor) => self.anchors.apply(flavor, &session, request).await,
+            ResourceType::Ready => ready::apply(&session, request).await,
+            ResourceType::Usage => usage::apply(&session, request).await,
         }
     }
 

@@ -6,4 +6,6 @@ mod support;
 
 mod check;
 mod command_line;
+mod ready;
 mod test_bed;
+mod usage;

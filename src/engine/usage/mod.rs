@@ -7,16 +7,16 @@ mod documents;
 mod objects;
 mod target;
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures::future::try_join;
-use ring::rand::{SecureRandom, SystemRandom};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::cluster::{ApiError, Backoff, Cluster, DeleteOptions, Trouble, Writer};
-use crate::plan::builtin::Builtin;
+use crate::cluster::{ApiError, Backoff, Cluster, DeleteOptions, Detail, Trouble, Writer};
+use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::duration::Span;
 use crate::plan::kinds::Kind;
 use crate::plan::object::{Fetched, Object};
@@ -44,8 +44,6 @@ pub enum UsageError {
     Cancelled,
     #[error("{0} was deleted and is still there; look at its finalizers")]
     Stays(String),
-    #[error("the system gave no random numbers")]
-    NoRandomness,
     #[error("{cause}\n\nIts policy could not be taken back. Remove it with: {command}")]
     NotUndone { cause: Box<Self>, command: String },
     #[error(transparent)]
@@ -60,15 +58,10 @@ pub struct Enforced {
     pub absent: Vec<Target>,
 }
 
-/// An id that no other usage has, even one with the same arguments in another stack.
-pub fn new_id() -> Result<String, UsageError> {
-    random_hex(8)
-}
-
-fn random_hex(bytes: usize) -> Result<String, UsageError> {
-    let mut random = vec![0; bytes];
-    (SystemRandom::new().fill(&mut random)).map_err(|_| UsageError::NoRandomness)?;
-    Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
+/// Never used before, so that a denial cannot come from an earlier policy of the same name.
+fn new_policy_name(id: &str) -> String {
+    let random = RandomState::new().hash_one(SystemTime::now());
+    format!("teardown-usage-{id}-{:08x}", random >> 32)
 }
 
 const DELETE_COMMAND: &str =
@@ -88,7 +81,7 @@ pub async fn enforce(
     limit: Duration,
     cancel: &CancellationToken,
 ) -> Result<Enforced, UsageError> {
-    let policy = format!("teardown-usage-{id}-{}", random_hex(3)?);
+    let policy = new_policy_name(id);
     let mut attempt = Attempt {
         writer,
         id,
@@ -220,6 +213,7 @@ impl Attempt<'_> {
     /// Gives the sides that match nothing.
     async fn await_denial(&mut self, revision: &Revision<'_>) -> Result<Vec<Target>, UsageError> {
         let usage = revision.usage;
+        let may_rehearse = self.honours_dry_runs(&usage.of.kind).await;
         let (mut backoff, mut on_trial) = (objects::backoff(), false);
         loop {
             let [used, users] = self.sides(usage).await?;
@@ -228,7 +222,7 @@ impl Attempt<'_> {
                 on_trial = true;
             }
             let is_also_a_user = |it: &Object| users.iter().any(|user| user.uid() == it.uid());
-            let held = (used.iter().filter(|_| !users.is_empty()))
+            let held = (used.iter().filter(|_| may_rehearse && !users.is_empty()))
                 .find(|it| !it.protected && !it.is_terminating() && !is_also_a_user(it));
             if self.denies(held).await? {
                 let sides = [(&usage.of, used), (&usage.by, users)].into_iter();
@@ -242,6 +236,13 @@ impl Attempt<'_> {
             );
             backoff.pause().await;
         }
+    }
+
+    /// An aggregated API server has its own storage code, which may ignore `dryRun` and delete.
+    async fn honours_dry_runs(&self, kind: &Kind) -> bool {
+        let (definitions, name) = (Builtin::CustomResourceDefinition.kind(), kind.to_string());
+        let definition = self.writer.get(definitions, None, &name, Detail::Metadata);
+        is_builtin_group(&kind.group) || matches!(definition.await, Ok(Some(_)))
     }
 
     async fn denies(&self, held: Option<&Object>) -> Result<bool, ApiError> {

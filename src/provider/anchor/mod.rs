@@ -40,7 +40,7 @@ enum Change {
     Destroy,
 }
 
-type Outcome = Result<Response, Vec<Diagnostic>>;
+pub(super) type Outcome = Result<Response, Vec<Diagnostic>>;
 
 impl Default for Anchors {
     fn default() -> Self {
@@ -62,7 +62,7 @@ fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
 }
 
 /// On an error, what Terraform had stays as it was.
-fn or_unchanged(outcome: Outcome, state: &Value, private: &[u8]) -> Response {
+pub(super) fn or_unchanged(outcome: Outcome, state: &Value, private: &[u8]) -> Response {
     outcome.unwrap_or_else(|diagnostics| Response {
         state: state.clone(),
         private: private.to_vec(),

@@ -1,0 +1,143 @@
+//! `teardown_helm_ready`: a create or an update that returns once a release can be used.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::anchor::{Outcome, or_unchanged};
+use super::input::{Input, diagnostics, error, warning};
+use super::pinned;
+use super::session::Session;
+use crate::helm::readiness::{self, Finding};
+use crate::plan::duration::Limit;
+use crate::plan::names::{Name, NamespacedName};
+use crate::plan::problem::{self, Place};
+use crate::plugin::{ApplyRequest, Block, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Waits until a Helm release can be used: it is deployed, its workloads are rolled out, its CRDs and APIServices are served, and its webhooks answer. Its destroy does nothing.
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    /// The name of the Helm release.
+    #[schemars(extend("x-required" = true))]
+    release: Option<Name>,
+    /// The namespace of the Helm release.
+    #[schemars(extend("x-required" = true))]
+    namespace: Option<Name>,
+    /// Any value. The wait comes after what it refers to, and is repeated when it changes.
+    #[serde(rename = "holds")]
+    _holds: Option<serde_json::Value>,
+    /// How long to wait, as a Go duration such as `90s` or `1h30m`. Default `5m`.
+    timeout: Option<Limit>,
+    /// A random identifier.
+    #[schemars(extend("x-computed" = true))]
+    id: Option<String>,
+    /// The UID of the cluster's `kube-system` namespace. No other cluster gets a dry run.
+    #[serde(rename = "cluster_uid")]
+    #[schemars(extend("x-computed" = true))]
+    _cluster_uid: Option<String>,
+}
+
+impl Arguments {
+    fn read(value: &Value) -> Result<Self, Vec<Diagnostic>> {
+        problem::read(&Input::of(value).json, &Place::default()).map_err(diagnostics)
+    }
+
+    fn release(&self) -> Result<NamespacedName, Vec<Diagnostic>> {
+        let required = |key, name: &Option<Name>| {
+            name.clone()
+                .ok_or_else(|| vec![Place::default().name(key).problem("must be set")])
+        };
+        let both = problem::both(
+            required("release", &self.release),
+            required("namespace", &self.namespace),
+        );
+        let (name, namespace) = both.map_err(diagnostics)?;
+        Ok(NamespacedName { namespace, name })
+    }
+}
+
+pub(super) fn block() -> Block {
+    Block::of::<Arguments>()
+}
+
+pub(super) fn validate(config: &Value) -> Vec<Diagnostic> {
+    Arguments::read(config).err().unwrap_or_default()
+}
+
+/// It stands for a wait that is over, so there is nothing to refresh but the cluster's identity.
+pub(super) async fn read(session: &Session, request: ReadRequest) -> Response {
+    let refresh = async {
+        let arguments = Arguments::read(&request.state)?;
+        let id = arguments.id.as_deref().unwrap_or_default();
+        let subject = format!("readiness wait {id} for {}", arguments.release()?);
+        let look = pinned::look(session, &request.state, &subject);
+        let mismatch = request
+            .cancel
+            .run_until_cancelled(look)
+            .await
+            .and_then(|it| it.err()?);
+        Ok(Response {
+            state: request.state.clone(),
+            diagnostics: Vec::from_iter(mismatch),
+            ..Response::default()
+        })
+    };
+    or_unchanged(refresh.await, &request.state, &[])
+}
+
+pub(super) fn plan(request: &PlanRequest) -> Response {
+    Response {
+        state: pinned::planned(request),
+        ..Response::default()
+    }
+}
+
+pub(super) async fn apply(session: &Session, request: ApplyRequest) -> Response {
+    let mut with_new_timeout = request.prior.clone();
+    with_new_timeout.set("timeout", request.planned.get("timeout").clone());
+    if request.planned.is_null() || request.planned == with_new_timeout {
+        return Response {
+            state: request.planned,
+            ..Response::default()
+        };
+    }
+    or_unchanged(wait(session, &request).await, &request.prior, &[])
+}
+
+async fn wait(session: &Session, request: &ApplyRequest) -> Outcome {
+    let mut state = request.planned.clone();
+    let arguments = Arguments::read(&state)?;
+    let release = arguments.release()?;
+    let limit = arguments.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.0);
+    let writer = pinned::bind(
+        session,
+        &mut state,
+        Some(release.namespace.as_str()),
+        &request.cancel,
+    )
+    .await?;
+    let outcome = request
+        .cancel
+        .run_until_cancelled(readiness::wait(writer, &release, limit))
+        .await;
+    let unproven = outcome.ok_or_else(pinned::interrupted)?.map_err(|cause| {
+        vec![error(
+            &format!("The Helm release {release} is not ready"),
+            &cause.to_string(),
+        )]
+    })?;
+    let doubt = |Finding { subject, why }| {
+        let detail = format!(
+            "Its configuration and its backend are in place, so it counts as ready. Whether it answers is unknown: {why}."
+        );
+        warning(&format!("No dry run reached the {subject}"), &detail)
+    };
+    Ok(Response {
+        state,
+        diagnostics: unproven.into_iter().map(doubt).collect(),
+        ..Response::default()
+    })
+}
