@@ -35,12 +35,19 @@ impl Context<'_> {
 
     /// Drops the work at a stop or at the deadline. Nothing in the engine is spawned, so no
     /// request follows.
-    pub async fn bounded<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
-        tokio::select! {
-            biased;
-            () = self.stop.cancelled() => Err(Halt::Interrupted),
-            () = sleep_until(self.began + self.deadline) => Err(Halt::Deadline(Span(self.deadline))),
-            output = work => Ok(output),
+    pub fn bounded<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T, Halt>> {
+        // Each layer around an unboxed future copies it, which overflows the stack.
+        let work = Box::pin(work);
+        async move {
+            tokio::select! {
+                biased;
+                () = self.stop.cancelled() => Err(Halt::Interrupted),
+                () = sleep_until(self.began + self.deadline) => Err(Halt::Deadline(Span(self.deadline))),
+                output = work => Ok(output),
+            }
         }
     }
 }
@@ -93,7 +100,7 @@ pub(super) async fn persist<T, F: Future<Output = Result<T, StepError>>>(
 ) -> Result<T, StepError> {
     let mut persistence = Persistence::new(patience);
     loop {
-        match attempt().await {
+        match Box::pin(attempt()).await {
             Ok(output) => return Ok(output),
             Err(error) => persistence.after(error).await?,
         }

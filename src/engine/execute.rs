@@ -130,9 +130,9 @@ impl Run<'_> {
 
     async fn step(&mut self, step: &Step) -> Result<(), StepError> {
         if let Action::Job(job) = &step.action {
-            return job::run(self.cx, step, job).await;
+            return Box::pin(job::run(self.cx, step, job)).await;
         }
-        let (trail, outcome) = step::run(self.cx, step, &self.facts).await;
+        let (trail, outcome) = Box::pin(step::run(self.cx, step, &self.facts)).await;
         self.facts.memory.leave_trail(step.memory_key(), trail);
         outcome
     }

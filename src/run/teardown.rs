@@ -51,7 +51,7 @@ impl Teardown<'_> {
         let attempt = async {
             let writer = self.verify(limits, self.options.on_unreachable).await?;
             recording().report.cluster_uid = Some(self.pin.to_string());
-            engine::execute(writer, self.plan, memory, limits, &events)
+            Box::pin(engine::execute(writer, self.plan, memory, limits, &events))
                 .await
                 .map_err(|failure| {
                     let interrupted = matches!(failure.error, StepError::Halted(Halt::Interrupted));

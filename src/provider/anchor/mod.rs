@@ -72,7 +72,7 @@ pub(super) fn or_unchanged(outcome: Outcome, state: &Value, private: &[u8]) -> R
 
 async fn briefly<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Option<T> {
     cancel
-        .run_until_cancelled(timeout(LOOK_LIMIT, work))
+        .run_until_cancelled(timeout(LOOK_LIMIT, Box::pin(work)))
         .await?
         .ok()
 }
