@@ -6,6 +6,7 @@ mod install;
 mod run;
 mod status;
 mod style;
+mod why;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -31,6 +32,7 @@ const KUBECTL_PLUGIN: &str = "kubectl-teardown";
     after_help = "\
 Examples:
   {bin} install
+  {bin} why namespace/shop
   {bin} run --recipe load_balancers
   terraform show -json | {bin} check -
 
@@ -49,6 +51,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Install(install::Args),
+    Why(why::Args),
     Run(run::Args),
     Check(check::Args),
     /// Print a completion script for a shell
@@ -89,6 +92,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Status {
 fn dispatch(command: Command, program: &'static str) -> Result<Status, Failure> {
     match command {
         Command::Install(args) => install::run(&args),
+        Command::Why(args) => why::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Completions { shell } => completions(shell, program),

@@ -46,6 +46,11 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+pub fn notes(warnings: &[String]) -> String {
+    let note = |warning: &String| format!("{} {}\n", paint(WARN, "note:"), printable(warning));
+    warnings.iter().map(note).collect()
+}
+
 /// Writes to standard output. A reader that has left, such as `head`, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
     let mut out = anstream::stdout().lock();

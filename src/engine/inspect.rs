@@ -1,4 +1,4 @@
-//! Looks without writing: what a plan would do, and why something is stuck.
+//! Looks without writing: what a plan would do.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,11 +9,11 @@ use tokio::time::Instant;
 use super::prepare::prepare;
 use super::select::{Facts, Surveyor};
 use super::step::Tracker;
-use super::{Memory, StepError, drain, explain};
+use super::{Memory, StepError, drain};
 use crate::cluster::Cluster;
 use crate::plan::arguments::ActionName;
 use crate::plan::object::Identity;
-use crate::plan::report::{Blockage, Kept};
+use crate::plan::report::Kept;
 use crate::plan::step::{Action, DrainMode, Plan, Step};
 
 /// What each step would find if it ran now, before the steps ahead of it have had their effect.
@@ -120,22 +120,6 @@ impl Preview {
         }
         self.steps.push(found);
     }
-}
-
-/// Why each thing that a wait step selects is still there, and warnings about what could not be seen.
-pub async fn diagnose(
-    cluster: &Cluster,
-    step: &Step,
-) -> Result<(Vec<Blockage>, Vec<String>), StepError> {
-    let (facts, mut tracker) = (Facts::default(), Tracker::default());
-    let (mut survey, _) = Surveyor::new(cluster, step, &facts)
-        .survey(&tracker.lineage, &[])
-        .await?;
-    let warnings = std::mem::take(&mut survey.warnings);
-    tracker.absorb(survey, Instant::now());
-    let mut findings = explain::findings(&tracker, step);
-    explain::investigate(cluster, step, &mut findings).await;
-    Ok((explain::blockages(findings, step), warnings))
 }
 
 /// What is wrong with the plan's kinds on this cluster today. A CRD may still be to come.

@@ -2,6 +2,7 @@
 //! nothing.
 
 mod context;
+mod diagnose;
 mod drain;
 mod error;
 mod event;
@@ -19,6 +20,7 @@ pub mod usage;
 pub use error::{Halt, StepError};
 pub use event::{Event, Waiting};
 pub use execute::{Failure, Limits, execute};
-pub use inspect::{Preview, StepPreview, check_kinds, diagnose, preview};
+pub use inspect::{Preview, StepPreview, check_kinds, preview};
+pub use diagnose::{Diagnosis, diagnose};
 pub use memory::Memory;
 pub use prepare::remember;

@@ -42,6 +42,8 @@ pub enum Origin {
     #[default]
     Written,
     BuiltIn,
+    /// Only looked at, so protected objects are not set aside.
+    Inspection,
     /// From a recipe that was limited to some namespaces, which cluster-scoped objects are not in.
     NarrowedRecipe,
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use tokio::time::Instant;
 
-use crate::cli::style::{self, BAD, GOOD, STRONG, WARN, paint};
+use crate::cli::style::{self, BAD, GOOD, STRONG, WARN, notes, paint};
 use crate::engine::{Event, Preview};
 use crate::plan::duration::Span;
 use crate::plan::report::{Outcome, Report};
@@ -27,13 +27,6 @@ pub fn preview(preview: &Preview) -> String {
         );
     }
     out + &notes(&preview.warnings)
-}
-
-pub fn notes(warnings: &[String]) -> String {
-    warnings
-        .iter()
-        .map(|warning| format!("{} {}\n", paint(WARN, "note:"), printable(warning)))
-        .collect()
 }
 
 pub fn report(report: &Report) -> String {
