@@ -24,10 +24,15 @@ pub struct Diagnosis {
     pub warnings: Vec<String>,
 }
 
-pub async fn diagnose(cluster: &Cluster, selections: Vec<Selection>) -> Result<Diagnosis, StepError> {
+pub async fn diagnose(
+    cluster: &Cluster,
+    selections: Vec<Selection>,
+) -> Result<Diagnosis, StepError> {
     let step = Step::new(Action::Wait, selections, Policy::default());
     let (facts, mut tracker) = (Facts::default(), Tracker::default());
-    let (mut survey, _) = Surveyor::new(cluster, &step, &facts).survey(&tracker.lineage, &[]).await?;
+    let (mut survey, _) = Surveyor::new(cluster, &step, &facts)
+        .survey(&tracker.lineage, &[])
+        .await?;
     let warnings = std::mem::take(&mut survey.warnings);
     tracker.absorb(survey, Instant::now());
     let mut findings = explain::findings(&tracker, &step);
@@ -36,15 +41,26 @@ pub async fn diagnose(cluster: &Cluster, selections: Vec<Selection>) -> Result<D
     if !blockages.is_empty() {
         note_dead_webhooks(cluster, &tracker, &mut blockages).await;
     }
-    Ok(Diagnosis { families: families(&tracker), blockages, warnings })
+    Ok(Diagnosis {
+        families: families(&tracker),
+        blockages,
+        warnings,
+    })
 }
 
 fn families(tracker: &Tracker) -> Vec<(Object, Vec<Object>)> {
     let mut families = std::collections::BTreeMap::<_, (Object, Vec<Object>)>::new();
     for object in tracker.iter().map(|(member, _)| &member.object) {
-        let top = tracker.living_ancestors(object.uid()).last().map_or(object, |top| &top.object);
-        let family = families.entry((top.id.sort_key(), top.uid())).or_insert_with(|| (top.clone(), Vec::new()));
-        family.1.extend((top.uid() != object.uid()).then(|| object.clone()));
+        let top = tracker
+            .living_ancestors(object.uid())
+            .last()
+            .map_or(object, |top| &top.object);
+        let family = families
+            .entry((top.id.sort_key(), top.uid()))
+            .or_insert_with(|| (top.clone(), Vec::new()));
+        family
+            .1
+            .extend((top.uid() != object.uid()).then(|| object.clone()));
     }
     families.into_values().collect()
 }
@@ -52,18 +68,42 @@ fn families(tracker: &Tracker) -> Vec<(Object, Vec<Object>)> {
 /// With no write of ours to fail, a dead webhook that would refuse one is found by its rules.
 async fn note_dead_webhooks(cluster: &Cluster, tracker: &Tracker, blockages: &mut [Blockage]) {
     let mut webhooks = Vec::new();
-    for builtin in [Builtin::ValidatingWebhookConfiguration, Builtin::MutatingWebhookConfiguration] {
-        let configurations = cluster.list_all(&Query::new(builtin.kind(), None, Detail::Whole)).await;
-        webhooks.extend(configurations.iter().flatten().flat_map(|it| it.items("/webhooks")).cloned());
+    for builtin in [
+        Builtin::ValidatingWebhookConfiguration,
+        Builtin::MutatingWebhookConfiguration,
+    ] {
+        let configurations = cluster
+            .list_all(&Query::new(builtin.kind(), None, Detail::Whole))
+            .await;
+        webhooks.extend(
+            configurations
+                .iter()
+                .flatten()
+                .flat_map(|it| it.items("/webhooks"))
+                .cloned(),
+        );
     }
     for blockage in blockages {
-        let first = blockage.objects.first().and_then(|blocker| tracker.get(&blocker.object.uid));
-        let Some(object) = first.map(|(member, _)| &member.object).filter(|it| !it.finalizers.is_empty()) else { continue };
-        let in_the_way = webhooks.iter().filter(|webhook| fails_updates_of(webhook, &object.id.kind));
+        let first = blockage
+            .objects
+            .first()
+            .and_then(|blocker| tracker.get(&blocker.object.uid));
+        let Some(object) = first
+            .map(|(member, _)| &member.object)
+            .filter(|it| !it.finalizers.is_empty())
+        else {
+            continue;
+        };
+        let in_the_way = webhooks
+            .iter()
+            .filter(|webhook| fails_updates_of(webhook, &object.id.kind));
         for name in in_the_way.filter_map(|webhook| webhook["name"].as_str()) {
             let backends = webhook_backends(cluster, name).await.unwrap_or_default();
             if let Some((_, dead)) = backends.iter().find(|(_, backend)| backend.is_dead) {
-                blockage.evidence.push(format!("the webhook {name} may refuse any change to it: {}", dead.text));
+                blockage.evidence.push(format!(
+                    "the webhook {name} may refuse any change to it: {}",
+                    dead.text
+                ));
                 if !blockage.remedy.repair.contains(&Repair::Webhooks) {
                     blockage.remedy.repair.push(Repair::Webhooks);
                 }
@@ -73,9 +113,21 @@ async fn note_dead_webhooks(cluster: &Cluster, tracker: &Tracker, blockages: &mu
 }
 
 fn fails_updates_of(webhook: &Value, kind: &Kind) -> bool {
-    let names = |list: &Value, name: &str| list.as_array().into_iter().flatten().any(|it| it == name || it == "*" || it == "*/*");
-    let applies = |rule: &Value| {
-        names(&rule["operations"], "UPDATE") && names(&rule["apiGroups"], &kind.group) && names(&rule["resources"], &kind.plural)
+    let names = |list: &Value, name: &str| {
+        list.as_array()
+            .into_iter()
+            .flatten()
+            .any(|it| it == name || it == "*" || it == "*/*")
     };
-    webhook["failurePolicy"] == "Fail" && webhook["rules"].as_array().into_iter().flatten().any(applies)
+    let applies = |rule: &Value| {
+        names(&rule["operations"], "UPDATE")
+            && names(&rule["apiGroups"], &kind.group)
+            && names(&rule["resources"], &kind.plural)
+    };
+    webhook["failurePolicy"] == "Fail"
+        && webhook["rules"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(applies)
 }

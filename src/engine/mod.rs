@@ -17,10 +17,10 @@ mod select;
 mod step;
 pub mod usage;
 
+pub use diagnose::{Diagnosis, diagnose};
 pub use error::{Halt, StepError};
 pub use event::{Event, Waiting};
 pub use execute::{Failure, Limits, execute};
 pub use inspect::{Preview, StepPreview, check_kinds, preview};
-pub use diagnose::{Diagnosis, diagnose};
 pub use memory::Memory;
 pub use prepare::remember;

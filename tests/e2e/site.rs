@@ -16,7 +16,12 @@ pub struct Site {
 impl Site {
     pub fn new(purpose: &str) -> Result<Self> {
         let cluster = Cluster::shared()?;
-        Ok(Self { namespace: cluster.namespace(purpose)?, crd: cluster.crd("Widget")?, scratch: Scratch::new(purpose)?, cluster })
+        Ok(Self {
+            namespace: cluster.namespace(purpose)?,
+            crd: cluster.crd("Widget")?,
+            scratch: Scratch::new(purpose)?,
+            cluster,
+        })
     }
 
     pub fn key(&self, name: &str) -> String {
@@ -31,7 +36,10 @@ impl Site {
     /// Like [`Site::widget`], in a kind that the garbage collector already knows.
     pub fn config_map(&self, name: &str, extra: Value) -> Result<Value> {
         let metadata = json!({"name": name, "namespace": self.namespace});
-        self.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}), extra)
+        self.create(
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}),
+            extra,
+        )
     }
 
     fn create(&self, mut object: Value, extra: Value) -> Result<Value> {
@@ -57,36 +65,60 @@ impl Site {
     /// The binary with these arguments, and this cluster as its only one.
     pub fn command(&self, arguments: &[&str]) -> Result<Invocation> {
         let kubeconfig = self.cluster.kubeconfig(self.cluster.provider())?;
-        Ok(Invocation::of(BINARY).args(arguments).env("KUBECONFIG", kubeconfig))
+        Ok(Invocation::of(BINARY)
+            .args(arguments)
+            .env("KUBECONFIG", kubeconfig))
     }
 
     /// Writes a file for `run`, in which `WIDGETS` is the custom kind.
     pub fn file(&self, text: &str) -> Result<PathBuf> {
-        self.scratch.write("steps.yaml", text.replace("WIDGETS", &self.crd.name()))
+        self.scratch
+            .write("steps.yaml", text.replace("WIDGETS", &self.crd.name()))
     }
 
     /// `run` of these steps in this namespace, with no question.
     pub fn run(&self, text: &str) -> Result<Invocation> {
-        let run = self.command(&["run", "--yes", "-n", &self.namespace])?.arg(self.file(text)?);
+        let run = self
+            .command(&["run", "--yes", "-n", &self.namespace])?
+            .arg(self.file(text)?);
         Ok(run.arg("--report").arg(self.scratch.join("report.json")))
     }
 
     pub fn report(&self) -> Result<Value> {
-        Ok(serde_json::from_slice(&std::fs::read(self.scratch.join("report.json"))?)?)
+        Ok(serde_json::from_slice(&std::fs::read(
+            self.scratch.join("report.json"),
+        )?)?)
     }
 
     /// The sorted names in one list of a step's report.
     pub fn reported(&self, step: usize, list: &str) -> Result<Vec<String>> {
-        let name = |entry: &Value| entry.get("object").unwrap_or(entry).text("/name").to_owned();
-        let mut names: Vec<_> = self.report()?.items(&format!("/steps/{step}/{list}")).iter().map(name).collect();
+        let name = |entry: &Value| {
+            entry
+                .get("object")
+                .unwrap_or(entry)
+                .text("/name")
+                .to_owned()
+        };
+        let mut names: Vec<_> = self
+            .report()?
+            .items(&format!("/steps/{step}/{list}"))
+            .iter()
+            .map(name)
+            .collect();
         names.sort();
         Ok(names)
     }
 
     /// The names that got this verb, in order.
     pub fn written(&self, verb: &str) -> Result<Vec<String>> {
-        let writes = self.cluster.writes()?.into_iter().filter(|write| write.verb == verb && write.status < 300);
-        Ok(writes.map(|write| write.key.rsplit('/').next().unwrap_or_default().to_owned()).collect())
+        let writes = self
+            .cluster
+            .writes()?
+            .into_iter()
+            .filter(|write| write.verb == verb && write.status < 300);
+        Ok(writes
+            .map(|write| write.key.rsplit('/').next().unwrap_or_default().to_owned())
+            .collect())
     }
 }
 

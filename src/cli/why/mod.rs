@@ -58,50 +58,107 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let mut diagnosis = connect::block_on(async {
         let cluster = Cluster::new(settings, options.concurrency);
         let selections = args.selections(&cluster, options.connect_timeout).await?;
-        engine::diagnose(&cluster, selections).await.map_err(Failure::failed)
+        engine::diagnose(&cluster, selections)
+            .await
+            .map_err(Failure::failed)
     })?;
     let found = !diagnosis.families.is_empty();
-    diagnosis.families.retain(|(top, rest)| top.is_terminating() || rest.iter().any(|it| it.is_terminating()));
+    diagnosis
+        .families
+        .retain(|(top, rest)| top.is_terminating() || rest.iter().any(|it| it.is_terminating()));
     let is_stuck = !diagnosis.families.is_empty();
     if !is_stuck {
         diagnosis.blockages.clear();
     }
-    let Diagnosis { blockages, warnings, .. } = &diagnosis;
+    let Diagnosis {
+        blockages,
+        warnings,
+        ..
+    } = &diagnosis;
     style::print(&match args.output {
-        Format::Json => format!("{:#}\n", json!({"stuck": is_stuck, "blocking": blockages, "warnings": warnings})),
+        Format::Json => format!(
+            "{:#}\n",
+            json!({"stuck": is_stuck, "blocking": blockages, "warnings": warnings})
+        ),
         Format::Plan => rescue::plan(&diagnosis),
-        Format::Text if is_stuck => tree::draw(&diagnosis, jiff::Timestamp::now()) + &notes(warnings),
-        Format::Text => format!("{}\n{}", paint(GOOD, printable(&args.all_clear(found, warnings.is_empty()))), notes(warnings)),
+        Format::Text if is_stuck => {
+            tree::draw(&diagnosis, jiff::Timestamp::now()) + &notes(warnings)
+        }
+        Format::Text => format!(
+            "{}\n{}",
+            paint(GOOD, printable(&args.all_clear(found, warnings.is_empty()))),
+            notes(warnings)
+        ),
     })?;
-    Ok(if is_stuck && args.output != Format::Plan { Status::Failed } else { Status::Done })
+    Ok(if is_stuck && args.output != Format::Plan {
+        Status::Failed
+    } else {
+        Status::Done
+    })
 }
 
 impl Args {
-    async fn selections(&self, cluster: &Cluster, patience: Duration) -> Result<Vec<Selection>, Failure> {
-        let unreachable = |cause: &dyn std::fmt::Display| Failure::failed(format!("cannot read the cluster at {}: {cause}", cluster.settings().server()));
-        let served = timeout(patience, cluster.served(Duration::ZERO)).await.map_err(|_| unreachable(&"no answer"))?;
+    async fn selections(
+        &self,
+        cluster: &Cluster,
+        patience: Duration,
+    ) -> Result<Vec<Selection>, Failure> {
+        let unreachable = |cause: &dyn std::fmt::Display| {
+            Failure::failed(format!(
+                "cannot read the cluster at {}: {cause}",
+                cluster.settings().server()
+            ))
+        };
+        let served = timeout(patience, cluster.served(Duration::ZERO))
+            .await
+            .map_err(|_| unreachable(&"no answer"))?;
         let served = served.map_err(|cause| unreachable(&cause))?;
-        let inspection = Selection { origin: Origin::Inspection, ..Selection::default() };
+        let inspection = Selection {
+            origin: Origin::Inspection,
+            ..Selection::default()
+        };
         let only = |name: &str| Some(vec![Glob::new(name)]);
         let namespace = self.namespace.as_ref().map(Name::as_str);
         let Some(KindAndName { kind, name }) = &self.object else {
-            let stuck = Selection { terminating: true, names: only("*"), ..inspection };
-            return Ok(vec![Selection { namespaces: namespace.and_then(only), ..stuck }]);
+            let stuck = Selection {
+                terminating: true,
+                names: only("*"),
+                ..inspection
+            };
+            return Ok(vec![Selection {
+                namespaces: namespace.and_then(only),
+                ..stuck
+            }]);
         };
-        match served.resolve(kind).map_err(|error| Failure::bad_input(StepError::from(error)))?.first() {
+        match served
+            .resolve(kind)
+            .map_err(|error| Failure::bad_input(StepError::from(error)))?
+            .first()
+        {
             Some(found) => Ok(vec![Selection {
                 kinds: Some(vec![KindPattern::exactly(&found.plural, &found.group)]),
                 names: Some(vec![name.clone()]),
-                namespaces: only(namespace.or(cluster.settings().namespace()).unwrap_or("default")),
+                namespaces: only(
+                    namespace
+                        .or(cluster.settings().namespace())
+                        .unwrap_or("default"),
+                ),
                 ..inspection
             }]),
-            None => Err(Failure::bad_input(served.near_miss(kind).map_or(format!("the cluster serves no kind \"{kind}\""), |it| it.to_string()))),
+            None => {
+                Err(Failure::bad_input(served.near_miss(kind).map_or(
+                    format!("the cluster serves no kind \"{kind}\""),
+                    |it| it.to_string(),
+                )))
+            }
         }
     }
 
     fn all_clear(&self, found: bool, saw_everything: bool) -> String {
         match &self.object {
-            Some(KindAndName { kind, name }) if found => format!("{kind}/{name} is not being deleted."),
+            Some(KindAndName { kind, name }) if found => {
+                format!("{kind}/{name} is not being deleted.")
+            }
             Some(KindAndName { kind, name }) if self.namespace.is_none() => {
                 format!("{kind}/{name} does not exist. If it is in another namespace, pass -n.")
             }

@@ -21,21 +21,40 @@ pub fn plan(diagnosis: &Diagnosis) -> String {
         // Beneath a live object, only what is already terminating needs a rescue.
         let stuck: Vec<&Object> = match top.is_terminating() {
             true => vec![top],
-            false => rest.iter().filter(|object| object.is_terminating()).collect(),
+            false => rest
+                .iter()
+                .filter(|object| object.is_terminating())
+                .collect(),
         };
         for object in stuck.into_iter().filter(|object| is_exact(&object.id.name)) {
-            let (names, finalizers) = steps.entry((object.id.kind.to_string(), &object.id.namespace)).or_default();
+            let (names, finalizers) = steps
+                .entry((object.id.kind.to_string(), &object.id.namespace))
+                .or_default();
             names.push(&object.id.name);
-            let awaited = rest.iter().filter(|_| top.is_terminating()).chain([object]).flat_map(|it| &it.finalizers);
+            let awaited = rest
+                .iter()
+                .filter(|_| top.is_terminating())
+                .chain([object])
+                .flat_map(|it| &it.finalizers);
             finalizers.extend(awaited.map(|it| &**it).filter(|it| needs_permission(it)));
         }
     }
-    let repairs: BTreeSet<_> = diagnosis.blockages.iter().flat_map(|blockage| &blockage.remedy.repair).collect();
-    let mut out = format!("# Read this before you run it: forcing a finalizer skips its cleanup.\ntimeout: {TIMEOUT}\n");
+    let repairs: BTreeSet<_> = diagnosis
+        .blockages
+        .iter()
+        .flat_map(|blockage| &blockage.remedy.repair)
+        .collect();
+    let mut out = format!(
+        "# Read this before you run it: forcing a finalizer skips its cleanup.\ntimeout: {TIMEOUT}\n"
+    );
     if !repairs.is_empty() {
         out += &format!("repair: {}\n", json!(repairs));
     }
-    out += if steps.is_empty() { "steps: []\n" } else { "steps:\n" };
+    out += if steps.is_empty() {
+        "steps: []\n"
+    } else {
+        "steps:\n"
+    };
     for ((kind, namespace), (names, finalizers)) in steps {
         out += &format!("  - kinds: {}\n", json!([kind]));
         if let Some(namespace) = namespace {
@@ -55,7 +74,9 @@ pub fn plan(diagnosis: &Diagnosis) -> String {
 
 /// A name that would read as a pattern could select others too.
 fn is_exact(name: &str) -> bool {
-    name.parse::<Glob>().is_ok_and(|glob| glob.exact().is_some()) && printable(name) == name
+    name.parse::<Glob>()
+        .is_ok_and(|glob| glob.exact().is_some())
+        && printable(name) == name
 }
 
 fn needs_permission(finalizer: &str) -> bool {

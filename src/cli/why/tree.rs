@@ -31,10 +31,19 @@ struct Painter<'a> {
 }
 
 pub fn draw(diagnosis: &Diagnosis, now: Timestamp) -> String {
-    let everyone = diagnosis.families.iter().flat_map(|(top, rest)| rest.iter().chain([top]));
-    let painter = Painter { objects: everyone.map(|object| (object.uid(), object)).collect(), now };
+    let everyone = diagnosis
+        .families
+        .iter()
+        .flat_map(|(top, rest)| rest.iter().chain([top]));
+    let painter = Painter {
+        objects: everyone.map(|object| (object.uid(), object)).collect(),
+        now,
+    };
     let mut forest = Node::default();
-    diagnosis.blockages.iter().for_each(|blockage| painter.add(&mut forest, blockage));
+    diagnosis
+        .blockages
+        .iter()
+        .for_each(|blockage| painter.add(&mut forest, blockage));
     let drawn = forest.children.iter().map(|tree| {
         let mut out = String::new();
         tree.write(&mut out, "", "");
@@ -48,41 +57,85 @@ impl Painter<'_> {
         let mut places = BTreeMap::<Vec<_>, (_, Vec<_>)>::new();
         for blocker in &blockage.objects {
             let key = blocker.holds_up.iter().map(|id| id.sort_key()).collect();
-            places.entry(key).or_insert((&blocker.holds_up, Vec::new())).1.push(&blocker.object);
+            places
+                .entry(key)
+                .or_insert((&blocker.holds_up, Vec::new()))
+                .1
+                .push(&blocker.object);
         }
-        let hidden: usize = places.values().skip(PLACES_SHOWN).map(|(_, objects)| objects.len()).sum();
+        let hidden: usize = places
+            .values()
+            .skip(PLACES_SHOWN)
+            .map(|(_, objects)| objects.len())
+            .sum();
         let last = places.len().min(PLACES_SHOWN).saturating_sub(1);
         for (index, (chain, objects)) in places.into_values().take(PLACES_SHOWN).enumerate() {
-            let parent = chain.iter().fold(&mut *forest, |node, id| self.child(node, id));
+            let parent = chain
+                .iter()
+                .fold(&mut *forest, |node, id| self.child(node, id));
             let leaf = match objects[..] {
                 [only] => self.child(parent, only),
-                _ => parent.children.push_mut(Node { label: paint(STRONG, by_kind(objects).join("; ")), ..Node::default() }),
+                _ => parent.children.push_mut(Node {
+                    label: paint(STRONG, by_kind(objects).join("; ")),
+                    ..Node::default()
+                }),
             };
             if index == 0 {
-                leaf.details.push((paint(BAD, "why: "), blockage.why.clone()));
-                leaf.details.extend(blockage.evidence.iter().map(|line| (paint(WARN, "seen:"), line.clone())));
-                leaf.details.push((paint(CODE, "next:"), blockage.next_step.clone()));
+                leaf.details
+                    .push((paint(BAD, "why: "), blockage.why.clone()));
+                leaf.details.extend(
+                    blockage
+                        .evidence
+                        .iter()
+                        .map(|line| (paint(WARN, "seen:"), line.clone())),
+                );
+                leaf.details
+                    .push((paint(CODE, "next:"), blockage.next_step.clone()));
             } else {
-                leaf.details.push((paint(BAD, "why: "), format!("as for {}", blockage.objects[0].object)));
+                leaf.details.push((
+                    paint(BAD, "why: "),
+                    format!("as for {}", blockage.objects[0].object),
+                ));
             }
             if index == last && hidden > 0 {
-                leaf.details.push((paint(WARN, "also:"), format!("{} elsewhere", count(hidden, "such object"))));
+                leaf.details.push((
+                    paint(WARN, "also:"),
+                    format!("{} elsewhere", count(hidden, "such object")),
+                ));
             }
         }
     }
 
     fn child<'n>(&self, parent: &'n mut Node, id: &Arc<Identity>) -> &'n mut Node {
-        match parent.children.iter().position(|child| child.uid.as_ref() == Some(&id.uid)) {
+        match parent
+            .children
+            .iter()
+            .position(|child| child.uid.as_ref() == Some(&id.uid))
+        {
             Some(position) => &mut parent.children[position],
             None => {
-                let label = format!("{}{}", paint(STRONG, printable(&id.to_string())), self.age(&id.uid));
-                parent.children.push_mut(Node { uid: Some(id.uid.clone()), label, ..Node::default() })
+                let label = format!(
+                    "{}{}",
+                    paint(STRONG, printable(&id.to_string())),
+                    self.age(&id.uid)
+                );
+                parent.children.push_mut(Node {
+                    uid: Some(id.uid.clone()),
+                    label,
+                    ..Node::default()
+                })
             }
         }
     }
 
     fn age(&self, uid: &Uid) -> String {
-        let Some(since) = self.objects.get(uid).and_then(|object| object.deletion_time) else { return String::new() };
+        let Some(since) = self
+            .objects
+            .get(uid)
+            .and_then(|object| object.deletion_time)
+        else {
+            return String::new();
+        };
         match std::time::Duration::try_from(self.now.duration_since(since)) {
             Ok(age) => format!(", terminating for {}", Span::whole_seconds(age)),
             Err(_) => ", in its grace period".into(),
@@ -93,14 +146,32 @@ impl Painter<'_> {
 impl Node {
     fn write(&self, out: &mut String, lead: &str, indent: &str) {
         *out += &format!("{lead}{}\n", self.label);
-        let gutter = format!("{indent}{}", if self.children.is_empty() { "  " } else { "│ " });
+        let gutter = format!(
+            "{indent}{}",
+            if self.children.is_empty() {
+                "  "
+            } else {
+                "│ "
+            }
+        );
         for (tag, text) in &self.details {
             let room = WIDTH.saturating_sub(gutter.chars().count() + 6).max(40);
-            *out += &format!("{gutter}{tag} {}\n", wrap(&printable(text), room).join(&format!("\n{gutter}      ")));
+            *out += &format!(
+                "{gutter}{tag} {}\n",
+                wrap(&printable(text), room).join(&format!("\n{gutter}      "))
+            );
         }
         for (index, child) in self.children.iter().enumerate() {
-            let (branch, below) = if index + 1 == self.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            child.write(out, &format!("{indent}{branch}"), &format!("{indent}{below}"));
+            let (branch, below) = if index + 1 == self.children.len() {
+                ("└─ ", "   ")
+            } else {
+                ("├─ ", "│  ")
+            };
+            child.write(
+                out,
+                &format!("{indent}{branch}"),
+                &format!("{indent}{below}"),
+            );
         }
     }
 }
@@ -109,7 +180,9 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
         match lines.last_mut() {
-            Some(line) if line.chars().count() + 1 + word.chars().count() <= width => *line += &format!(" {word}"),
+            Some(line) if line.chars().count() + 1 + word.chars().count() <= width => {
+                *line += &format!(" {word}")
+            }
             _ => lines.push(word.to_owned()),
         }
     }

@@ -185,7 +185,13 @@ impl<'a> Matcher<'a> {
                 }
             }
             None if spared && self.helm_keeps(fetched) => Verdict::Kept(KeptReason::HelmKeeps),
-            None if object.protected && found.iter().any(|(it, _)| it.selection.origin != Origin::Inspection) => Verdict::Kept(KeptReason::Protected),
+            None if object.protected
+                && found
+                    .iter()
+                    .any(|(it, _)| it.selection.origin != Origin::Inspection) =>
+            {
+                Verdict::Kept(KeptReason::Protected)
+            }
             None => Verdict::Selected {
                 wave: self.wave(fetched),
                 forceable: fetched.kind.namespaced

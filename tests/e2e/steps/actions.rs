@@ -4,16 +4,25 @@ use crate::support::*;
 #[test]
 fn a_patch_merges_edits_finalizers_and_reports_removal_as_a_force() -> Result<()> {
     let site = Site::new("patch")?;
-    site.widget("a", json!({"finalizers": [HOLD, "example.test/stays"], "spec": {"keep": 1, "drop": 2}}))?;
+    site.widget(
+        "a",
+        json!({"finalizers": [HOLD, "example.test/stays"], "spec": {"keep": 1, "drop": 2}}),
+    )?;
     site.run(&format!(
         r#"steps: [{{action: patch, kinds: [WIDGETS], patch: '{{"spec": {{"drop": null, "suspend": true}}}}',
                     add_finalizers: [example.test/new], remove_finalizers: [{HOLD}]}}]"#
     ))?
     .succeeds()?
     .mentions(&["forced", HOLD]);
-    let patched = site.cluster.get(&site.crd.name(), &site.key("a"))?.context("it stays")?;
+    let patched = site
+        .cluster
+        .get(&site.crd.name(), &site.key("a"))?
+        .context("it stays")?;
     assert_eq!(patched["spec"], json!({"keep": 1, "suspend": true}));
-    assert_eq!(patched.finalizers(), ["example.test/stays", "example.test/new"]);
+    assert_eq!(
+        patched.finalizers(),
+        ["example.test/stays", "example.test/new"]
+    );
     assert_eq!(site.written("patch")?, ["a"]);
     assert_eq!(site.reported(0, "possible_leaks")?, ["a"]);
     Ok(())
@@ -37,10 +46,23 @@ fn a_job_runs_to_its_end_is_removed_and_never_replaces_a_strangers() -> Result<(
             "spec": {"backoffLimit": 0, "template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": image}]}}},
         })
     };
-    let run = |image, timeout| site.run(&json!({"steps": [{"action": "job", "manifest": job(image), "timeout": timeout}]}).to_string());
-    let is_clean = || Ok::<_, anyhow::Error>(site.cluster.list("jobs.batch", &site.namespace)?.is_empty() && site.cluster.list("pods", &site.namespace)?.is_empty());
+    let run = |image, timeout| {
+        site.run(
+            &json!({"steps": [{"action": "job", "manifest": job(image), "timeout": timeout}]})
+                .to_string(),
+        )
+    };
+    let is_clean = || {
+        Ok::<_, anyhow::Error>(
+            site.cluster.list("jobs.batch", &site.namespace)?.is_empty()
+                && site.cluster.list("pods", &site.namespace)?.is_empty(),
+        )
+    };
 
-    run("bad", "1m")?.fails()?.mentions(&["first line", "disk is full"]).omits(&["\x1b"]);
+    run("bad", "1m")?
+        .fails()?
+        .mentions(&["first line", "disk is full"])
+        .omits(&["\x1b"]);
     assert!(is_clean()?);
 
     run("endless", "1m")?.args(["--deadline", "2s"]).fails()?;
@@ -49,6 +71,12 @@ fn a_job_runs_to_its_end_is_removed_and_never_replaces_a_strangers() -> Result<(
 
     let strangers = site.cluster.create(&job("endless"))?;
     run("good", "1m")?.fails()?.mentions(&["already exists"]);
-    assert_eq!(site.cluster.get("jobs.batch", &strangers.key())?.context("it stays")?.uid(), strangers.uid());
+    assert_eq!(
+        site.cluster
+            .get("jobs.batch", &strangers.key())?
+            .context("it stays")?
+            .uid(),
+        strangers.uid()
+    );
     Ok(())
 }

@@ -10,12 +10,21 @@ fn each_wave_is_gone_before_the_next() -> Result<()> {
     site.widget("second", wave("9"))?;
     site.widget("third", json!({"finalizers": [HOLD]}))?;
 
-    let mut run = site.run("steps: [{action: delete, kinds: [WIDGETS], order_by: wave}]")?.spawn()?;
+    let mut run = site
+        .run("steps: [{action: delete, kinds: [WIDGETS], order_by: wave}]")?
+        .spawn()?;
     let order = ["first", "second", "third", "last"];
     for (index, name) in order.iter().enumerate() {
-        run.until("the next wave", || Ok(site.written("delete")?.len() > index))?;
+        run.until(
+            "the next wave",
+            || Ok(site.written("delete")?.len() > index),
+        )?;
         assert_eq!(site.written("delete")?, order[..=index]);
-        site.cluster.patch(&site.crd.name(), &site.key(name), &json!({"metadata": {"finalizers": []}}))?;
+        site.cluster.patch(
+            &site.crd.name(),
+            &site.key(name),
+            &json!({"metadata": {"finalizers": []}}),
+        )?;
     }
     run.succeeds()?;
     Ok(())
@@ -26,7 +35,9 @@ fn a_wave_that_is_no_integer_deletes_nothing() -> Result<()> {
     let site = Site::new("badwave")?;
     site.widget("good", json!({}))?;
     site.widget("bad", json!({"annotations": {"wave": "soon"}}))?;
-    site.run("steps: [{action: delete, kinds: [WIDGETS], order_by: wave}]")?.fails()?.mentions(&["order_by", &site.key("bad")]);
+    site.run("steps: [{action: delete, kinds: [WIDGETS], order_by: wave}]")?
+        .fails()?
+        .mentions(&["order_by", &site.key("bad")]);
     assert!(site.cluster.writes()?.is_empty());
     Ok(())
 }
@@ -48,13 +59,16 @@ fn what_keeps_coming_back_names_its_owner_and_goes_with_delete_owners() -> Resul
     eventually("the widget", || Ok(site.widgets()? == ["made"]))?;
 
     // The timeout is longer than the test may take, so only failing at once passes.
-    let failure = site.run("steps: [{action: delete, kinds: [WIDGETS], timeout: 1h}]")?.fails()?;
+    let failure = site
+        .run("steps: [{action: delete, kinds: [WIDGETS], timeout: 1h}]")?
+        .fails()?;
     failure.mentions(&["keeps coming back", "ConfigMap maker", "delete_owners"]);
     assert_eq!(site.reported(0, "came_back")?, ["made"; 3]);
     assert_eq!(site.config_maps()?, ["maker", "top"]);
 
     let before = site.written("delete")?.len();
-    site.run("steps: [{action: delete, kinds: [WIDGETS], delete_owners: true}]")?.succeeds()?;
+    site.run("steps: [{action: delete, kinds: [WIDGETS], delete_owners: true}]")?
+        .succeeds()?;
     assert_eq!(site.written("delete")?[before], "top");
     assert!(site.widgets()?.is_empty() && site.config_maps()?.is_empty());
     Ok(())
@@ -66,7 +80,10 @@ fn foreground_deletion_is_waited_out_through_its_dependent() -> Result<()> {
     let parent = site.config_map("parent", json!({}))?;
     let mut owners = owned_by(&parent);
     owners[0]["blockOwnerDeletion"] = json!(true);
-    site.config_map("child", json!({"ownerReferences": owners, "finalizers": [HOLD]}))?;
+    site.config_map(
+        "child",
+        json!({"ownerReferences": owners, "finalizers": [HOLD]}),
+    )?;
 
     site.run("steps: [{action: delete, kinds: [cm], names: [parent], propagation: foreground, dependents: false, timeout: 4s, force_finalizers: ['*']}]")?
         .succeeds()?;
@@ -78,11 +95,18 @@ fn foreground_deletion_is_waited_out_through_its_dependent() -> Result<()> {
 #[test]
 fn a_dependent_with_another_living_owner_is_not_awaited() -> Result<()> {
     let site = Site::new("shared")?;
-    let (going, staying) = (site.config_map("going", json!({}))?, site.config_map("staying", json!({}))?);
+    let (going, staying) = (
+        site.config_map("going", json!({}))?,
+        site.config_map("staying", json!({}))?,
+    );
     let mut owners = json!([owned_by(&going)[0], owned_by(&staying)[0]]);
     owners[1]["controller"] = json!(false);
-    site.config_map("shared", json!({"ownerReferences": owners, "annotations": {"teardown/protect": "true"}}))?;
-    site.run("steps: [{action: delete, kinds: [cm], names: [going]}]")?.succeeds()?;
+    site.config_map(
+        "shared",
+        json!({"ownerReferences": owners, "annotations": {"teardown/protect": "true"}}),
+    )?;
+    site.run("steps: [{action: delete, kinds: [cm], names: [going]}]")?
+        .succeeds()?;
     assert_eq!(site.config_maps()?, ["shared", "staying"]);
     Ok(())
 }

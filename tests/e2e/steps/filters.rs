@@ -19,7 +19,10 @@ fn filters_combine_with_and() -> Result<()> {
                   finalizers: ['*.keda.sh'], timeout: 1s}]",
     )?
     .succeeds()?;
-    assert_eq!(site.widgets()?, ["db-name", "web-field", "web-finalizer", "web-label"]);
+    assert_eq!(
+        site.widgets()?,
+        ["db-name", "web-field", "web-finalizer", "web-label"]
+    );
     assert_eq!(site.reported(0, "forced")?, ["web-match"]);
     Ok(())
 }
@@ -33,7 +36,10 @@ fn terminating_leaves_the_living_alone() -> Result<()> {
 
     site.run("{timeout: 1s, force_finalizers: ['*'], steps: [{action: delete, kinds: [WIDGETS], terminating: true}]}")?.succeeds()?;
     assert_eq!(site.widgets()?, ["living"]);
-    assert!(site.written("delete")?.is_empty(), "what is terminating is not deleted again");
+    assert!(
+        site.written("delete")?.is_empty(),
+        "what is terminating is not deleted again"
+    );
     Ok(())
 }
 
@@ -61,7 +67,12 @@ fn refers_to_follows_another_steps_selection_and_keep_sets_aside() -> Result<()>
     let site = Site::new("refers")?;
     site.config_map("mine", json!({"labels": {"team": "a"}}))?;
     site.config_map("theirs", json!({}))?;
-    for (name, config, retain) in [("user", "mine", false), ("retained", "mine", true), ("other", "theirs", false), ("dangling", "none", false)] {
+    for (name, config, retain) in [
+        ("user", "mine", false),
+        ("retained", "mine", true),
+        ("other", "theirs", false),
+        ("dangling", "none", false),
+    ] {
         site.widget(name, json!({"spec": {"config": config, "retain": retain}}))?;
     }
 
@@ -82,7 +93,11 @@ fn a_group_wildcard_takes_only_that_group() -> Result<()> {
     site.widget("a", json!({}))?;
     site.config_map("b", json!({}))?;
     let group = site.crd.name().replacen("widgets", "*", 1);
-    site.run(&format!("steps: [{{action: delete, kinds: ['{group}']}}]"))?.succeeds()?;
-    assert_eq!((site.widgets()?, site.config_maps()?), (vec![], vec!["b".to_owned()]));
+    site.run(&format!("steps: [{{action: delete, kinds: ['{group}']}}]"))?
+        .succeeds()?;
+    assert_eq!(
+        (site.widgets()?, site.config_maps()?),
+        (vec![], vec!["b".to_owned()])
+    );
     Ok(())
 }
