@@ -112,6 +112,8 @@ impl Cluster {
             sleep_until(paused_until).await;
         }
         tracing::trace!(method = %request.method(), path = request.uri().path(), "request");
+        // A credential plugin has its own limit, which may be longer.
+        self.connection.authenticate().await?;
         let response = timeout(SILENCE, self.connection.send(request))
             .await
             .map_err(silent)??;
