@@ -4,8 +4,11 @@
 #[macro_use]
 mod support;
 
+mod chaos;
 mod check;
 mod command_line;
+mod credentials;
+mod faults;
 mod ready;
 mod run_command;
 mod site;

@@ -1,0 +1,110 @@
+//! Reads and writes that are throttled, fail or go unanswered.
+
+use super::*;
+
+#[test]
+fn retry_after_is_honoured() -> Result<()> {
+    let scene = Scene::new(&[("a", &[])])?;
+    scene.proxy.inject(Fault::Throttle(2), 1, method("DELETE"));
+    scene.run(json!({}))?.succeeds()?;
+    let deletes: Vec<_> = scene
+        .proxy
+        .calls()
+        .into_iter()
+        .filter(method("DELETE"))
+        .collect();
+    assert_eq!(deletes.len(), 2);
+    assert!(deletes[1].time - deletes[0].time >= seconds(2));
+    assert!(scene.left()?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn a_huge_retry_after_does_not_outlast_the_deadline() -> Result<()> {
+    let scene = Scene::new(&[("a", &[])])?;
+    scene
+        .proxy
+        .inject(Fault::Throttle(86400), ALWAYS, method("DELETE"));
+    scene
+        .run(json!({}))?
+        .env("TEARDOWN_DEADLINE", "2s")
+        .limit(seconds(40))
+        .fails()?
+        .mentions(&["deadline"]);
+    assert_eq!(scene.left()?, ["a"]);
+    Ok(())
+}
+
+#[test]
+fn a_late_delete_still_gets_the_whole_timeout_before_a_force() -> Result<()> {
+    let scene = Scene::new(&[("a", &[HARMLESS])])?;
+    scene.proxy.inject(Fault::Throttle(2), 1, method("DELETE"));
+    scene.run(json!({ "timeout": "1s" }))?.succeeds()?;
+    let writes = scene.cluster.writes()?;
+    assert_eq!(
+        writes.iter().map(|write| &write.verb).collect::<Vec<_>>(),
+        ["delete", "patch"]
+    );
+    assert!(writes[0].time + seconds(1) <= writes[1].time, "{writes:#?}");
+    Ok(())
+}
+
+#[test]
+fn every_kind_of_request_is_repeated_after_a_passing_fault() -> Result<()> {
+    let faults = [
+        Fault::Status(500),
+        Fault::Status(503),
+        Fault::Html(502),
+        Fault::Html(404),
+        Fault::Reset,
+        Fault::Truncate,
+    ];
+    for fault in faults {
+        let scene = Scene::new(&[("a", &[]), ("b", &[HARMLESS])])?;
+        scene
+            .proxy
+            .inject(fault, 1, |call| call.uri.contains("kube-system"));
+        scene.proxy.inject(fault, 1, is_discovery);
+        scene.proxy.inject(fault, 1, is_list);
+        scene.proxy.inject(fault, 1, method("DELETE"));
+        scene.proxy.inject(fault, 1, method("PATCH"));
+        scene
+            .run(json!({ "timeout": "1s" }))?
+            .succeeds()
+            .with_context(|| format!("{fault:?}"))?;
+        assert_eq!(
+            (scene.left()?.len(), scene.proxy.faults().len()),
+            (0, 5),
+            "{fault:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_lasting_fault_is_never_taken_for_gone() -> Result<()> {
+    let cases = [
+        (Fault::Html(404), is_list as fn(&Call) -> bool),
+        (Fault::Html(404), Call::is_write),
+        (Fault::Html(404), is_discovery),
+        (Fault::Html(200), is_list),
+        (Fault::Status(503), is_list),
+        (Fault::Hang, is_list),
+    ];
+    let mut runs = Vec::new();
+    for (fault, matches) in cases {
+        let scene = Scene::new(&[("a", &[])])?;
+        scene.proxy.inject(fault, ALWAYS, matches);
+        let run = scene
+            .run(json!({ "timeout": "1s" }))?
+            .env("TEARDOWN_DEADLINE", "5s");
+        runs.push((fault, run.limit(seconds(60)).spawn()?, scene));
+    }
+    for (fault, mut running, scene) in runs {
+        let output = running.wait()?;
+        assert_eq!(output.code, Some(1), "{fault:?}: {output}");
+        assert_eq!(scene.left()?, ["a"], "{fault:?}");
+        assert!(scene.proxy.faults().contains(&fault));
+    }
+    Ok(())
+}
