@@ -26,6 +26,7 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     pub fn emit(&self, event: Event) {
+        event.log();
         (self.events)(event);
     }
 

@@ -36,6 +36,30 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// A destroy that is killed gives no diagnostics and no report, so the log is its only record.
+    pub(super) fn log(&self) {
+        match self {
+            Self::StepStarted { name, .. } => tracing::info!(step = name, "a step began"),
+            Self::StepEnded { outcome, .. } => tracing::info!(?outcome, "a step ended"),
+            Self::Deleted(object) => tracing::debug!(%object, "deleted"),
+            Self::Patched(object) => tracing::debug!(%object, "patched"),
+            Self::Forced { forced, .. } => {
+                let Forced {
+                    object,
+                    finalizers,
+                    confirmed,
+                } = forced;
+                tracing::warn!(%object, finalizers = finalizers.join(","), confirmed, "forced");
+            }
+            Self::Repaired(Repaired { repair, object, .. }) => {
+                tracing::warn!(%object, ?repair, "repaired")
+            }
+            _ => {}
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Waiting {
     /// Such as `3 objects (Pod a/b, ...)`.
