@@ -207,7 +207,7 @@ fn the_deadline_fails_and_forces_nothing(cli: Cli) -> Result<()> {
     Ok(())
 }
 
-/// Also the one test that waits long enough for a progress line, so it checks both outlets.
+/// Meanwhile, progress goes to the terminal or to a file.
 fn a_wait_ends_when_the_cluster_is_done(cli: Cli) -> Result<()> {
     let log = Scratch::new("progress")?;
     let log = log.write("progress.log", "earlier line\n")?;
