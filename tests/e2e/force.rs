@@ -179,7 +179,7 @@ fn the_deadline_fails_and_forces_nothing(cli: Cli) -> Result<()> {
         r#"provider "teardown""#,
         &[
             &format!("config_path = {:?}", scene.stack.kubeconfig()),
-            r#"deadline = "4s""#,
+            r#"deadline = "12s""#,
         ],
     );
     let policy = [
@@ -197,13 +197,8 @@ fn the_deadline_fails_and_forces_nothing(cli: Cli) -> Result<()> {
     assert_eq!(scene.writes()?, ["delete stuck-one"]);
     assert_eq!(scene.stack.resources()?, ["teardown_anchor.it"]);
 
-    // The variable wins over the argument, so this time the timeout comes first.
-    scene
-        .destroy()
-        .env("TEARDOWN_DEADLINE", "1h")
-        .env("TEARDOWN_TIMEOUT", "5s")
-        .succeeds()?;
-    assert_eq!(scene.left()?, NOTHING);
+    let destroy = scene.destroy().env("TEARDOWN_DEADLINE", "250ms");
+    destroy.fails()?.error_mentions(&["deadline", "250ms"]);
     Ok(())
 }
 

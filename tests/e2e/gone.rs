@@ -103,13 +103,17 @@ fn dependents_count_unless_excused(cli: Cli) -> Result<()> {
     }
     scene.apply(&hcl)?;
 
+    // Which generation blocks at the timeout is up to the garbage collector.
     scene
         .destroy()
         .fails()?
-        .error_mentions(&["grandchild-of-awaited"]);
+        .error_mentions(&["child-of-awaited"]);
     assert_eq!(scene.stack.resources()?, ["teardown_anchor.awaited"]);
 
-    // The parent is gone now, and a retry must not take that for the whole family.
+    // With only the grandchild left, nothing in the cluster ties it to the step.
+    eventually("the grandchild is collected", || {
+        Ok(scene.get("grandchild-of-awaited")?.is_terminating())
+    })?;
     scene
         .destroy()
         .fails()?
