@@ -393,3 +393,10 @@
   owner: Kyverno
   leaks: webhook configurations with no backend, which can refuse every write
   source: https://github.com/kyverno/kyverno/issues/11592
+
+# Open Cluster Management
+- name: policy.open-cluster-management.io/delete-related-objects
+  class: guarding
+  owner: the configuration policy controller
+  leaks: the objects that the policy created
+  source: https://github.com/open-cluster-management-io/config-policy-controller/blob/main/controllers/configurationpolicy_controller.go

@@ -14,13 +14,7 @@ steps:
     children_of: application sets
     fields: status.resources.*.group=argoproj.io
     patch: '{"spec":{"syncPolicy":{"automated":null}}}'
-  # A cascade would delete all of a set's Applications at once, whatever their waves.
-  - name: application sets
-    action: delete
-    kinds: [applicationsets.argoproj.io]
-    namespaces: ["*"]
-    propagation: orphan
-  # A sync that was under way may have restored a nested parent.
+  # A nested parent may have been restored just before its own parent stopped.
   - name: stop restored parent applications
     action: patch
     kinds: [applications.argoproj.io]
@@ -28,6 +22,12 @@ steps:
     children_of: application sets
     fields: status.resources.*.group=argoproj.io,spec.syncPolicy.automated.selfHeal=true
     patch: '{"spec":{"syncPolicy":{"automated":null}}}'
+  # A cascade would delete all of a set's Applications at once, whatever their waves.
+  - name: application sets
+    action: delete
+    kinds: [applicationsets.argoproj.io]
+    namespaces: ["*"]
+    propagation: orphan
   # No finalizer is added: an Application without one is meant to leave its resources, perhaps in another cluster.
   - name: applications
     action: delete
