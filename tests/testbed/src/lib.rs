@@ -34,6 +34,7 @@ mod proxy;
 mod proxy_fault;
 mod proxy_tunnel;
 mod scratch;
+pub mod sim;
 mod stack;
 mod tools;
 mod wait;

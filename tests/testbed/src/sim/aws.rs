@@ -1,0 +1,252 @@
+//! The add-ons of an EKS cluster: the load balancer controller, the EBS driver, external-dns and
+//! Karpenter. Each serves the whole cluster while its `workload` runs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Keeper, ensure_child, kind_of, live, owned_by};
+use crate::{Cloud, Cluster, Controller, Crd, Object, View};
+
+/// The *kind* of Gateways.
+pub const GATEWAYS: &str = "gateways.gateway.networking.k8s.io";
+/// The *kind* of Ingresses.
+pub const INGRESSES: &str = "ingresses.networking.k8s.io";
+/// The *kind* of TargetGroupBindings.
+pub const BINDINGS: &str = "targetgroupbindings.elbv2.k8s.aws";
+/// The *kind* of VolumeAttachments.
+pub const ATTACHMENTS: &str = "volumeattachments.storage.k8s.io";
+/// The *kind* of NodePools.
+pub const NODE_POOLS: &str = "nodepools.karpenter.sh";
+/// The *kind* of NodeClaims.
+pub const NODE_CLAIMS: &str = "nodeclaims.karpenter.sh";
+/// The *kind* of EC2NodeClasses.
+pub const NODE_CLASSES: &str = "ec2nodeclasses.karpenter.k8s.aws";
+
+const DRIVER: &str = "ebs.csi.aws.com";
+
+fn bindings() -> Crd {
+    Crd::new("elbv2.k8s.aws", "TargetGroupBinding").version("v1beta1")
+}
+
+fn node_claims() -> Crd {
+    Crd::new("karpenter.sh", "NodeClaim").cluster_scoped()
+}
+
+/// The custom kinds of these add-ons.
+pub fn kinds() -> Vec<Crd> {
+    vec![
+        bindings(),
+        node_claims(),
+        Crd::new("gateway.networking.k8s.io", "Gateway"),
+        Crd::new("karpenter.sh", "NodePool").cluster_scoped(),
+        Crd::new("karpenter.k8s.aws", "EC2NodeClass").cluster_scoped(),
+    ]
+}
+
+/// Everything that asks for a load balancer, with the finalizer that it gets.
+fn entrances(view: &View) -> Result<Vec<(Arc<Value>, &'static str)>> {
+    let mut found = Vec::new();
+    for (kind, finalizer) in [
+        (GATEWAYS, "gateway.k8s.aws/alb"),
+        (INGRESSES, "ingress.k8s.aws/resources"),
+        ("services", "service.k8s.aws/resources"),
+    ] {
+        let wanted =
+            |object: &Arc<Value>| kind != "services" || object.text("/spec/type") == "LoadBalancer";
+        found.extend(
+            view.watched(kind, "")?
+                .into_iter()
+                .filter(wanted)
+                .map(|object| (object, finalizer)),
+        );
+    }
+    Ok(found)
+}
+
+/// Keeps `load-balancer/<name>` and a binding for each Gateway, Ingress and LoadBalancer Service.
+pub fn start_load_balancers(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
+    let mut keeper = Keeper::new(cloud);
+    Controller::start_in(cluster, workload, move |view| {
+        for (entrance, finalizer) in entrances(view)? {
+            // No ownerReference ties the binding to it, as in the real controller.
+            let binding = bindings().object(
+                &format!("{}/k8s-{}", entrance.namespace(), entrance.name()),
+                &[],
+            );
+            ensure_child(view, &entrance, &binding)?;
+            match live(view, &binding)? {
+                Some(binding) if entrance.is_terminating() && binding.is_terminating() => {}
+                Some(binding) if entrance.is_terminating() => {
+                    view.delete(BINDINGS, &binding.key())?
+                }
+                _ => keeper.keep(
+                    view,
+                    &entrance,
+                    finalizer,
+                    &format!("load-balancer/{}", entrance.name()),
+                )?,
+            }
+        }
+        for binding in view.watched(BINDINGS, "")? {
+            if binding.name().starts_with("k8s-") {
+                keeper.keep(
+                    view,
+                    &binding,
+                    "elbv2.k8s.aws/resources",
+                    &format!("targets/{}", binding.name()),
+                )?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Keeps `dns/<name>` for each load balancer. It has no finalizer and looks once an `interval`.
+pub fn start_external_dns(
+    cluster: &Cluster,
+    workload: &str,
+    interval: Duration,
+    cloud: &Cloud,
+) -> Controller {
+    let (cloud, mut records, mut last_sync) = (cloud.clone(), BTreeSet::new(), Instant::now());
+    Controller::start_in(cluster, workload, move |view| {
+        if last_sync.elapsed() >= interval {
+            last_sync = Instant::now();
+            let wanted: BTreeSet<_> = entrances(view)?
+                .iter()
+                .map(|(it, _)| format!("dns/{}", it.name()))
+                .collect();
+            records
+                .difference(&wanted)
+                .try_for_each(|record| cloud.remove(record))?;
+            wanted.iter().try_for_each(|record| cloud.create(record))?;
+            records = wanted;
+        }
+        Ok(())
+    })
+}
+
+/// Keeps `disk/<volume>` for each claim, and `attachment/<volume>` while a pod
+/// mounts it. The class `gp3-retain` retains its volumes, and any other deletes them.
+pub fn start_ebs(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
+    let mut keeper = Keeper::new(cloud);
+    Controller::start_in(cluster, workload, move |view| {
+        for claim in view.watched("persistentvolumeclaims", "")? {
+            provision(view, &claim)?;
+        }
+        let attachments = view.watched(ATTACHMENTS, "")?;
+        for volume in view.watched("persistentvolumes", "")? {
+            let attachment = attachments
+                .iter()
+                .find(|attachment| attachment.name() == volume.name());
+            attach(view, &volume, attachment.map(Arc::as_ref))?;
+            let released = volume.text("/status/phase") == "Released" && !volume.is_terminating();
+            if released
+                && attachment.is_none()
+                && volume.text("/spec/persistentVolumeReclaimPolicy") == "Delete"
+            {
+                view.delete("persistentvolumes", volume.name())?;
+            }
+            let finalizer = "external-provisioner.volume.kubernetes.io/finalizer";
+            keeper.keep(view, &volume, finalizer, &format!("disk/{}", volume.name()))?;
+        }
+        attachments.iter().try_for_each(|attachment| {
+            keeper.keep(
+                view,
+                attachment,
+                "external-attacher/ebs-csi-aws-com",
+                &format!("attachment/{}", attachment.name()),
+            )
+        })
+    })
+}
+
+fn provision(view: &View, claim: &Value) -> Result<()> {
+    let class = claim.text("/spec/storageClassName");
+    let volume = json!({
+        "apiVersion": "v1",
+        "kind": "PersistentVolume",
+        "metadata": {
+            "name": format!("{}-{}", claim.namespace(), claim.name()),
+            "annotations": { "pv.kubernetes.io/provisioned-by": DRIVER },
+        },
+        "spec": {
+            "storageClassName": class,
+            "accessModes": claim["spec"]["accessModes"],
+            "capacity": claim["spec"]["resources"]["requests"],
+            "claimRef": { "namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid() },
+            "persistentVolumeReclaimPolicy": if class == "gp3-retain" { "Retain" } else { "Delete" },
+            "csi": { "driver": DRIVER, "volumeHandle": format!("vol-{}", claim.name()) },
+        },
+    });
+    ensure_child(view, claim, &volume)
+}
+
+fn attach(view: &View, volume: &Value, attachment: Option<&Value>) -> Result<()> {
+    let claim = volume.text("/spec/claimRef/name");
+    let mounts = |pod: &&Arc<Value>| {
+        pod.items("/spec/volumes").iter().any(|mount| {
+            mount.text("/persistentVolumeClaim/claimName") == claim
+                || format!("{}-{}", pod.name(), mount.text("/name")) == claim
+        })
+    };
+    let pods = view.watched("pods", volume.text("/spec/claimRef/namespace"))?;
+    match (pods.iter().find(mounts), attachment) {
+        (Some(pod), None) if !pod.text("/spec/nodeName").is_empty() => {
+            let source = json!({ "persistentVolumeName": volume.name() });
+            let attachment = json!({
+                "apiVersion": "storage.k8s.io/v1",
+                "kind": "VolumeAttachment",
+                "metadata": { "name": volume.name() },
+                "spec": { "attacher": DRIVER, "nodeName": pod["spec"]["nodeName"], "source": source },
+            });
+            ensure_child(view, pod, &attachment)
+        }
+        (None, Some(attachment)) if !attachment.is_terminating() => {
+            view.delete(&kind_of(attachment), attachment.name())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Keeps a NodeClaim with `instance/<name>` for each NodePool, and `instance-profile/<name>` for
+/// each node class, which stays while there are claims.
+pub fn start_karpenter(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
+    let mut keeper = Keeper::new(cloud);
+    Controller::start_in(cluster, workload, move |view| {
+        for pool in view.watched(NODE_POOLS, "")? {
+            let mut claim = owned_by(
+                &pool,
+                node_claims().object(&format!("{}-1", pool.name()), &[]),
+            );
+            claim["metadata"]["labels"] = json!({ "karpenter.sh/nodepool": pool.name() });
+            claim["status"] =
+                json!({ "providerID": format!("aws:///eu-west-1a/i-{}", pool.name()) });
+            ensure_child(view, &pool, &claim)?;
+        }
+        let claims = view.watched(NODE_CLAIMS, "")?;
+        for claim in &claims {
+            keeper.keep(
+                view,
+                claim,
+                "karpenter.sh/termination",
+                &format!("instance/{}", claim.name()),
+            )?;
+        }
+        for class in view.watched(NODE_CLASSES, "")? {
+            if !class.is_terminating() || claims.is_empty() {
+                keeper.keep(
+                    view,
+                    &class,
+                    "karpenter.k8s.aws/termination",
+                    &format!("instance-profile/{}", class.name()),
+                )?;
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,53 @@
+//! cert-manager, with an ACME server that never validates a challenge.
+
+use serde_json::json;
+
+use super::{Keeper, ensure_child, owned_by};
+use crate::{Cloud, Cluster, Controller, Crd, Object};
+
+pub(super) fn kinds() -> Vec<Crd> {
+    vec![
+        Crd::new("cert-manager.io", "Issuer"),
+        Crd::new("cert-manager.io", "Certificate"),
+        Crd::new("cert-manager.io", "CertificateRequest"),
+        Crd::new("acme.cert-manager.io", "Order"),
+        Crd::new("acme.cert-manager.io", "Challenge"),
+    ]
+}
+
+/// Serves the whole cluster. An unfinished Certificate keeps a request, that an Order, and that a
+/// Challenge, whose TXT record is a cloud resource. It takes an Issuer to remove the record.
+pub fn start(cluster: &Cluster, cloud: &Cloud) -> Controller {
+    let mut keeper = Keeper::new(cloud);
+    let chain = kinds().split_off(1);
+    Controller::start(cluster, move |view| {
+        for pair in chain.windows(2) {
+            for parent in view.watched(&pair[0].name(), "")? {
+                if !parent.has_condition("Ready") && parent.text("/status/state") != "valid" {
+                    let mut child = owned_by(&parent, pair[1].object(&parent.key(), &[]));
+                    child["status"] = match child.text("/kind") {
+                        "CertificateRequest" => {
+                            json!({ "conditions": [{ "type": "Ready", "status": "False", "reason": "Pending" }] })
+                        }
+                        _ => json!({ "state": "pending" }),
+                    };
+                    ensure_child(view, &parent, &child)?;
+                }
+            }
+        }
+        for challenge in view.watched("challenges.acme.cert-manager.io", "")? {
+            if !view
+                .watched("issuers.cert-manager.io", challenge.namespace())?
+                .is_empty()
+            {
+                keeper.keep(
+                    view,
+                    &challenge,
+                    "acme.cert-manager.io/finalizer",
+                    &format!("txt/{}", challenge.name()),
+                )?;
+            }
+        }
+        Ok(())
+    })
+}
