@@ -135,6 +135,7 @@ impl<'a> Matcher<'a> {
                 if selection.origin == Origin::NarrowedRecipe
                     && !kind.namespaced
                     && selection.reference.is_none()
+                    && selection.ancestors.is_none()
                 {
                     self.warnings.push(format!(
                         "{kind} were left alone: they are cluster-scoped, and the recipe is limited by `namespaces`"

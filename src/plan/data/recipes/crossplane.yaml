@@ -6,7 +6,8 @@ steps:
     kinds: ["category:claim"]
     namespaces: ["*"]
     finalizers: [finalizer.apiextensions.crossplane.io]
-  # A claim goes before its composite does. This follows it even when the recipe is narrowed to a namespace.
+  # A claim does not wait for its composite, nor a composite for its parts. This step and `children_of`
+  # follow them even when the recipe is narrowed to the claim's namespace or labels.
   - name: composites of claims
     action: delete
     kinds: ["category:composite"]
@@ -19,6 +20,7 @@ steps:
     kinds: ["category:composite"]
     namespaces: ["*"]
     names: ["*"]
+    children_of: composites of claims
     finalizers: [composite.apiextensions.crossplane.io]
   # One that never connected has no finalizer, yet holds its provider config.
   - name: managed resources
@@ -26,6 +28,7 @@ steps:
     kinds: ["category:managed"]
     namespaces: ["*"]
     names: ["*"]
+    children_of: composites of claims
     fields: spec.providerConfigRef.name!=
   # Each provider has its own group for these; the finalizer is what they share.
   - name: provider configs
