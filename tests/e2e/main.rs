@@ -24,6 +24,7 @@ mod selection;
 mod signals;
 mod site;
 mod steps;
+mod stories;
 mod test_bed;
 mod uninstall;
 mod usage;

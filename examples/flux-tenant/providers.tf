@@ -1,0 +1,14 @@
+terraform {
+  required_providers {
+    teardown = { source = "terraform.local/local/teardown" }
+  }
+}
+
+variable "kubeconfig" {
+  description = "The path of the cluster's kubeconfig file."
+  type        = string
+}
+
+provider "teardown" {
+  config_path = var.kubeconfig
+}

@@ -1,0 +1,134 @@
+//! The `load_balancers`, `volumes` and `karpenter` recipes: narrowed, and with dead controllers.
+
+use sim::aws::{self, NODE_CLAIMS};
+
+use super::*;
+
+#[test]
+fn load_balancers_waits_for_an_ingresss_endpoint_groups_only() -> Result<()> {
+    let cluster = cluster()?;
+    let cloud = Cloud::new()?;
+    cluster.apply_in("gke", "
+{ apiVersion: v1, kind: Namespace, metadata: { name: gke } }
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: { name: web }
+spec: { defaultBackend: { service: { name: web, port: { number: 80 } } } }
+---
+{ apiVersion: networking.gke.io/v1beta1, kind: ServiceNetworkEndpointGroup, metadata: { name: ingress } }
+---
+{ apiVersion: networking.gke.io/v1beta1, kind: ServiceNetworkEndpointGroup, metadata: { name: standalone } }
+")?;
+    let _gke = sim::gke::start(&cluster, "gke", &cloud);
+    cloud.wait_for(2)?;
+
+    run(
+        &cluster,
+        json!({ "recipe": "load_balancers", "namespaces": ["gke"] }),
+        0,
+    )?
+    .assert_clean()?;
+
+    assert_eq!(cloud.resources()?, ["standalone"]);
+    assert_eq!(cluster.names(sim::gke::GROUPS, "gke")?, ["standalone"]);
+    Ok(())
+}
+
+fn claim(name: &str, class: &str) -> Value {
+    let spec = json!({ "storageClassName": class, "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } });
+    json!({ "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": { "namespace": "disks", "name": name }, "spec": spec })
+}
+
+fn pod(name: &str, volume: Value) -> Value {
+    let spec = json!({ "containers": [{ "name": "main", "image": "none" }], "volumes": [volume] });
+    json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "namespace": "disks", "name": name }, "spec": spec })
+}
+
+#[test]
+fn volumes_stays_in_its_namespaces_and_names_a_disk_that_stays() -> Result<()> {
+    let cluster = cluster()?;
+    let cloud = Cloud::new()?;
+    let pool = namespace_with_controller(&cluster, "disks")?;
+    let _ebs = aws::start_ebs(&cluster, "disks/controller", &cloud);
+    cluster.create(&claim("archive", "gp3-retain"))?;
+    cluster.create(&claim("unused", "gp3"))?;
+    cluster.create(&pod(
+        "archiver",
+        json!({ "name": "data", "persistentVolumeClaim": { "claimName": "archive" } }),
+    ))?;
+    let mut scratch = claim("builder-scratch", "gp3");
+    let volume = json!({ "name": "scratch", "ephemeral": { "volumeClaimTemplate": { "spec": scratch["spec"] } } });
+    let builder = cluster.create(&pod("builder", volume))?;
+    scratch["metadata"]["ownerReferences"] = json!([{ "apiVersion": "v1", "kind": "Pod", "name": "builder", "uid": builder.uid(), "controller": true }]);
+    cluster.create(&scratch)?;
+    let elsewhere = cluster.namespace("elsewhere")?;
+    let mut other = claim("other", "gp3");
+    other["metadata"]["namespace"] = json!(elsewhere);
+    cluster.create(&other)?;
+    cloud.wait_for(6)?;
+
+    let reports = run(
+        &cluster,
+        json!({ "recipe": "volumes", "namespaces": ["disks"] }),
+        0,
+    )?;
+
+    reports.assert_clean()?;
+    let other_volume = format!("{elsewhere}-other");
+    assert_eq!(
+        cloud.resources()?,
+        ["disk/disks-archive", &format!("disk/{other_volume}")]
+    );
+    assert_eq!(reports.objects("kept")?, ["PersistentVolume/disks-archive"]);
+    assert_eq!(cluster.names("pods", "disks")?, ["controller"]);
+    assert_eq!(
+        cluster.names("persistentvolumeclaims", &elsewhere)?,
+        ["other"]
+    );
+
+    // With no driver the claim goes and its disk stays, on a retry too.
+    pool.fail()?;
+    for _attempt in 0..2 {
+        let blocked = run(
+            &cluster,
+            json!({ "recipe": "volumes", "namespaces": [elsewhere], "timeout": "2s" }),
+            1,
+        )?;
+        assert_eq!(
+            blocked.objects("blocking")?,
+            [format!("PersistentVolume/{other_volume}")]
+        );
+    }
+    let give_up = json!({ "action": "delete", "kinds": ["pv"], "names": [other_volume], "timeout": "1s", "force_finalizers": ["*"] });
+    assert_eq!(run(&cluster, give_up, 0)?.leaked_ids()?, ["vol-other"]);
+    Ok(())
+}
+
+#[test]
+fn karpenter_names_the_instance_that_a_force_leaks() -> Result<()> {
+    let cluster = cluster()?;
+    let cloud = Cloud::new()?;
+    let pool = namespace_with_controller(&cluster, "karpenter")?;
+    let _karpenter = aws::start_karpenter(&cluster, "karpenter/controller", &cloud);
+    cluster.apply("{ apiVersion: karpenter.sh/v1, kind: NodePool, metadata: { name: spot } }")?;
+    cloud.wait_for(1)?;
+    pool.fail()?;
+
+    let blocked = run(
+        &cluster,
+        json!({ "recipe": "karpenter", "timeout": "2s" }),
+        1,
+    )?;
+    assert_eq!(blocked.objects("blocking")?, ["NodeClaim/spot-1"]);
+
+    // The pool is gone by now, and its claim must still be found.
+    let forced = run(
+        &cluster,
+        json!({ "recipe": "karpenter", "timeout": "1s", "force_finalizers": ["karpenter.sh/*"] }),
+        0,
+    )?;
+    assert_eq!(forced.leaked_ids()?, ["aws:///eu-west-1a/i-spot"]);
+    assert_eq!(cluster.names(NODE_CLAIMS, "")?, [""; 0]);
+    Ok(())
+}
