@@ -86,6 +86,12 @@ fn a_plain_init_finds_what_install_put_there(cli: Cli) -> Result<()> {
     user.init()?
         .succeeds()?
         .mentions(&["Installed terraform.local/local/teardown"]);
+    let program = Tools::get()?.program(cli.name())?;
+    let schema = user
+        .run(program)
+        .args(["providers", "schema", "-json"])
+        .succeeds()?;
+    schema.mentions(&["teardown_anchor"]);
     Ok(())
 }
 

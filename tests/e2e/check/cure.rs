@@ -1,9 +1,13 @@
 //! A flagged stack really races on a cluster, and the printed lines really cure it.
 
-use super::{check, edits, state_json};
+use super::{check, edits, findings, plan_json, state_json};
 use crate::support::*;
 
-on_both_clis!(a_flagged_stack_leaks, its_printed_lines_stop_the_leak);
+on_both_clis!(
+    a_flagged_stack_leaks,
+    its_printed_lines_stop_the_leak,
+    suggested_guards_plan_with_the_real_provider
+);
 
 const POOL: [&str; 2] = ["--pool", "module.pool.*"];
 
@@ -96,4 +100,49 @@ fn its_printed_lines_stop_the_leak(cli: Cli) -> Result<()> {
     racing.check()?.arg("--strict").succeeds()?;
     assert_eq!(racing.destroy(10)?, 0);
     Ok(())
+}
+
+fn suggested_guards_plan_with_the_real_provider(cli: Cli) -> Result<()> {
+    let chart = Chart::new()?;
+    let hcl = [
+        Stack::helm_release("single", "f/argocd", &chart, ""),
+        Stack::helm_release("counted", "a${count.index}/kueue", &chart, "count = 2"),
+        Stack::helm_release(
+            "all",
+            "${each.key}/keda",
+            &chart,
+            r#"for_each = toset(["b", "c"])"#,
+        ),
+        Stack::helm_release(
+            "some",
+            "d/${each.key}",
+            &chart,
+            r#"for_each = toset(["flux2", "e"])"#,
+        ),
+    ];
+    let stack = stack(cli, &Cluster::shared()?)?;
+    let printed = check(&plan_json(stack.write(&hcl.concat())?)?).fails()?;
+    follow(&stack, &printed)?;
+
+    let plan = plan_json(&stack)?;
+    assert_eq!(findings(check(&plan))?, [""; 0]);
+    let plan: Value = serde_json::from_str(&plan)?;
+    let guarded: Vec<&str> = (plan.items("/planned_values/root_module/resources").iter())
+        .filter(|resource| resource["type"] == "teardown_helm_wait_guard")
+        .map(|guard| guard.text("/values/namespace"))
+        .collect();
+    assert_eq!(guarded, ["b", "c", "a0", "a1", "f", "d"]);
+    Ok(())
+}
+
+/// Adds the lines, and connects the provider as the note under them asks.
+fn follow(stack: &Stack, printed: &Output) -> Result<()> {
+    edits::apply(stack.folder(), &printed.stdout)?;
+    printed.mentions(&["needs provider \"teardown\" to be connected"]);
+    let provider = format!(
+        "provider \"teardown\" {{ config_path = {:?} }}\n",
+        stack.kubeconfig()
+    );
+    stack.file("teardown.tf", &provider)?;
+    stack.init().succeeds().map(drop)
 }
