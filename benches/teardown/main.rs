@@ -1,0 +1,40 @@
+//! Measures a release build beside its rivals on the real control plane: `make bench`.
+//! The first argument is the binary; any others name the cases to run.
+
+mod blocked;
+mod footprint;
+mod many_kinds;
+mod measure;
+mod throughput;
+
+use std::path::{Path, PathBuf};
+
+use testbed::{Context, Result, ensure};
+
+type Case = fn(&Path) -> Result<()>;
+
+const CASES: [(&str, Case); 11] = [
+    ("start", footprint::start),
+    ("1000", |binary| throughput::stuck(binary, 1_000, 5)),
+    ("10000", |binary| throughput::stuck(binary, 10_000, 3)),
+    ("50000", |binary| throughput::stuck(binary, 50_000, 1)),
+    ("kubectl", |_| throughput::kubectl_loops()),
+    ("large", throughput::large_objects),
+    ("latency", blocked::latency),
+    ("idle", blocked::idle_requests),
+    ("kinds", many_kinds::run),
+    ("shared", footprint::sharing),
+    ("state", footprint::state_size),
+];
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
+    let binary = PathBuf::from(arguments.next().context("run this through `make bench`")?).canonicalize()?;
+    let chosen: Vec<_> = arguments.collect();
+    for name in &chosen {
+        ensure!(CASES.iter().any(|case| case.0 == name), "no case {name}; choose from {:?}", CASES.map(|case| case.0));
+    }
+    println!("| work | teardown | rivals |\n|---|---|---|");
+    let mut cases = CASES.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
+    cases.try_for_each(|(name, case)| case(&binary).with_context(|| format!("the case {name}")))
+}

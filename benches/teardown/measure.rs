@@ -1,0 +1,84 @@
+//! What the cases share.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use testbed::{Cluster, Invocation, Result, Value};
+
+pub const HOLD: &str = "example.test/hold";
+pub const CONNECTIONS: usize = 16;
+
+pub fn row(work: &str, ours: &str, rivals: &str) {
+    println!("| {work} | {ours} | {rivals} |");
+}
+
+pub fn show(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds if seconds < 0.02 => format!("{:.1} ms", seconds * 1000.0),
+        seconds if seconds < 1.0 => format!("{:.0} ms", seconds * 1000.0),
+        seconds => format!("{seconds:.2} s"),
+    }
+}
+
+pub fn megabytes(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / 1e6)
+}
+
+pub fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let began = Instant::now();
+    work()?;
+    Ok(began.elapsed())
+}
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+pub fn median_of(runs: usize, mut once: impl FnMut() -> Result<Duration>) -> Result<Duration> {
+    Ok(median((0..runs).map(|_| once()).collect::<Result<_>>()?))
+}
+
+/// Calls `each` with every number below `count`, from this many threads.
+pub fn in_parallel(threads: usize, count: usize, each: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let work = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|it| *it < count).try_for_each(&each);
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker panicked"))
+    })
+}
+
+/// The most memory that a process has held, in bytes.
+pub fn peak_memory(pid: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let kibibytes: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes * 1024)
+}
+
+pub fn quiet_cluster(crds: impl IntoIterator<Item = Value>) -> Result<Cluster> {
+    Cluster::builder().crds(crds).without_controller_manager().without_audit().start()
+}
+
+/// `run` with one step, printing its report.
+pub fn run_step(binary: &Path, cluster: &Cluster, step: &Value) -> Result<Invocation> {
+    let run = Invocation::of(binary).args(["run", "-", "--yes", "-o", "json"]);
+    Ok(run.env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?).stdin(format!("{{\"steps\": [{step}]}}")))
+}
+
+/// Exact to the moment at which the process ends, which the test bed's polling is not.
+pub fn wall_time(command: &mut std::process::Command) -> Result<Duration> {
+    timed(|| {
+        let output = command.output()?;
+        testbed::ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    })
+}
+
+/// A program that sees this cluster and nothing of the caller's, with a home for kubectl's cache.
+pub fn bare(program: &Path, cluster: &Cluster, home: &Path) -> Result<std::process::Command> {
+    let mut command = std::process::Command::new(program);
+    command.env_clear().env("HOME", home).env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?);
+    Ok(command)
+}
