@@ -9,11 +9,18 @@ use testbed::*;
 
 use crate::measure::*;
 
-const COOKIE: (&str, &str) = ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+const COOKIE: (&str, &str) = (
+    "TF_PLUGIN_MAGIC_COOKIE",
+    "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+);
 
 pub fn start(binary: &Path) -> Result<()> {
     let helm = Tools::get()?.provider("helm")?.1;
-    row("start to handshake, memory, binary", &start_of(binary)?, &format!("Helm provider {}", start_of(&helm)?));
+    row(
+        "start to handshake, memory, binary",
+        &start_of(binary)?,
+        &format!("Helm provider {}", start_of(&helm)?),
+    );
     Ok(())
 }
 
@@ -22,20 +29,36 @@ fn start_of(binary: &Path) -> Result<String> {
     let mut memory = 0;
     let time = median_of(21, || {
         let mut command = Command::new(binary);
-        command.env_clear().envs([COOKIE, ("PLUGIN_PROTOCOL_VERSIONS", "5,6"), ("PLUGIN_CLIENT_CERT", &certificate)]);
-        command.env("TMPDIR", &*sockets).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.env_clear().envs([
+            COOKIE,
+            ("PLUGIN_PROTOCOL_VERSIONS", "5,6"),
+            ("PLUGIN_CLIENT_CERT", &certificate),
+        ]);
+        command
+            .env("TMPDIR", &*sockets)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let began = Instant::now();
         let mut child = command.spawn()?;
         let mut handshake = String::new();
-        let read = BufReader::new(child.stdout.as_mut().context("no output")?).read_line(&mut handshake);
+        let read =
+            BufReader::new(child.stdout.as_mut().context("no output")?).read_line(&mut handshake);
         let elapsed = began.elapsed();
         memory = memory.max(peak_memory(child.id()).unwrap_or_default());
         child.kill()?;
         child.wait()?;
-        ensure!(read.is_ok() && handshake.contains("|grpc|"), "no handshake: {handshake}");
+        ensure!(
+            read.is_ok() && handshake.contains("|grpc|"),
+            "no handshake: {handshake}"
+        );
         Ok(elapsed)
     })?;
-    Ok(format!("{}, {}, {}", show(time), megabytes(memory), megabytes(binary.metadata()?.len())))
+    Ok(format!(
+        "{}, {}, {}",
+        show(time),
+        megabytes(memory),
+        megabytes(binary.metadata()?.len())
+    ))
 }
 
 fn install(cluster: &Cluster, namespace: &str, release: &str, objects: usize) -> Result<()> {
@@ -43,8 +66,18 @@ fn install(cluster: &Cluster, namespace: &str, release: &str, objects: usize) ->
         "{{{{- range until {objects} }}}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {release}-{{{{ . | toString | sha256sum | trunc 8 }}}}\n{{{{- end }}}}\n"
     );
     let chart = Chart::new()?.file("templates/all.yaml", template)?;
-    let helm = cluster.tool("helm")?.args(["install", release, "-n", namespace, "--qps=1000", "--burst-limit=1000"]);
-    helm.arg(chart.path()).limit(seconds(900)).succeeds().map(drop)
+    let helm = cluster.tool("helm")?.args([
+        "install",
+        release,
+        "-n",
+        namespace,
+        "--qps=1000",
+        "--burst-limit=1000",
+    ]);
+    helm.arg(chart.path())
+        .limit(seconds(900))
+        .succeeds()
+        .map(drop)
 }
 
 pub fn sharing(binary: &Path) -> Result<()> {
@@ -53,7 +86,10 @@ pub fn sharing(binary: &Path) -> Result<()> {
     (0..10).try_for_each(|index| install(&cluster, &namespace, &format!("r{index}"), 1))?;
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": cluster.provider().token}});
     let runs = scratch.write("runs", "")?;
-    let plugin = scratch.script("plugin", &format!("echo >> {}\necho '{credential}'", runs.display()))?;
+    let plugin = scratch.script(
+        "plugin",
+        &format!("echo >> {}\necho '{credential}'", runs.display()),
+    )?;
     let proxy = TunnelProxy::start(&cluster, None)?;
     let stack = Stack::new(Cli::Tofu, binary)?;
     stack.write(&format!(
@@ -87,14 +123,25 @@ pub fn sharing(binary: &Path) -> Result<()> {
     stack.apply().succeeds()?;
     stack.plan().args(["-destroy", "-out=plan"]).succeeds()?;
     let counts = || {
-        let discoveries = cluster.requests()?.iter().filter(|it| it.uri == "/apis" && it.status == 200).count();
-        Ok::<_, anyhow::Error>([discoveries, std::fs::read(&runs)?.len(), proxy.targets().len()])
+        let discoveries = cluster
+            .requests()?
+            .iter()
+            .filter(|it| it.uri == "/apis" && it.status == 200)
+            .count();
+        Ok::<_, anyhow::Error>([
+            discoveries,
+            std::fs::read(&runs)?.len(),
+            proxy.targets().len(),
+        ])
     };
     let before = counts()?;
     let elapsed = stack.apply().arg("plan").succeeds()?.elapsed;
     let after = counts()?;
     let [discoveries, logins, connections] = [0, 1, 2].map(|index| after[index] - before[index]);
-    let ours = format!("{}; discovery downloads: {discoveries}, exec plugin runs: {logins}, connections: {connections}", show(elapsed));
+    let ours = format!(
+        "{}; discovery downloads: {discoveries}, exec plugin runs: {logins}, connections: {connections}",
+        show(elapsed)
+    );
     row("applying the destroy of 20 guards and anchors", &ours, "");
     Ok(())
 }
@@ -107,6 +154,10 @@ pub fn state_size(binary: &Path) -> Result<()> {
     stack.write(&format!("resource \"teardown_anchor\" \"it\" {{\n step {{\n helm_releases = [\"{namespace}/large\"]\n }}\n}}"))?;
     stack.apply().succeeds()?;
     let bytes = stack.state()?.to_string().len();
-    row("state for a release of 5000 objects with random names", &format!("{} kB", bytes / 1000), "");
+    row(
+        "state for a release of 5000 objects with random names",
+        &format!("{} kB", bytes / 1000),
+        "",
+    );
     Ok(())
 }

@@ -28,13 +28,22 @@ const CASES: [(&str, Case); 11] = [
 ];
 
 fn main() -> Result<()> {
-    let mut arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
-    let binary = PathBuf::from(arguments.next().context("run this through `make bench`")?).canonicalize()?;
+    let mut arguments = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with("--"));
+    let binary =
+        PathBuf::from(arguments.next().context("run this through `make bench`")?).canonicalize()?;
     let chosen: Vec<_> = arguments.collect();
     for name in &chosen {
-        ensure!(CASES.iter().any(|case| case.0 == name), "no case {name}; choose from {:?}", CASES.map(|case| case.0));
+        ensure!(
+            CASES.iter().any(|case| case.0 == name),
+            "no case {name}; choose from {:?}",
+            CASES.map(|case| case.0)
+        );
     }
     println!("| work | teardown | rivals |\n|---|---|---|");
-    let mut cases = CASES.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
+    let mut cases = CASES
+        .iter()
+        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
     cases.try_for_each(|(name, case)| case(&binary).with_context(|| format!("the case {name}")))
 }

@@ -41,37 +41,63 @@ pub fn median_of(runs: usize, mut once: impl FnMut() -> Result<Duration>) -> Res
 }
 
 /// Calls `each` with every number below `count`, from this many threads.
-pub fn in_parallel(threads: usize, count: usize, each: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+pub fn in_parallel(
+    threads: usize,
+    count: usize,
+    each: impl Fn(usize) -> Result<()> + Sync,
+) -> Result<()> {
     let next = AtomicUsize::new(0);
-    let work = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|it| *it < count).try_for_each(&each);
+    let work = || {
+        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|it| *it < count)
+            .try_for_each(&each)
+    };
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker panicked"))
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a worker panicked"))
     })
 }
 
 /// The most memory that a process has held, in bytes.
 pub fn peak_memory(pid: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kibibytes: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    let kibibytes: u64 = status
+        .split_once("VmHWM:")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
     Some(kibibytes * 1024)
 }
 
 pub fn quiet_cluster(crds: impl IntoIterator<Item = Value>) -> Result<Cluster> {
-    Cluster::builder().crds(crds).without_controller_manager().without_audit().start()
+    Cluster::builder()
+        .crds(crds)
+        .without_controller_manager()
+        .without_audit()
+        .start()
 }
 
 /// `run` with one step, printing its report.
 pub fn run_step(binary: &Path, cluster: &Cluster, step: &Value) -> Result<Invocation> {
     let run = Invocation::of(binary).args(["run", "-", "--yes", "-o", "json"]);
-    Ok(run.env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?).stdin(format!("{{\"steps\": [{step}]}}")))
+    Ok(run
+        .env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?)
+        .stdin(format!("{{\"steps\": [{step}]}}")))
 }
 
 /// Exact to the moment at which the process ends, which the test bed's polling is not.
 pub fn wall_time(command: &mut std::process::Command) -> Result<Duration> {
     timed(|| {
         let output = command.output()?;
-        testbed::ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        testbed::ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(())
     })
 }
@@ -79,6 +105,9 @@ pub fn wall_time(command: &mut std::process::Command) -> Result<Duration> {
 /// A program that sees this cluster and nothing of the caller's, with a home for kubectl's cache.
 pub fn bare(program: &Path, cluster: &Cluster, home: &Path) -> Result<std::process::Command> {
     let mut command = std::process::Command::new(program);
-    command.env_clear().env("HOME", home).env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?);
+    command
+        .env_clear()
+        .env("HOME", home)
+        .env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?);
     Ok(command)
 }

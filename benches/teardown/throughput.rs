@@ -28,11 +28,21 @@ impl Stuck {
             object["metadata"]["annotations"] = json!({"padding": "x".repeat(padding)});
             cluster.create(&object).map(drop)
         })?;
-        Ok(Self { cluster, crd, namespace, count })
+        Ok(Self {
+            cluster,
+            crd,
+            namespace,
+            count,
+        })
     }
 
     fn ensure_gone(&self) -> Result<()> {
-        ensure!(self.cluster.list(&self.crd.name(), &self.namespace)?.is_empty(), "objects remain");
+        ensure!(
+            self.cluster
+                .list(&self.crd.name(), &self.namespace)?
+                .is_empty(),
+            "objects remain"
+        );
         Ok(())
     }
 
@@ -57,7 +67,11 @@ impl Stuck {
         let mut providers = Vec::new();
         while destroy.is_running()? {
             // Finding the processes costs more than reading them, so it is done only when they change.
-            providers.retain(|pid| peak_memory(*pid).inspect(|bytes| peak = peak.max(*bytes)).is_some());
+            providers.retain(|pid| {
+                peak_memory(*pid)
+                    .inspect(|bytes| peak = peak.max(*bytes))
+                    .is_some()
+            });
             if providers.is_empty() {
                 providers = stack.provider_processes()?;
             }
@@ -70,11 +84,21 @@ impl Stuck {
 
     /// The least that any tool must do: no list, no precondition, no check.
     fn by_raw_connections(self) -> Result<Duration> {
-        let collection = self.cluster.path(&self.crd.name(), &format!("{}/", self.namespace))?;
+        let collection = self
+            .cluster
+            .path(&self.crd.name(), &format!("{}/", self.namespace))?;
         let api = self.cluster.api_as(self.cluster.provider())?;
         let patch: Value = serde_json::from_str(NO_FINALIZERS)?;
         let each = |method, body| {
-            in_parallel(CONNECTIONS, self.count, |index| api.request(method, &format!("{}/w{index}", collection.trim_end_matches('/')), body)?.ok().map(drop))
+            in_parallel(CONNECTIONS, self.count, |index| {
+                api.request(
+                    method,
+                    &format!("{}/w{index}", collection.trim_end_matches('/')),
+                    body,
+                )?
+                .ok()
+                .map(drop)
+            })
         };
         let elapsed = timed(|| each("DELETE", None).and_then(|()| each("PATCH", Some(&patch))))?;
         self.ensure_gone().map(|()| elapsed)
@@ -83,12 +107,26 @@ impl Stuck {
     fn by_kubectl(self, processes: usize) -> Result<Duration> {
         let (program, home) = (Tools::get()?.program("kubectl")?, Scratch::new("home")?);
         let kubectl = |arguments: &[&str]| {
-            wall_time(bare(&program, &self.cluster, &home)?.args(["-n", &self.namespace]).args(arguments)).map(drop)
+            wall_time(
+                bare(&program, &self.cluster, &home)?
+                    .args(["-n", &self.namespace])
+                    .args(arguments),
+            )
+            .map(drop)
         };
         let kind = self.crd.name();
         let elapsed = timed(|| {
             kubectl(&["delete", &kind, "--all", "--wait=false"])?;
-            in_parallel(processes, self.count, |index| kubectl(&["patch", &kind, &format!("w{index}"), "--type=merge", "-p", NO_FINALIZERS]))
+            in_parallel(processes, self.count, |index| {
+                kubectl(&[
+                    "patch",
+                    &kind,
+                    &format!("w{index}"),
+                    "--type=merge",
+                    "-p",
+                    NO_FINALIZERS,
+                ])
+            })
         })?;
         self.ensure_gone().map(|()| elapsed)
     }
@@ -105,20 +143,36 @@ pub fn stuck(binary: &Path, count: usize, runs: usize) -> Result<()> {
     let (ours, raw) = (median(ours), median(raw));
     row(
         &format!("delete and force {count} stuck custom resources"),
-        &format!("{}, {:.2}x raw; {}", show(ours), ours.div_duration_f64(raw), megabytes(peak)),
+        &format!(
+            "{}, {:.2}x raw; {}",
+            show(ours),
+            ours.div_duration_f64(raw),
+            megabytes(peak)
+        ),
         &format!("{CONNECTIONS} raw connections {}", show(raw)),
     );
     Ok(())
 }
 
 pub fn kubectl_loops() -> Result<()> {
-    let (serial, parallel) = (Stuck::new(1000, 0)?.by_kubectl(1)?, Stuck::new(1000, 0)?.by_kubectl(4)?);
-    row("the same 1000 with `kubectl patch`", "", &format!("a loop {}; four at a time {}", show(serial), show(parallel)));
+    let (serial, parallel) = (
+        Stuck::new(1000, 0)?.by_kubectl(1)?,
+        Stuck::new(1000, 0)?.by_kubectl(4)?,
+    );
+    row(
+        "the same 1000 with `kubectl patch`",
+        "",
+        &format!("a loop {}; four at a time {}", show(serial), show(parallel)),
+    );
     Ok(())
 }
 
 pub fn large_objects(binary: &Path) -> Result<()> {
     let (_, peak) = Stuck::new(1000, 200_000)?.by_provider(binary)?;
-    row("memory for 1000 objects of 200 kB each", &megabytes(peak), "");
+    row(
+        "memory for 1000 objects of 200 kB each",
+        &megabytes(peak),
+        "",
+    );
     Ok(())
 }

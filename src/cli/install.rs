@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::status::{Failure, Status};
-use super::style::{self, GOOD, WARN, code_block, paint, printable};
+use super::style::{self, GOOD, WARN, code_block, paint};
+use crate::plan::words::printable;
 use cli_config::{opentofu_xdg_folder, user_folder, warn_if_hidden};
 
 pub(super) const SOURCE: &str = "terraform.local/local/teardown";

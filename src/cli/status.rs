@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use super::style;
+use crate::plan::words;
 
 /// The exit status, which pipelines branch on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl Failure {
         let lines: Vec<String> = message
             .to_string()
             .split('\n')
-            .map(style::printable)
+            .map(words::printable)
             .collect();
         Self {
             status,

@@ -9,6 +9,7 @@ use std::io::{ErrorKind, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::status::Failure;
+use crate::plan::words::printable;
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
@@ -26,24 +27,6 @@ pub fn code_block(indent: usize, code: &str) -> String {
     code.lines()
         .map(|line| format!("{:indent$}{}\n", "", paint(CODE, line)))
         .collect()
-}
-
-/// Whether it could steer a terminal, or break or reorder a line.
-pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Text from outside, with its unprintable characters spelled out.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_unprintable(character) {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
 }
 
 pub fn notes(warnings: &[String]) -> String {

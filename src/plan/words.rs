@@ -1,35 +1,41 @@
 //! Wording that messages share.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 
-/// Text from the cluster as one harmless line: nothing in it can steer a terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(steers) {
-        return Cow::Borrowed(text);
+/// Whether it could steer a terminal, or break or reorder a line.
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text from outside, with its unprintable characters spelled out.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unprintable(character) {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
     }
-    let replace = |c: char| match c {
-        '\n' | '\r' | '\t' => ' ',
-        c if steers(c) => char::REPLACEMENT_CHARACTER,
-        c => c,
-    };
-    Cow::Owned(text.chars().map(replace).collect())
+    safe
 }
 
 /// Like [`printable`], and keeps the line breaks.
 pub fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+    join(
+        text.lines()
+            .map(|line| printable(&line.replace('\t', "  "))),
+        "\n",
+    )
 }
 
 /// A message from the cluster as one line of bounded length.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 600;
-    let text = text.trim();
+    let text = join(text.split_whitespace(), " ");
     match text.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("{}...", printable(&text[..end])),
-        None => printable(text).into_owned(),
+        None => printable(&text),
     }
 }
 
@@ -74,13 +80,14 @@ mod tests {
     fn nothing_that_steers_a_terminal_survives() {
         for (text, expected) in [
             ("plain é", "plain é"),
-            ("a\x1b[2Jb", "a\u{fffd}[2Jb"),
-            ("a\r\nb\tc", "a  b c"),
-            ("\u{9b}31m\u{202e}\0", "\u{fffd}31m\u{fffd}\u{fffd}"),
+            ("a\x1b[2Jb", r"a\u{1b}[2Jb"),
+            ("a\r\nb\tc", r"a\r\nb\tc"),
+            ("\u{9b}31m\u{202e}\0", r"\u{9b}31m\u{202e}\u{0}"),
         ] {
             assert_eq!(printable(text), expected);
         }
-        assert_eq!(printable_lines("a\x07\r\nb"), "a\u{fffd}\nb");
+        assert_eq!(printable_lines("a\x07\r\nb"), "a\\u{7}\nb");
+        assert_eq!(excerpt(" a\r\n\tb "), "a b");
     }
 
     #[test]

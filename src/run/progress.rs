@@ -44,10 +44,10 @@ impl Progress {
             (Event::Waiting(waiting), Some((name, due))) if Instant::now() >= *due => {
                 *due += EVERY;
                 *due = (*due).max(Instant::now() + EVERY / 2);
-                return Some(
-                    crate::plan::words::printable(&format!("{name}: {}", text::waiting(waiting)))
-                        .into_owned(),
-                );
+                return Some(crate::plan::words::printable(&format!(
+                    "{name}: {}",
+                    text::waiting(waiting)
+                )));
             }
             _ => {}
         }

@@ -46,7 +46,6 @@ pub fn by_kind<'a>(objects: impl IntoIterator<Item = &'a Arc<Identity>>) -> Vec<
             ids.len(),
             first_few(ids.iter().map(|id| id.path()), NAMES_SHOWN)
         ))
-        .into_owned()
     };
     kinds.into_iter().map(line).collect()
 }
@@ -92,10 +91,7 @@ pub fn blockages(all: &[Blockage]) -> Vec<String> {
             ),
         ]);
     }
-    lines
-        .iter()
-        .map(|line| printable(line).into_owned())
-        .collect()
+    lines.iter().map(|line| printable(line)).collect()
 }
 
 pub fn notices(step: &StepReport) -> Vec<Notice> {
@@ -130,10 +126,7 @@ pub fn notices(step: &StepReport) -> Vec<Notice> {
     ];
     let notice = |(title, lines): (String, Vec<String>)| Notice {
         title,
-        lines: lines
-            .iter()
-            .map(|line| printable(line).into_owned())
-            .collect(),
+        lines: lines.iter().map(|line| printable(line)).collect(),
     };
     all.into_iter()
         .filter(|(_, lines)| !lines.is_empty())
@@ -219,7 +212,7 @@ pub fn preview(step: &StepPreview) -> Vec<String> {
     lines.extend(
         step.error
             .as_ref()
-            .map(|error| printable(&format!("would fail as things stand: {error}")).into_owned()),
+            .map(|error| printable(&format!("would fail as things stand: {error}"))),
     );
     if lines.is_empty() {
         lines.push("matches nothing now".into());

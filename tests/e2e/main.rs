@@ -10,6 +10,7 @@ mod cluster_pin;
 mod command_line;
 mod credentials;
 mod demo;
+mod docs;
 mod faults;
 mod force;
 mod gone;

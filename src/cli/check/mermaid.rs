@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::report::Report;
 use super::stack::{Role, Stack};
-use crate::cli::style::printable;
+use crate::plan::words::printable;
 
 const RED: &str = "stroke:#d1242f,stroke-width:2px";
 

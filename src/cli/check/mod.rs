@@ -30,6 +30,7 @@ use std::path::{Path, PathBuf};
 
 use super::status::{Failure, Status};
 use super::style;
+use crate::plan::words;
 use input::InputError;
 use report::Report;
 use stack::{Hints, Stack};
@@ -95,7 +96,7 @@ fn load(file: &Path, hints: &Hints) -> Result<Stack, Failure> {
         let document = File::open(file)
             .map_err(InputError::from)
             .and_then(input::read);
-        (style::printable(&file.to_string_lossy()), document)
+        (words::printable(&file.to_string_lossy()), document)
     } else if io::stdin().is_terminal() {
         return Err(Failure::bad_input(
             "FILE is -, but nothing is piped in\nPipe `terraform show -json` into it.",
@@ -113,7 +114,7 @@ fn json(report: &Report) -> Result<String, Failure> {
     // JSON itself escapes only the ASCII control characters.
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if character != '\n' && style::is_unprintable(character) {
+        if character != '\n' && words::is_unprintable(character) {
             safe += &format!("\\u{:04x}", u32::from(character));
         } else {
             safe.push(character);

@@ -1,7 +1,8 @@
 //! The report, for people.
 
 use super::report::{Edit, Finding, Input, Report};
-use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, printable};
+use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint};
+use crate::plan::words::printable;
 
 const WIDTH: usize = 80;
 const NAMES_SHOWN: usize = 3;

@@ -114,9 +114,7 @@ impl Live {
             _ => {}
         }
         match event {
-            Event::StepStarted { name, .. } => {
-                *step = (printable(name).into_owned(), Instant::now())
-            }
+            Event::StepStarted { name, .. } => *step = (printable(name), Instant::now()),
             Event::Waiting(waiting) => {
                 self.rewrite(&format!(
                     "{}  {}",

@@ -184,7 +184,7 @@ impl Session<'_> {
             None => return interrupted(),
         };
         let settings = cluster.settings();
-        let name = printable(settings.context().unwrap_or("this cluster")).into_owned();
+        let name = printable(settings.context().unwrap_or("this cluster"));
         style::eprint(&format!(
             "Context {} at {}, cluster UID {}\n",
             paint(STRONG, &name),

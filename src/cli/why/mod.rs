@@ -10,13 +10,14 @@ use tokio::time::timeout;
 
 use super::connect;
 use super::status::{Failure, Status};
-use super::style::{self, GOOD, notes, paint, printable};
+use super::style::{self, GOOD, notes, paint};
 use crate::cluster::Cluster;
 use crate::engine::{self, Diagnosis, StepError};
 use crate::plan::arguments::KindAndName;
 use crate::plan::kinds::KindPattern;
 use crate::plan::names::{Glob, Name};
 use crate::plan::selection::{Origin, Selection};
+use crate::plan::words::printable;
 use crate::run::RunArguments;
 
 /// Explain what blocks an object, or everything that is stuck terminating

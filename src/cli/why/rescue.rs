@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use crate::cli::style::printable;
 use crate::engine::Diagnosis;
 use crate::plan::catalog::{self, Permission, permission};
 use crate::plan::names::Glob;
 use crate::plan::object::Object;
 use crate::plan::policy::Policy;
+use crate::plan::words::printable;
 
 /// What is already stuck need not wait the usual five minutes.
 const TIMEOUT: &str = "15s";

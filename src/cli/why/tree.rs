@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::cli::style::{BAD, CODE, STRONG, WARN, paint, printable};
+use crate::cli::style::{BAD, CODE, STRONG, WARN, paint};
 use crate::engine::Diagnosis;
 use crate::plan::duration::Span;
 use crate::plan::object::{Identity, Object, Uid};
 use crate::plan::report::Blockage;
+use crate::plan::words::printable;
 use crate::plan::words::{count, join};
 use crate::run::text::by_kind;
 

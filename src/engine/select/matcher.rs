@@ -148,6 +148,12 @@ impl<'a> Matcher<'a> {
         Ok(kinds)
     }
 
+    /// A recipe covers several ecosystems, and a cluster without one has nothing of it to settle.
+    pub fn is_unserved_recipe(&self) -> bool {
+        let is_built_in = |selection: &Selection| selection.origin != Origin::Written;
+        self.required.is_empty() && self.step.selections.iter().all(is_built_in)
+    }
+
     /// Metadata is enough, unless a filter reads more or a patch depends on the version.
     pub fn detail(&self, kind: &Kind) -> Detail {
         let merges = matches!(&self.step.action, Action::Patch(edit) if edit.merge.is_some());

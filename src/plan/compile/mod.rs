@@ -207,8 +207,15 @@ fn expand(name: &str, user: &WrittenStep, policy: &Policy) -> Result<Vec<Step>, 
         step.name = format!("{}: {}", given.name.as_deref().unwrap_or(name), step.name);
         step.controllers.extend(given.controller.clone());
     }
-    if let (Some(last), Some(settle)) = (steps.last_mut(), given.settle) {
-        last.settle = settle.0;
+    if let Some(settle) = given.settle {
+        let deleted = steps.iter().filter(|step| step.deletion().is_some());
+        let selections = deleted.flat_map(|step| step.selections.clone()).collect();
+        steps.push(Step {
+            name: format!("{}: settle", given.name.as_deref().unwrap_or(name)),
+            settle: settle.0,
+            dependents: false,
+            ..Step::new(Action::Wait, selections, policy.clone())
+        });
     }
     Ok(steps)
 }

@@ -107,6 +107,14 @@ fn dependents_are_awaited_only_where_they_will_go() {
 }
 
 #[test]
+fn a_recipes_settle_watches_all_that_it_deleted() {
+    let steps = compiled("{recipe: load_balancers, settle: 1m}").unwrap();
+    let last = steps.last().unwrap();
+    assert_eq!((last.settle.as_secs(), last.writes()), (60, false));
+    assert!(last.memory_key().contains("spec.type=LoadBalancer"));
+}
+
+#[test]
 fn a_recipe_takes_the_namespaces_labels_and_policy_of_its_step() {
     let steps = compiled("{recipe: keda, namespaces: [a], labels: t=x, timeout: 7s}").unwrap();
     assert!(!steps.is_empty());

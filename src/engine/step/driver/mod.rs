@@ -115,7 +115,7 @@ impl<'a> Driver<'a> {
                     continue;
                 }
                 let settled_at = self.settle.empty(began, self.settle_time());
-                if began >= settled_at {
+                if began >= settled_at || round.matcher.is_unserved_recipe() {
                     return Ok(());
                 }
                 round.settled_at = Some(settled_at);
