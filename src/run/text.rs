@@ -69,11 +69,16 @@ pub fn blockages(all: &[Blockage]) -> Vec<String> {
             ));
         }
         lines.push(format!("  why: {}", blockage.why));
+        // The evidence is about the first object alone.
+        let seen = match &blockage.objects[..] {
+            [first, _, ..] => format!("seen on {}", first.object.name),
+            _ => "seen".into(),
+        };
         lines.extend(
             blockage
                 .evidence
                 .iter()
-                .map(|evidence| format!("  seen: {evidence}")),
+                .map(|evidence| format!("  {seen}: {evidence}")),
         );
         lines.push(format!("  next: {}", blockage.next_step));
     }

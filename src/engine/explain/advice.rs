@@ -40,57 +40,97 @@ pub fn blockage(
 }
 
 impl Advice<'_> {
+    /// Why, and the next steps in order: webhooks first, since nothing else works until they do.
     fn on(&mut self, symptom: &Symptom) -> (String, String) {
-        let fixed = |why: &str, next: &str| (why.to_owned(), next.to_owned());
-        match symptom {
-            Symptom::WriteFailed { how, message } => (format!("the write failed: {message}"), self.failed_write(how)),
+        let mut steps = self.webhooks();
+        let is_explained = !steps.is_empty();
+        let unless_explained = |step: &str| (!is_explained).then(|| step.to_owned());
+        let (why, step) = match symptom {
+            Symptom::WriteFailed { how, .. } => (
+                format!("the write failed: {}", self.evidence.refusal),
+                (!is_explained).then(|| self.failed_write(how)),
+            ),
             Symptom::Finalizers { finalizers, shield } => {
-                (format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &*it.0))), self.finalizers(finalizers, *shield))
+                if self.evidence.awaits_kubelet && self.evidence.grace_is_over && self.evidence.node.is_some_and(|it| it != NodeState::Ready) {
+                    steps.push(self.pod());
+                }
+                let why = format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &*it.0)));
+                (why, Some(self.finalizers(finalizers, *shield)))
             }
             Symptom::StillHasFinalizers(finalizers) => (
                 format!("still has {}", held_by(finalizers.iter().map(|it| &**it))),
-                "find out why its controller keeps it; an object that is not terminating is never forced".into(),
+                unless_explained("find out why its controller keeps it; an object that is not terminating is never forced"),
             ),
-            Symptom::PodNotStopped => ("terminating, and its node has not confirmed that it stopped".into(), self.pod()),
-            Symptom::ClaimInUse { pod } => (
-                format!("the claim is in use by {}", pod.as_ref().map_or("a pod, as far as can be told".into(), |it| format!("Pod {it}"))),
-                "delete that pod or its workload first, as recipe = \"volumes\" does; a claim in use is never forced".into(),
+            Symptom::PodNotStopped => ("terminating, and its node has not confirmed that it stopped".into(), Some(self.pod())),
+            Symptom::ClaimInUse => (
+                "a pod still uses the claim".into(),
+                Some("delete that pod or its workload first, as recipe = \"volumes\" does; a claim in use is never forced".into()),
             ),
-            Symptom::Namespace { .. } => ("terminating, and the namespace controller has not finished".into(), self.namespace()),
-            Symptom::Cleanup(finalizers) if finalizers.is_empty() => fixed("terminating, with no finalizer", "repeat the destroy"),
+            Symptom::Namespace { .. } => {
+                let why = match &self.evidence.foreign_finalizers[..] {
+                    [] => "terminating, and the namespace controller has not finished".into(),
+                    foreign => format!("terminating, held by {} in spec.finalizers", join(foreign, " and ")),
+                };
+                (why, self.namespace(is_explained))
+            }
+            Symptom::Cleanup(finalizers) if finalizers.is_empty() => ("terminating, with no finalizer".into(), unless_explained("repeat the destroy")),
             Symptom::Cleanup(finalizers) => (
                 format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &**it))),
-                "these are never forced; check that kube-controller-manager runs and that no webhook or policy refuses the deletion of what they wait for".into(),
+                unless_explained("check that kube-controller-manager runs, and that no webhook or policy refuses to delete what it waits for; Kubernetes' own finalizers are never forced"),
             ),
-            Symptom::NotCollected => fixed(
-                "its owner is gone, and the garbage collector has not deleted it",
-                "raise `timeout`, since the collector learns of a new CRD only every 30s; else look for a webhook or policy that refuses its deletion",
+            Symptom::NotCollected => (
+                "its owner was deleted, and the garbage collector has not deleted it".into(),
+                unless_explained("raise `timeout`, since the collector learns of a new CRD only every 30s; else look for a webhook or policy that refuses its deletion"),
             ),
-            Symptom::NotDeleted => fixed(
-                "nothing has asked for its deletion",
-                "make what deletes it depend on this resource, so that it is destroyed first, or set action = \"delete\"",
+            Symptom::NotDeleted => (
+                "nothing has asked for its deletion".into(),
+                Some("make what deletes it depend on this resource, so that it is destroyed first, or set action = \"delete\"".into()),
             ),
-            Symptom::NotReached => fixed("its turn had not come", "clear the other blockers, and repeat the destroy"),
-        }
+            Symptom::NotReached => ("its turn had not come".into(), Some("clear the other blockers, and repeat the destroy".into())),
+        };
+        steps.extend(step);
+        (why, steps.join(". Then "))
     }
 
-    /// Names the setting, unless it is already set.
-    fn repair(&mut self, repair: Repair) -> String {
+    /// The fix by hand, and the setting that would do instead, unless that is already set.
+    fn or_repair(&mut self, by_hand: &str, repair: Repair) -> String {
         if self.step.policy.repairs(repair) {
-            return format!("see the warnings for why the {repair} repair did not help");
+            return format!("{by_hand} (the {repair} repair is on, and was not enough)");
         }
         self.remedy.repair.push(repair);
-        format!("set repair = [\"{repair}\"] (or TEARDOWN_REPAIR={repair})")
+        format!("{by_hand}, or set repair = [\"{repair}\"] (or TEARDOWN_REPAIR={repair})")
+    }
+
+    fn webhooks(&mut self) -> Vec<String> {
+        let found = [
+            (self.evidence.webhook_is_dead, "webhook", Repair::Webhooks),
+            (
+                self.evidence.conversion_is_dead,
+                "conversion webhook",
+                Repair::ConversionWebhooks,
+            ),
+        ];
+        let advise = |(is_dead, what, repair): (Option<bool>, &str, Repair)| {
+            Some(match is_dead? {
+                true => self.or_repair(&format!("bring the {what} back"), repair),
+                false => format!(
+                    "find out why the API server cannot call the {what}; it is not proven dead, so it is never bypassed"
+                ),
+            })
+        };
+        found.into_iter().filter_map(advise).collect()
     }
 
     fn failed_write(&mut self, how: &Failure) -> String {
         match how {
-            Failure::WebhookDown(_) if self.evidence.webhook_is_dead == Some(false) => {
-                "the webhook's backend is not proven dead, so it is never bypassed; find out why the API server cannot call it".into()
+            Failure::WebhookDown(_) => self.or_repair("bring the webhook back", Repair::Webhooks),
+            Failure::ConversionDown => self.or_repair(
+                "bring the conversion webhook back",
+                Repair::ConversionWebhooks,
+            ),
+            Failure::Denied => {
+                "remove what it objects to first; a live denial is never bypassed".into()
             }
-            Failure::WebhookDown(_) => format!("bring the webhook back, or {}", self.repair(Repair::Webhooks)),
-            Failure::ConversionDown => format!("bring the conversion webhook back, or {}", self.repair(Repair::ConversionWebhooks)),
-            Failure::Denied => "a live denial is never bypassed; remove what it objects to first".into(),
             Failure::Forbidden => "grant that right, and repeat the destroy".into(),
             Failure::Other => "repeat the destroy once the API server accepts the write".into(),
         }
@@ -156,10 +196,7 @@ impl Advice<'_> {
             Some(_) if !self.evidence.grace_is_over => {
                 "raise `timeout` above the pod's grace period".into()
             }
-            Some(_) => format!(
-                "bring the node back, or {}; the process may then still be running",
-                self.repair(Repair::DeadNodePods)
-            ),
+            Some(_) => self.or_repair("bring the node back", Repair::DeadNodePods),
             None => {
                 "check its node; if that is dead, repair = [\"dead_node_pods\"] removes the pod"
                     .into()
@@ -167,34 +204,20 @@ impl Advice<'_> {
         }
     }
 
-    fn namespace(&mut self) -> String {
-        let mut steps = Vec::new();
-        match self.evidence.api_service_is_orphaned {
-            Some(true) => steps.push(format!(
-                "delete the APIService, or {}",
-                self.repair(Repair::ApiServices)
-            )),
-            Some(false) => steps.push(
-                "bring the APIService's backend back, or delete its Service and the APIService"
-                    .into(),
-            ),
-            None => {}
-        }
-        if self.evidence.contents_hit_webhook {
-            steps.push(format!(
-                "bring the webhook back, or {}",
-                self.repair(Repair::Webhooks)
-            ));
-        }
-        if steps.is_empty() && self.evidence.has_contents {
-            steps.push("raise `timeout`, or delete what its conditions name".into());
-        } else if steps.is_empty() {
-            steps.push(format!(
-                "raise `timeout`, as a namespace takes at least 5s; if it stays though empty, {}",
-                self.repair(Repair::Namespaces)
-            ));
-        }
-        steps.join("; and ")
+    fn namespace(&mut self, is_explained: bool) -> Option<String> {
+        let is_empty = !self.evidence.has_contents && !is_explained;
+        let revive = "revive or delete the APIService";
+        Some(match self.evidence.api_service_is_orphaned {
+            Some(true) => self.or_repair("delete the APIService", Repair::ApiServices),
+            Some(false) if is_empty => self.or_repair(revive, Repair::Namespaces),
+            Some(false) => revive.into(),
+            None if !self.evidence.foreign_finalizers.is_empty() => {
+                "check that its controller is running; what is in spec.finalizers is never forced, and changes only through the namespace's /finalize".into()
+            }
+            None if is_explained => return None,
+            None if is_empty => self.or_repair("raise `timeout`, since a namespace takes at least 5s", Repair::Namespaces),
+            None => "raise `timeout`, or delete what its conditions name".into(),
+        })
     }
 }
 

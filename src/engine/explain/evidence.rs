@@ -1,55 +1,113 @@
 //! Asks the cluster about the first object of each finding. What cannot be read is left out.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Finding;
+use super::split::split;
 use super::symptom::{Failure, Symptom};
 use crate::cluster::{Cluster, Detail, Query};
 use crate::engine::repair::{
-    NodeState, Unavailable, node_state, unavailable_api_services, webhook_backends,
+    NodeState, Unavailable, Webhook, conversion_webhook, dead_webhooks_over, node_state,
+    unavailable_api_services, unconvertible_contents, webhooks_named,
 };
-use crate::engine::step::{Health, read_health};
+use crate::engine::step::{Health, Tracker, read_health};
 use crate::plan::builtin::Builtin;
 use crate::plan::catalog;
-use crate::plan::object::{Fetched, Identity, Object};
+use crate::plan::duration::Span;
+use crate::plan::kinds::Kind;
+use crate::plan::object::{Fetched, Identity, Uid};
 use crate::plan::report::Blocker;
 use crate::plan::step::Step;
 use crate::plan::words::{excerpt, first_few};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const MOST_FINDINGS: usize = 20;
-const MOST_PODS: usize = 200;
 
 #[derive(Clone, Default)]
 pub struct Evidence {
     pub lines: Vec<String>,
     /// Of the step's controllers, if it names any.
     pub controller_is_dead: Option<bool>,
+    /// What the API server said to our write.
+    pub refusal: String,
+    /// Of an admission webhook that is in the way.
     pub webhook_is_dead: Option<bool>,
+    pub conversion_is_dead: Option<bool>,
     pub node: Option<NodeState>,
     pub grace_is_over: bool,
+    /// For a pod: it would stay even with no finalizer.
+    pub awaits_kubelet: bool,
     /// For a namespace: an APIService that it blames, and whether that one's Service is gone.
     pub api_service_is_orphaned: Option<bool>,
-    /// For a namespace: its controller fails on a dead webhook.
-    pub contents_hit_webhook: bool,
     pub has_contents: bool,
+    /// For a namespace: its `spec.finalizers` other than `kubernetes`.
+    pub foreign_finalizers: Vec<String>,
 }
 
 impl Evidence {
+    /// What the step already knows, with no request.
+    pub fn at_hand(tracker: &Tracker, uid: &Uid) -> Self {
+        let refusal = tracker
+            .get(uid)
+            .and_then(|(member, _)| member.refusal.as_ref());
+        let user = tracker.claims_in_use.get(uid).map(|pod| match pod {
+            Some(pod) => format!("it is in use by {pod}"),
+            None => "its namespace's pods could not be listed, so it counts as in use".into(),
+        });
+        Self {
+            lines: user.into_iter().collect(),
+            refusal: refusal.map(ToString::to_string).unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
     pub fn has_own_cause(&self) -> bool {
-        self.api_service_is_orphaned.is_some() || self.contents_hit_webhook
+        [
+            self.api_service_is_orphaned,
+            self.webhook_is_dead,
+            self.conversion_is_dead,
+        ]
+        .iter()
+        .any(Option::is_some)
+            || !self.foreign_finalizers.is_empty()
+    }
+
+    fn note_webhooks(&mut self, webhooks: impl IntoIterator<Item = Webhook>) {
+        for Webhook {
+            home,
+            name,
+            is_dead,
+            backend,
+        } in webhooks
+        {
+            self.lines.push(format!(
+                "the webhook {name} of {}: {backend}",
+                home.object().id
+            ));
+            *self.webhook_is_dead.get_or_insert(false) |= is_dead;
+        }
+    }
+
+    async fn note_conversion(&mut self, cluster: &Cluster, kind: &Kind) {
+        if let Ok(Some(Webhook {
+            is_dead, backend, ..
+        })) = conversion_webhook(cluster, kind).await
+        {
+            self.lines
+                .push(format!("the conversion webhook of {kind}: {backend}"));
+            *self.conversion_is_dead.get_or_insert(false) |= is_dead;
+        }
     }
 }
 
 pub async fn investigate(cluster: &Cluster, step: &Step, findings: &mut Vec<Finding>) {
     let work = async {
-        split_pods_by_node(cluster, findings).await;
+        split(cluster, findings).await;
         let mut controllers = Vec::new();
         for controller in &step.controllers {
             controllers.extend(
@@ -70,60 +128,6 @@ pub async fn investigate(cluster: &Cluster, step: &Step, findings: &mut Vec<Find
     let _ = tokio::time::timeout(PATIENCE, work).await;
 }
 
-/// Pods on dead nodes need other advice than those on live ones.
-async fn split_pods_by_node(cluster: &Cluster, findings: &mut Vec<Finding>) {
-    let Some(position) = findings
-        .iter()
-        .position(|finding| finding.symptom == Symptom::PodNotStopped)
-    else {
-        return;
-    };
-    let pods = findings[position].objects.clone();
-    let node_of = |pod: Blocker| async move {
-        let whole = cluster
-            .refresh(&pod.object, Detail::Whole)
-            .await
-            .ok()
-            .flatten();
-        whole.and_then(|pod| pod.text("/spec/nodeName").map(String::from))
-    };
-    let nodes: Vec<_> = stream::iter(pods.iter().take(MOST_PODS).cloned())
-        .map(node_of)
-        .buffered(cluster.concurrency())
-        .collect()
-        .await;
-    let mut is_live = BTreeMap::new();
-    for node in nodes.iter().flatten() {
-        if !is_live.contains_key(node) {
-            is_live.insert(
-                node,
-                node_state(cluster, node)
-                    .await
-                    .is_ok_and(|state| state == NodeState::Ready),
-            );
-        }
-    }
-    let mut on_live = nodes
-        .iter()
-        .map(|node| node.as_ref().is_some_and(|node| is_live[node]));
-    let first = on_live.clone().next().unwrap_or_default();
-    let (like_first, others): (Vec<_>, Vec<_>) = pods
-        .iter()
-        .cloned()
-        .partition(|_| on_live.next().is_none_or(|it| it == first));
-    findings[position].objects = like_first;
-    if !others.is_empty() {
-        findings.insert(
-            position + 1,
-            Finding {
-                symptom: Symptom::PodNotStopped,
-                objects: others,
-                evidence: Evidence::default(),
-            },
-        );
-    }
-}
-
 async fn examine(cluster: &Cluster, finding: &mut Finding, controllers: &[(String, Health)]) {
     let Finding {
         symptom,
@@ -135,45 +139,46 @@ async fn examine(cluster: &Cluster, finding: &mut Finding, controllers: &[(Strin
     };
     let whole = cluster.refresh(id, Detail::Whole).await.ok().flatten();
     match (&*symptom, &whole) {
-        (
-            Symptom::WriteFailed {
-                how: Failure::WebhookDown(name),
-                ..
-            },
-            _,
-        ) => {
-            for (configuration, backend) in
-                webhook_backends(cluster, name).await.into_iter().flatten()
-            {
-                evidence.lines.push(format!(
-                    "the webhook is in {}, and {}",
-                    configuration.object().id,
-                    backend.text
-                ));
-                evidence.webhook_is_dead =
-                    Some(backend.is_dead || evidence.webhook_is_dead == Some(true));
+        (Symptom::WriteFailed { how, .. }, _) => match how {
+            Failure::WebhookDown(name) => {
+                evidence.note_webhooks(
+                    webhooks_named(cluster, name, &id.kind)
+                        .await
+                        .unwrap_or_default(),
+                );
             }
-        }
+            Failure::ConversionDown => evidence.note_conversion(cluster, &id.kind).await,
+            _ => {}
+        },
         (Symptom::Finalizers { finalizers, .. }, Some(whole)) => {
-            finalizers
-                .iter()
-                .for_each(|(finalizer, _)| describe_finalizer(finalizer, whole, evidence));
+            for (finalizer, _) in finalizers {
+                describe_finalizer(finalizer, whole, evidence);
+            }
         }
         (Symptom::Namespace { .. }, Some(whole)) => {
             examine_namespace(cluster, whole, evidence).await
         }
         _ => {}
     }
+    if let Some(whole) = &whole {
+        examine_others_writes(cluster, symptom, whole, evidence).await;
+    }
     if let Some(pod) = whole.as_ref().filter(|whole| Builtin::Pod.is(&whole.kind))
         && let Some(node) = pod.text("/spec/nodeName")
         && let Ok(state) = node_state(cluster, node).await
     {
         evidence.node = Some(state);
-        evidence.grace_is_over = pod
-            .metadata
-            .deletion_timestamp
-            .is_some_and(|end| end < Timestamp::now());
         evidence.lines.push(format!("its node {node} is {state}"));
+        if let Some(end) = pod.metadata.deletion_timestamp {
+            evidence.awaits_kubelet = pod.body["metadata"]["deletionGracePeriodSeconds"] != 0;
+            match Duration::try_from(end.duration_since(Timestamp::now())) {
+                Ok(left) => evidence.lines.push(format!(
+                    "its grace period ends in {}",
+                    Span::whole_seconds(left + Duration::from_secs(1))
+                )),
+                Err(_) => evidence.grace_is_over = true,
+            }
+        }
     }
     if matches!(
         symptom,
@@ -191,6 +196,37 @@ async fn examine(cluster: &Cluster, finding: &mut Finding, controllers: &[(Strin
     evidence.lines.extend(last_warning(cluster, id).await);
 }
 
+/// Finds the webhooks that fail a write which some controller owes, and which we never see.
+async fn examine_others_writes(
+    cluster: &Cluster,
+    symptom: &Symptom,
+    object: &Fetched,
+    evidence: &mut Evidence,
+) {
+    let operation = match symptom {
+        Symptom::NotCollected => Some("DELETE"),
+        Symptom::Finalizers { .. } | Symptom::StillHasFinalizers(_) | Symptom::Cleanup(_) => {
+            Some("UPDATE")
+        }
+        _ => None,
+    };
+    if let Some(operation) = operation {
+        evidence.note_webhooks(
+            dead_webhooks_over(cluster, object, operation)
+                .await
+                .unwrap_or_default(),
+        );
+    }
+    if matches!(symptom, Symptom::Namespace { .. } | Symptom::Cleanup(_)) {
+        for (kind, _) in unconvertible_contents(cluster, object)
+            .await
+            .unwrap_or_default()
+        {
+            evidence.note_conversion(cluster, &kind).await;
+        }
+    }
+}
+
 fn describe_finalizer(finalizer: &str, whole: &Fetched, evidence: &mut Evidence) {
     let entry = format!("v:\"{finalizer}\"");
     let added_it = |fields: &&Value| {
@@ -202,7 +238,9 @@ fn describe_finalizer(finalizer: &str, whole: &Fetched, evidence: &mut Evidence)
         .items("/metadata/managedFields")
         .iter()
         .find(added_it)
-        .and_then(|it| it["manager"].as_str());
+        .and_then(|it| it["manager"].as_str())
+        // What the API server records for a client that gives no name.
+        .filter(|manager| *manager != "unknown");
     if let (None, Some(manager)) = (catalog::look_up(finalizer), manager) {
         evidence
             .lines
@@ -226,10 +264,28 @@ async fn examine_namespace(cluster: &Cluster, namespace: &Fetched, evidence: &mu
             condition["type"].as_str().unwrap_or_default(),
             condition["message"].as_str().unwrap_or_default(),
         );
-        evidence.contents_hit_webhook |= message.contains("failed calling webhook");
         evidence.has_contents |= name == "NamespaceContentRemaining";
         evidence.lines.push(excerpt(&format!("{name}: {message}")));
+        let failed = message.split("failed calling webhook \"").skip(1);
+        let failed: BTreeSet<_> = failed
+            .filter_map(|rest| Some(rest.split_once('"')?.0))
+            .collect();
+        for name in failed {
+            evidence.note_webhooks(
+                webhooks_named(cluster, name, &namespace.kind)
+                    .await
+                    .unwrap_or_default(),
+            );
+        }
     }
+    let finalizers = namespace
+        .items("/spec/finalizers")
+        .iter()
+        .filter_map(Value::as_str);
+    evidence.foreign_finalizers = finalizers
+        .filter(|it| *it != "kubernetes")
+        .map(String::from)
+        .collect();
     for Unavailable {
         object,
         service,
@@ -278,38 +334,4 @@ async fn last_warning(cluster: &Cluster, id: &Identity) -> Option<String> {
         last.text("/reason").unwrap_or("Warning"),
         last.text("/message")?
     )))
-}
-
-/// Who recreates an object, and what to do about it.
-pub async fn maker(cluster: &Cluster, object: &Object, deletes_owners: bool) -> String {
-    let owner = object.owners.iter().max_by_key(|owner| owner.controller);
-    match (owner, &object.manager) {
-        (Some(owner), _) if deletes_owners => format!(
-            "its owner is {} {}. Stop that in an earlier step",
-            owner.kind, owner.name
-        ),
-        (Some(owner), _) => {
-            format!(
-                "its owner is {} {}. Set delete_owners = true, or delete that in an earlier step",
-                owner.kind, owner.name
-            )
-        }
-        (None, Some(manager)) => {
-            format!("{manager} applies it. Suspend or delete that in an earlier step")
-        }
-        (None, None) => {
-            let whole = cluster
-                .refresh(&object.id, Detail::Whole)
-                .await
-                .ok()
-                .flatten();
-            let manager = whole
-                .as_ref()
-                .and_then(|whole| whole.text("/metadata/managedFields/0/manager"));
-            format!(
-                "its field manager is \"{}\". Stop that in an earlier step",
-                excerpt(manager.unwrap_or("unknown"))
-            )
-        }
-    }
 }

@@ -2,7 +2,11 @@
 
 mod advice;
 mod evidence;
+mod maker;
+mod split;
 mod symptom;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +15,8 @@ use crate::plan::report::{Blockage, Blocker};
 use crate::plan::step::Step;
 
 use evidence::Evidence;
-pub(super) use evidence::{investigate, maker};
+pub(super) use evidence::investigate;
+pub(super) use maker::maker;
 use symptom::Symptom;
 
 /// The objects that show one symptom.
@@ -41,8 +46,8 @@ pub(super) fn findings(tracker: &Tracker, step: &Step) -> Vec<Finding> {
         objects.sort_by(|a, b| a.object.sort_key().cmp(&b.object.sort_key()));
         Finding {
             symptom,
+            evidence: Evidence::at_hand(tracker, &objects[0].object.uid),
             objects,
-            evidence: Evidence::default(),
         }
     };
     groups.into_iter().map(finding).collect()

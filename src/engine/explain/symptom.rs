@@ -7,26 +7,24 @@ use crate::engine::select::{Placement, Role};
 use crate::engine::step::{Member, Tracker};
 use crate::plan::arguments::Until;
 use crate::plan::builtin::Builtin;
-use crate::plan::catalog::{Permission, permission};
+use crate::plan::catalog::{FOREGROUND_DELETION, Permission, permission};
 use crate::plan::object::{Object, Uid};
 use crate::plan::step::{Action, Step};
 
 /// In the order in which they are worth reading.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Symptom {
-    /// Our delete, patch or force failed. The message has the object's name taken out.
+    /// Our delete, patch or force failed. Alike failures have the same gist.
     WriteFailed {
         how: Failure,
-        message: String,
+        gist: String,
     },
     Finalizers {
         finalizers: Vec<(Box<str>, Permission)>,
         shield: Option<Shield>,
     },
     PodNotStopped,
-    ClaimInUse {
-        pod: Option<String>,
-    },
+    ClaimInUse,
     Namespace {
         has_stuck_contents: bool,
     },
@@ -60,7 +58,7 @@ pub fn root_causes<'a>(
     tracker: &'a Tracker,
     step: &'a Step,
 ) -> impl Iterator<Item = (&'a Object, Symptom)> {
-    let ancestors_of = |keep: fn(&Object) -> bool| -> HashSet<&Uid> {
+    let ancestors_of = |keep: &dyn Fn(&Object) -> bool| -> HashSet<&Uid> {
         let objects = tracker
             .iter()
             .map(|(member, _)| &member.object)
@@ -71,8 +69,8 @@ pub fn root_causes<'a>(
             .collect()
     };
     let (held_up, guardians) = (
-        ancestors_of(Object::is_terminating),
-        ancestors_of(|it| it.protected),
+        ancestors_of(&|it| it.is_terminating() || is_awaited_by_owner(tracker, it)),
+        ancestors_of(&|it| it.protected),
     );
     tracker.iter().filter_map(move |(member, placement)| {
         let (object, uid) = (&member.object, member.object.uid());
@@ -82,14 +80,8 @@ pub fn root_causes<'a>(
             Symptom::StillHasFinalizers(object.finalizers.to_vec())
         } else if !object.is_terminating() && !matches!(step.action, Action::Patch(_)) {
             undeleted(tracker, step, object, placement)?
-        } else if let Some(pod) = tracker
-            .claims_in_use
-            .get(uid)
-            .filter(|_| !held_up.contains(uid))
-        {
-            Symptom::ClaimInUse {
-                pod: pod.as_ref().map(|pod| pod.path()),
-            }
+        } else if tracker.claims_in_use.contains_key(uid) && !held_up.contains(uid) {
+            Symptom::ClaimInUse
         } else if !object.is_terminating() {
             Symptom::NotReached
         } else if held_up.contains(uid) {
@@ -126,13 +118,28 @@ fn failed_write(member: &Member) -> Option<Symptom> {
         _ => Failure::Other,
     };
     let id = &member.object.id;
-    let message = cause
-        .to_string()
-        .replace(&format!("{} \"{}\" is forbidden: ", id.kind, id.name), "");
-    Some(Symptom::WriteFailed {
-        how,
-        message: message.replace(&format!("\"{}\"", id.name), "\"...\""),
-    })
+    let message = cause.to_string();
+    let varies = |word: &str| {
+        *word == *id.name
+            || id.namespace.as_deref() == Some(word)
+            || word.contains(char::is_numeric)
+    };
+    let words = message.split(|c: char| c.is_whitespace() || "\"'/,;()[]".contains(c));
+    let gist = words
+        .filter(|word| !varies(word.trim_end_matches(['.', ':'])))
+        .collect();
+    Some(Symptom::WriteFailed { how, gist })
+}
+
+fn is_awaited_by_owner(tracker: &Tracker, object: &Object) -> bool {
+    let is_dependent = tracker
+        .get(object.uid())
+        .is_some_and(|(_, it)| it.role == Role::Dependent);
+    let mut owners = object.owners.iter().filter_map(|it| tracker.get(&it.uid));
+    is_dependent
+        && owners.any(|(it, _)| {
+            it.object.is_terminating() && it.object.has_finalizer(FOREGROUND_DELETION)
+        })
 }
 
 fn undeleted(
@@ -144,7 +151,8 @@ fn undeleted(
     let waits_for_parent = tracker.living_ancestors(object.uid()).next().is_some();
     match placement.role {
         Role::Holder => None,
-        Role::Dependent => (!waits_for_parent).then_some(Symptom::NotCollected),
+        Role::Dependent => (!waits_for_parent || is_awaited_by_owner(tracker, object))
+            .then_some(Symptom::NotCollected),
         Role::Target | Role::Owner if step.writes() => Some(Symptom::NotReached),
         Role::Target | Role::Owner => (!waits_for_parent).then_some(Symptom::NotDeleted),
     }

@@ -1,6 +1,7 @@
 //! Repairs of a broken cluster. Each needs the opt-in and proof of its cause.
 
 mod api_services;
+mod backends;
 mod lease;
 mod namespaces;
 mod pods;
@@ -24,10 +25,12 @@ use crate::plan::policy::{Policy, Repair};
 use crate::plan::report::Repaired;
 
 pub(super) use api_services::{Unavailable, unavailable_api_services};
+pub(super) use backends::{
+    Webhook, conversion_webhook, dead_webhooks_over, unconvertible_contents, webhooks_named,
+};
 pub(super) use pods::{NodeState, node_state};
 use suspension::Suspension;
 pub(super) use suspension::restore_abandoned;
-pub(super) use webhooks::webhook_backends;
 
 /// How often the same failure is looked into. Many writes fail on it at once.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -77,8 +80,8 @@ impl<'a> Mender<'a> {
             return false;
         }
         let outcome = match cause.trouble() {
-            Trouble::WebhookDown(name) => self.suspend_admission_webhook(name).await,
-            _ => self.suspend_conversion_webhook(kind).await,
+            Trouble::WebhookDown(name) => self.suspend_admission_webhook(name, kind).await,
+            _ => self.suspend_conversion_webhook(kind, cause).await,
         };
         locked(&self.looked_into).insert(subject, Instant::now());
         self.or_warn(outcome)
@@ -86,9 +89,14 @@ impl<'a> Mender<'a> {
 
     /// Whether any repair is opted into whose cause no request of ours would run into.
     pub fn inspects(&self) -> bool {
-        [Repair::DeadNodePods, Repair::ApiServices, Repair::Webhooks]
-            .iter()
-            .any(|it| self.policy.repairs(*it))
+        [
+            Repair::DeadNodePods,
+            Repair::ApiServices,
+            Repair::Webhooks,
+            Repair::ConversionWebhooks,
+        ]
+        .iter()
+        .any(|it| self.policy.repairs(*it))
     }
 
     /// Looks for those causes among what remains. True if it repaired something.
@@ -100,7 +108,13 @@ impl<'a> Mender<'a> {
         if self.policy.repairs(Repair::ApiServices) {
             repaired |= self.or_warn(self.remove_stale_api_services(tracker).await);
         }
+        if self.policy.repairs(Repair::ConversionWebhooks) {
+            repaired |= self.or_warn(self.probe_containers(tracker).await);
+        }
         if self.policy.repairs(Repair::Webhooks) {
+            repaired |= self.probe_finalizers(tracker).await;
+        }
+        if self.policy.repairs(Repair::Webhooks) || self.cx.guarded.is_some() {
             repaired |= self.probe_undeleted_dependents(tracker).await;
         }
         repaired

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use super::Mender;
 use crate::cluster::{ApiError, Cluster, DeleteOptions, Detail};
 use crate::engine::step::Tracker;
 use crate::plan::builtin::Builtin;
-use crate::plan::object::Object;
+use crate::plan::object::{Identity, Object};
 use crate::plan::policy::Repair;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +58,7 @@ impl Mender<'_> {
             .filter(|pod| is_overdue(pod))
             .map(|pod| pod.id.clone())
             .collect();
-        let read = |id: std::sync::Arc<crate::plan::object::Identity>| async move {
+        let read = |id: Arc<Identity>| async move {
             let Some(pod) = writer.refresh(&id, Detail::Whole).await? else {
                 return Ok(None);
             };
@@ -99,7 +100,7 @@ impl Mender<'_> {
                 .map_or_else(ApiError::is_inconclusive, |()| true)
             {
                 let detail = format!(
-                    "it was past its grace period and its node {node} is {state}, so it was deleted with none; its process may still be running"
+                    "it was past its grace period and its node {node} is {state}, so it was removed at once; its process may still be running"
                 );
                 self.report(Repair::DeadNodePods, &pod.id, detail);
             }

@@ -2,120 +2,81 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
+use super::backends::{conversion_webhook, unconvertible_contents, webhooks_named};
 use super::{Mender, Suspension, lease, locked};
-use crate::cluster::{ApiError, Backend, Cluster, DeleteOptions, Detail, Query};
+use crate::cluster::{ApiError, DeleteOptions, Detail, Trouble};
 use crate::engine::select::Role;
 use crate::engine::step::Tracker;
 use crate::helm::inventory::is_stamped_by;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
-use crate::plan::object::Fetched;
+use crate::plan::object::{Fetched, Object};
 use crate::plan::policy::Repair;
 
-/// The state of a webhook's Service, in words.
-pub struct Finding {
-    pub is_dead: bool,
-    pub text: String,
-}
+/// The most objects that one inspection asks about.
+const MOST_PROBES: usize = 20;
 
-async fn examine(cluster: &Cluster, client_config: &Value) -> Result<Finding, ApiError> {
-    let service = &client_config["service"];
-    let (Some(namespace), Some(name)) = (service["namespace"].as_str(), service["name"].as_str())
-    else {
-        return Ok(Finding {
-            is_dead: false,
-            text: "it is called by URL, so it cannot be proven dead".into(),
-        });
-    };
-    let (is_dead, state) = match cluster.backend(namespace, name).await? {
-        Backend::Missing => (true, "is gone"),
-        Backend::NoReadyEndpoint => (true, "has no ready endpoint"),
-        Backend::Ready => (false, "has a ready endpoint"),
-    };
-    Ok(Finding {
-        is_dead,
-        text: format!("its Service {namespace}/{name} {state}"),
-    })
-}
-
-/// Each configuration that has an admission webhook of this name, with the state of its backend.
-pub async fn webhook_backends(
-    cluster: &Cluster,
-    name: &str,
-) -> Result<Vec<(Fetched, Finding)>, ApiError> {
-    let mut found = Vec::new();
-    for builtin in [
-        Builtin::ValidatingWebhookConfiguration,
-        Builtin::MutatingWebhookConfiguration,
-    ] {
-        for configuration in cluster
-            .list_all(&Query::new(builtin.kind(), None, Detail::Whole))
-            .await?
-        {
-            if let Some(webhook) = configuration
-                .items("/webhooks")
-                .iter()
-                .find(|it| it["name"] == name)
-            {
-                let finding = examine(cluster, &webhook["clientConfig"]).await?;
-                found.push((configuration, finding));
-            }
-        }
-    }
-    Ok(found)
+/// Webhooks choose by kind and namespace, so one object of each stands for the rest.
+fn sample<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<&'a Object> {
+    let mut seen = HashSet::new();
+    objects
+        .filter(|it| !it.protected && seen.insert((it.id.kind.to_string(), &it.id.namespace)))
+        .take(MOST_PROBES)
+        .collect()
 }
 
 impl Mender<'_> {
-    pub(super) async fn suspend_admission_webhook(&self, name: &str) -> Result<bool, ApiError> {
+    pub(super) async fn suspend_admission_webhook(
+        &self,
+        name: &str,
+        kind: &Kind,
+    ) -> Result<bool, ApiError> {
         let mut repaired = false;
-        for (configuration, finding) in webhook_backends(&self.cx.writer, name).await? {
+        for webhook in webhooks_named(&self.cx.writer, name, kind).await? {
             let is_own = self
                 .cx
                 .guarded
-                .is_some_and(|release| is_stamped_by(&configuration.metadata, release));
-            if finding.is_dead && (is_own || self.policy.repairs(Repair::Webhooks)) {
+                .is_some_and(|release| is_stamped_by(&webhook.home.metadata, release));
+            if webhook.is_dead && (is_own || self.policy.repairs(Repair::Webhooks)) {
                 let detail = format!(
                     "the webhook {name} failed a write and {}, so its failures were ignored until the step ended",
-                    finding.text
+                    webhook.backend
                 );
                 repaired |= self
-                    .suspend(Repair::Webhooks, &configuration, name, detail)
+                    .suspend(Repair::Webhooks, &webhook.home, name, detail)
                     .await?;
             }
         }
         Ok(repaired)
     }
 
-    pub(super) async fn suspend_conversion_webhook(&self, kind: &Kind) -> Result<bool, ApiError> {
-        let crd = self
-            .cx
-            .writer
-            .get(
-                Builtin::CustomResourceDefinition.kind(),
-                None,
-                &kind.to_string(),
-                Detail::Whole,
-            )
-            .await?;
-        let Some(crd) = crd.filter(|crd| crd.text("/spec/conversion/strategy") == Some("Webhook"))
-        else {
+    pub(super) async fn suspend_conversion_webhook(
+        &self,
+        kind: &Kind,
+        cause: &ApiError,
+    ) -> Result<bool, ApiError> {
+        let Some(webhook) = conversion_webhook(&self.cx.writer, kind).await? else {
             return Ok(false);
         };
-        let finding = examine(
-            &self.cx.writer,
-            &crd.body["spec"]["conversion"]["webhook"]["clientConfig"],
-        )
-        .await?;
+        let backend = &webhook.backend;
+        if !webhook.is_dead {
+            if *cause.trouble() == Trouble::ConversionDown {
+                self.cx.warn(format!(
+                    "the conversion webhook of {kind} failed and was left on: {backend}"
+                ));
+            }
+            return Ok(false);
+        }
         let detail = format!(
-            "its conversion webhook blocked every version and {}, so conversion was off until the step ended; an object written meanwhile may have lost fields",
-            finding.text
+            "its conversion webhook blocked the teardown and {backend}, so conversion was off until the step ended; an object written meanwhile may have lost fields"
         );
-        Ok(finding.is_dead
-            && self
-                .suspend(Repair::ConversionWebhooks, &crd, lease::CONVERSION, detail)
-                .await?)
+        self.suspend(
+            Repair::ConversionWebhooks,
+            &webhook.home,
+            lease::CONVERSION,
+            detail,
+        )
+        .await
     }
 
     async fn suspend(
@@ -152,8 +113,7 @@ impl Mender<'_> {
     /// A dead webhook also stops the garbage collector and the namespace controller. A dry run of
     /// the delete that they owe is the proof.
     pub(super) async fn probe_undeleted_dependents(&self, tracker: &Tracker) -> bool {
-        let mut kinds = HashSet::new();
-        let overdue: Vec<_> = (tracker.iter())
+        let overdue = (tracker.iter())
             .filter(|(member, placement)| {
                 let parent = placement
                     .parent
@@ -164,11 +124,9 @@ impl Mender<'_> {
                     && !member.object.is_terminating()
                     && parent.is_none_or(|(parent, _)| parent.object.is_terminating())
             })
-            .map(|(member, _)| &member.object)
-            .filter(|object| !object.protected && kinds.insert(object.id.kind.to_string()))
-            .collect();
+            .map(|(member, _)| &member.object);
         let mut repaired = false;
-        for object in overdue {
+        for object in sample(overdue) {
             if let Err(cause) = self
                 .cx
                 .writer
@@ -185,5 +143,41 @@ impl Mender<'_> {
             }
         }
         repaired
+    }
+
+    /// A dead webhook also stops a healthy controller from removing its finalizer. With the
+    /// webhook out of the way it may finish, and nothing need be forced.
+    pub(super) async fn probe_finalizers(&self, tracker: &Tracker) -> bool {
+        let held = (tracker.iter())
+            .filter(|(_, placement)| placement.forceable)
+            .map(|(member, _)| &member.object)
+            .filter(|object| object.is_terminating() && !object.finalizers.is_empty());
+        let mut repaired = false;
+        for object in sample(held) {
+            if let Err(cause) = self.cx.writer.dry_run_update(object).await
+                && matches!(cause.trouble(), Trouble::WebhookDown(_))
+            {
+                repaired |= self.mend(&object.id.kind, &cause).await;
+            }
+        }
+        repaired
+    }
+
+    /// What a namespace or CRD holds is only swept, so no failure of the step's own shows this.
+    pub(super) async fn probe_containers(&self, tracker: &Tracker) -> Result<bool, ApiError> {
+        let containers: Vec<_> = (tracker.terminating(Builtin::CustomResourceDefinition))
+            .chain(tracker.terminating(Builtin::Namespace))
+            .take(MOST_PROBES)
+            .collect();
+        let mut repaired = false;
+        for container in containers {
+            let Some(whole) = self.cx.writer.refresh(&container.id, Detail::Whole).await? else {
+                continue;
+            };
+            for (kind, cause) in unconvertible_contents(&self.cx.writer, &whole).await? {
+                repaired |= self.mend(&kind, &cause).await;
+            }
+        }
+        Ok(repaired)
     }
 }
