@@ -1,0 +1,47 @@
+# Destroyed last: keeps `holds` alive until all of the release is gone.
+resource "teardown_anchor" "this" {
+  holds            = var.holds
+  enabled          = var.enabled
+  timeout          = var.timeout
+  force_finalizers = var.force_finalizers
+  repair           = var.repair
+
+  step {
+    helm_releases = ["${var.namespace}/${var.name}"]
+  }
+}
+
+resource "helm_release" "this" {
+  name             = var.name
+  namespace        = var.namespace
+  create_namespace = var.create_namespace
+  repository       = var.repository
+  chart            = var.chart
+  version          = var.chart_version
+  values           = var.values
+  timeout          = var.helm_timeout
+
+  depends_on = [teardown_anchor.this]
+}
+
+resource "teardown_helm_ready" "this" {
+  release   = helm_release.this.name
+  namespace = helm_release.this.namespace
+  timeout   = var.timeout
+
+  # An upgrade changes these, and so waits again.
+  holds = [helm_release.this.version, sha256(jsonencode(var.values))]
+}
+
+# Destroyed first: drains the release's objects while its controller still runs.
+resource "teardown_helm_wait_guard" "this" {
+  release          = teardown_helm_ready.this.release
+  namespace        = teardown_helm_ready.this.namespace
+  holds            = var.consumers
+  enabled          = var.enabled
+  drain            = var.drain
+  delete_owners    = var.delete_owners
+  timeout          = var.timeout
+  force_finalizers = var.force_finalizers
+  repair           = var.repair
+}

@@ -1,0 +1,91 @@
+variable "name" {
+  description = "The name of the release."
+  type        = string
+}
+
+variable "namespace" {
+  description = "The namespace of the release."
+  type        = string
+}
+
+variable "chart" {
+  description = "The chart's name, path or URL."
+  type        = string
+}
+
+variable "holds" {
+  description = "Whatever must outlive the release, such as the ids of node pools, NAT routes and role bindings."
+  type        = any
+}
+
+variable "repository" {
+  description = "The URL of the chart's repository."
+  type        = string
+  default     = null
+}
+
+variable "chart_version" {
+  description = "The chart's version. Null takes the newest."
+  type        = string
+  default     = null
+}
+
+variable "values" {
+  description = "The chart's values, as YAML documents."
+  type        = list(string)
+  default     = []
+}
+
+variable "create_namespace" {
+  description = "Whether Helm creates the namespace. It stays after the uninstall."
+  type        = bool
+  default     = true
+}
+
+variable "helm_timeout" {
+  description = "The seconds that Helm's own install and uninstall may take."
+  type        = number
+  default     = 300
+}
+
+variable "consumers" {
+  description = "Resources that are made from the `ready` output. The drain runs before they are destroyed."
+  type        = any
+  default     = null
+}
+
+variable "drain" {
+  description = "What the guard deletes before the uninstall: release, all or none."
+  type        = string
+  default     = "release"
+}
+
+variable "delete_owners" {
+  description = "Whether the drain first deletes the top owner of each object, such as the Job behind a Workload."
+  type        = bool
+  default     = false
+}
+
+variable "enabled" {
+  description = "False disarms the teardown. Apply it before you remove the module from a cluster that stays."
+  type        = bool
+  default     = true
+}
+
+variable "timeout" {
+  description = "How long a wait may go without progress, such as 90s or 10m."
+  type        = string
+  default     = "5m"
+}
+
+variable "force_finalizers" {
+  description = "Globs of the finalizers that may be cleared at the timeout, on top of the harmless ones."
+  type        = list(string)
+  default     = []
+}
+
+variable "repair" {
+  description = "The repairs that are permitted, such as webhooks or dead_node_pods."
+  type        = list(string)
+  default     = []
+}
