@@ -1,0 +1,51 @@
+# Copy to .github/workflows/destroy.yml. Set the repository variables TEARDOWN_GIT_URL and TEARDOWN_GIT_REV
+# to where you keep this provider's source, and the commit to build.
+name: destroy
+
+on: workflow_dispatch
+
+permissions:
+  contents: read
+
+# Never cancel a destroy for a newer one.
+concurrency: destroy
+
+jobs:
+  destroy:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    env:
+      TEARDOWN_REPORT_DIR: ${{ github.workspace }}/teardown-reports
+      TEARDOWN_PROGRESS: ${{ github.workspace }}/teardown-progress.log
+      TEARDOWN_DEADLINE: 30m
+    steps:
+      - uses: actions/checkout@v4
+
+      - uses: opentofu/setup-opentofu@v1
+        with:
+          tofu_wrapper: false
+
+      - name: Install the provider
+        env:
+          URL: ${{ vars.TEARDOWN_GIT_URL }}
+          REV: ${{ vars.TEARDOWN_GIT_REV }}
+        run: |
+          cargo install --locked --git "$URL" --rev "$REV" terraform-provider-teardown
+          terraform-provider-teardown install
+
+      # Sign in to your cloud here.
+
+      - name: Destroy
+        run: |
+          touch "$TEARDOWN_PROGRESS"
+          tail --follow --pid $$ "$TEARDOWN_PROGRESS" &
+          tofu init -input=false
+          tofu destroy -input=false -auto-approve
+
+      - name: Keep the reports
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: teardown-reports
+          path: teardown-reports
+          if-no-files-found: ignore
