@@ -25,3 +25,21 @@ bench:
 demo:
 	$(CARGO) build --locked --bins
 	$(TARGET_DIR)/debug/demo $(TARGET_DIR)/debug/terraform-provider-teardown
+
+.PHONY: dist test-dist test-matrix
+
+# GPG_FINGERPRINT signs it.
+dist:
+	scripts/dist.sh dist
+
+FROM_PACKAGE := $(CARGO) test --locked --test e2e dist::the_main_job
+
+# `cargo install` builds the last commit, not the working tree.
+test-dist: dist
+	TEARDOWN_TEST_PACKAGE=$$(ls -t dist/*.zip | head -n 1) $(FROM_PACKAGE)
+	$(CARGO) install --locked --force --git file://$(CURDIR) --rev $$(git rev-parse HEAD) \
+	  --target-dir $(TARGET_DIR) --root $(TARGET_DIR)/installed terraform-provider-teardown
+	TEARDOWN_TEST_PACKAGE=$(TARGET_DIR)/installed/bin/terraform-provider-teardown $(FROM_PACKAGE)
+
+test-matrix:
+	scripts/matrix.sh

@@ -4,19 +4,23 @@
 #[macro_use]
 mod support;
 
+mod blueprint;
 mod chaos;
 mod check;
 mod cluster_pin;
 mod command_line;
 mod credentials;
 mod demo;
+mod dist;
 mod docs;
+mod examples;
 mod explanations;
 mod faults;
 mod force;
 mod gone;
 mod guard;
 mod lifecycle;
+mod modules;
 mod overrides;
 mod plugin;
 mod ready;

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Runs the main cases on old and new tools. docs/guides/install.md lists what this runs.
+set -euo pipefail
+
+cases=(
+  force::an_unserved_finalizer_fails_by_name_until_permitted
+  guard::each_mode_drains_its_share
+  lifecycle::edits_and_replacements_tear_nothing_down
+)
+# The simulated node pool is a terraform_data, which came with Terraform 1.4.
+pool_cases=(
+  modules::helm_release_drains_uninstalls_and_waits_before_the_pool_goes
+  uninstall::nodes_outlast_terminating_pods
+)
+
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+failed=0
+
+# row VERSIONS TEST...
+row() {
+  local versions=$1
+  shift
+  echo "== ${versions:-the pinned versions}"
+  env -u TEARDOWN_TEST_TOOLS TEARDOWN_TEST_VERSIONS="$versions" \
+    cargo test --locked --test e2e -- --exact --test-threads=4 "$@" | tee "$log" || true
+  # The count also catches a case that was renamed.
+  grep -q "^test result: ok. $# passed" "$log" || failed=1
+}
+
+on_tofu=("${cases[@]/%/::tofu}" "${pool_cases[@]/%/::tofu}")
+row "terraform=1.3.9 opentofu=1.9.1 kubernetes-server=1.21.2 terraform-provider-helm=2.17.0" \
+  "${on_tofu[@]}" "${cases[@]/%/::terraform}"
+row "" "${on_tofu[@]}" "${cases[@]/%/::terraform}" "${pool_cases[@]/%/::terraform}"
+exit "$failed"

@@ -1,0 +1,192 @@
+//! The modules under `modules`.
+
+use crate::blueprint;
+use crate::support::*;
+
+on_both_clis!(helm_release_drains_uninstalls_and_waits_before_the_pool_goes);
+
+fn helm_release_drains_uninstalls_and_waits_before_the_pool_goes(cli: Cli) -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let namespace = cluster.namespace("module")?;
+    let pool = NodePool::serving(&cluster, &[&namespace])
+        .managed_by_terraform()
+        .start()?;
+    let operator = Operator::start(&cluster, &format!("{namespace}/operator"))?;
+    let chart = operator.chart(CrdPlacement::Folder, &["a", "b"])?;
+    let source = repository().join("modules/helm-release");
+    let kubeconfig = cluster.kubeconfig(&cluster.admin())?;
+    let stack = Stack::new(cli, BINARY)?;
+    stack.file(
+        "main.tf",
+        &format!(
+            r#"{pool}
+module "operator" {{
+  source    = {source:?}
+  name      = "operator"
+  namespace = "{namespace}"
+  chart     = "{chart}"
+  holds     = [module.pool.id]
+  consumers = [terraform_data.consumer.id]
+}}
+resource "terraform_data" "consumer" {{
+  input = module.operator.ready.namespace
+}}
+"#,
+            pool = pool.hcl()
+        ),
+    )?;
+    stack.init().succeeds()?;
+    stack
+        .apply()
+        .env("KUBE_CONFIG_PATH", &kubeconfig)
+        .succeeds()?;
+    operator.cloud.wait_for(2)?;
+
+    let destroy = stack
+        .destroy()
+        .env("KUBE_CONFIG_PATH", &kubeconfig)
+        .succeeds()?;
+    assert_destroyed_in_order(
+        &destroy,
+        &[
+            "module.operator.teardown_helm_wait_guard.this",
+            "terraform_data.consumer",
+            "module.operator.helm_release.this",
+            "module.operator.teardown_anchor.this",
+            "module.pool.terraform_data.nodes",
+        ],
+    );
+    assert_eq!(operator.cloud.resources()?, [""; 0]);
+    assert_eq!(pool.lost_pods(), [""; 0]);
+    Ok(())
+}
+
+/// The modules' default releases have fixed names, so the CLIs take turns on a cluster of their own.
+#[test]
+fn the_gcluster_pair_orders_every_release_with_use_alone() -> Result<()> {
+    let cluster = Cluster::start()?;
+    [Cli::Terraform, Cli::Tofu]
+        .into_iter()
+        .try_for_each(|cli| deploy_and_destroy_the_blueprint(cli, &cluster))
+}
+
+fn deploy_and_destroy_the_blueprint(cli: Cli, cluster: &Cluster) -> Result<()> {
+    let pool = NodePool::serving(cluster, &["kueue-system", "gpu-operator"]);
+    let pool = pool
+        .termination(seconds(1))
+        .managed_by_terraform()
+        .start()?;
+    let kueue = Operator::start(cluster, "kueue-system/kueue")?;
+    let gpu = Operator::start(cluster, "gpu-operator/gpu-operator")?;
+    let charts = (
+        kueue.chart(CrdPlacement::Templated, &[])?,
+        gpu.chart(CrdPlacement::Folder, &["driver"])?,
+    );
+    let test = json!({
+        "endpoint": cluster.address().to_string(),
+        "ca_certificate": cluster.authority().bundle(),
+        "kubeconfig": cluster.kubeconfig(&cluster.admin())?,
+        "pool_folder": pool.folder(),
+        "kueue_chart": charts.0.path(),
+        "gpu_chart": charts.1.path(),
+    });
+    let google = json!({ "access_token": cluster.provider().token, "endpoint": null, "ca_certificate": null });
+    let stack = Stack::new(cli, BINARY)?;
+    blueprint::write(&stack, &blueprint::example()?, &google, &test)?;
+    stack.init().succeeds()?;
+    stack.apply().succeeds()?;
+    assert_eq!(
+        stack.attributes("module.workloads.helm_release.kueue")?["values"],
+        json!([])
+    );
+
+    let job = queue_a_job(cluster, &kueue)?;
+    kueue.cloud.wait_for(1)?;
+    gpu.cloud.wait_for(1)?;
+
+    let destroy = stack.destroy().succeeds()?;
+    for (key, label) in [
+        ("kueue-system/kueue", "kueue"),
+        ("gpu-operator/gpu-operator", "gpu_operator"),
+    ] {
+        for pool in [
+            "module.cluster.module.system_pool.terraform_data.nodes",
+            "module.pool.terraform_data.pool",
+        ] {
+            let guard = format!("module.guard.teardown_helm_wait_guard.this[{key:?}]");
+            let release = format!("module.workloads.helm_release.{label}");
+            let (anchor, cluster) = (
+                "module.anchor.teardown_anchor.this",
+                "module.cluster.terraform_data.cluster",
+            );
+            assert_destroyed_in_order(&destroy, &[&guard, &release, anchor, pool, cluster]);
+        }
+    }
+    assert!(!cluster.exists("jobs.batch", &job.key())?);
+    assert_eq!(
+        [kueue.cloud.resources()?, gpu.cloud.resources()?].concat(),
+        [""; 0]
+    );
+    assert_eq!(pool.lost_pods(), [""; 0]);
+    Ok(())
+}
+
+/// A user's Job, which owns one of the operator's objects as it would own a Workload.
+fn queue_a_job(cluster: &Cluster, kueue: &Operator) -> Result<Value> {
+    let pod =
+        json!({ "restartPolicy": "Never", "containers": [{ "name": "main", "image": "none" }] });
+    let job = cluster.create(&json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": { "namespace": "default", "name": "training" },
+        "spec": { "suspend": true, "template": { "spec": pod } },
+    }))?;
+    let mut workload = kueue.widgets.object("default/training", &[]);
+    workload["metadata"]["ownerReferences"] = json!([{ "apiVersion": "batch/v1", "kind": "Job", "name": job.name(), "uid": job.uid(), "controller": true }]);
+    cluster.create(&workload)?;
+    Ok(job)
+}
+
+#[test]
+fn the_gcluster_pair_assumes_no_release_on_a_cluster_that_it_did_not_create() -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let mut entries = blueprint::example()?;
+    for entry in entries
+        .iter_mut()
+        .filter(|entry| entry.module == "gke-cluster")
+    {
+        entry.module = "pre-existing-gke-cluster".into();
+    }
+    let google = json!({
+        "access_token": cluster.provider().token,
+        "endpoint": cluster.address().to_string(),
+        "ca_certificate": cluster.authority().bundle(),
+    });
+    let stack = Stack::new(Cli::Terraform, BINARY)?;
+    blueprint::write(&stack, &entries, &google, &json!({}))?;
+    stack.init().succeeds()?;
+    stack
+        .plan()
+        .arg("-target=module.anchor")
+        .fails()?
+        .error_mentions(&["Set helm_releases"]);
+    Ok(())
+}
+
+/// Each resource's destroy ended before the next one's began.
+#[track_caller]
+fn assert_destroyed_in_order(output: &Output, addresses: &[&str]) {
+    let when = |address: &str, event: &str| {
+        let line = format!("\n{address}: {event}");
+        output
+            .stdout
+            .find(&line)
+            .unwrap_or_else(|| panic!("{line:?} is not in:\n{output}"))
+    };
+    for pair in addresses.windows(2) {
+        assert!(
+            when(pair[0], "Destruction complete") < when(pair[1], "Destroying"),
+            "{pair:?} overlap:\n{output}"
+        );
+    }
+}
