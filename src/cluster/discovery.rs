@@ -194,6 +194,10 @@ fn flatten(groups: Vec<Group>) -> Served {
         ..
     } in groups
     {
+        // Until 1.22 this group serves each Ingress a second time, and an object must have one kind.
+        if group == "extensions" {
+            continue;
+        }
         let mut kinds: Vec<Kind> = Vec::new();
         let mut positions = HashMap::new();
         if versions.iter().any(|version| version.freshness == "Stale") {
