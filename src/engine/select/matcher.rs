@@ -58,6 +58,8 @@ pub struct Matcher<'a> {
     pub warnings: Vec<String>,
     /// Some pattern found nothing or was a wildcard, so the answer is only as fresh as discovery.
     pub depends_on_discovery: bool,
+    /// A kind that is not served, but looks like one that is.
+    pub near_miss: Option<StepError>,
 }
 
 /// A kind, in one namespace or in all.
@@ -85,6 +87,7 @@ impl<'a> Matcher<'a> {
             reach: Reach::default(),
             warnings: Vec::new(),
             depends_on_discovery: false,
+            near_miss: None,
         };
         for selection in step.selections.iter().filter(|it| !it.selects_nothing()) {
             let mut clause = Clause::new(selection, facts)?;
@@ -127,8 +130,8 @@ impl<'a> Matcher<'a> {
             self.depends_on_discovery |=
                 found.is_empty() || !matches!(pattern, KindPattern::Named { .. });
             let misspelt = found.is_empty() && selection.origin == Origin::Written;
-            if let Some(error) = misspelt.then(|| served.near_miss(pattern)).flatten() {
-                return Err(error.into());
+            if misspelt && self.near_miss.is_none() {
+                self.near_miss = served.near_miss(pattern).map(Into::into);
             }
             for kind in found {
                 selection.check_scope(&kind, self.step.writes())?;

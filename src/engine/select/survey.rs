@@ -60,6 +60,8 @@ pub struct Surveyor<'a> {
     pub facts: &'a Facts,
     /// Only looking for protected objects, so any kind may be a blind spot.
     pub lenient: bool,
+    /// After a step's first survey, a kind that is not served has been removed, however like another it looks.
+    pub spelling_checked: bool,
 }
 
 impl<'a> Surveyor<'a> {
@@ -69,6 +71,7 @@ impl<'a> Surveyor<'a> {
             step,
             facts,
             lenient: false,
+            spelling_checked: false,
         }
     }
 
@@ -95,7 +98,13 @@ impl<'a> Surveyor<'a> {
                 .map_err(StepError::undiscovered)?;
             matcher = Matcher::new(self.step, self.facts, &served);
         }
-        Ok((matcher?, served))
+        let mut matcher = matcher?;
+        if !self.spelling_checked
+            && let Some(error) = matcher.near_miss.take()
+        {
+            return Err(error);
+        }
+        Ok((matcher, served))
     }
 
     /// `known` are the kinds and namespaces in which the step has had members.

@@ -79,7 +79,12 @@ fn an_object_recreated_between_read_and_write_is_left_alone() -> Result<()> {
 #[test]
 fn a_wait_ends_when_its_crd_is_removed() -> Result<()> {
     let scene = Scene::new(&[])?;
-    let widgets = scene.cluster.crd("Widget")?;
+    // The lookalike must not make the removed kind pass for a misspelling.
+    let group = scene.cluster.group();
+    let widgets = Crd::new(&group, "Widget");
+    for crd in [&widgets, &Crd::new(&format!("{group}.twin"), "Widget")] {
+        scene.cluster.apply_json(&crd.definition())?;
+    }
     let mut widget = widgets.object(&format!("{}/a", scene.namespace), &[]);
     widget["metadata"]["labels"] = json!({ "doomed": "yes" });
     scene.cluster.create(&widget)?;
@@ -98,7 +103,9 @@ fn a_wait_ends_when_its_crd_is_removed() -> Result<()> {
         })
     });
     let step = json!({ "action": "wait", "kinds": [widgets.name()], "timeout": "10m" });
-    scene.run(step)?.limit(seconds(90)).succeeds()?;
+    scene.run(step.clone())?.limit(seconds(90)).succeeds()?;
+    // A step that never saw the kind cannot tell it from a misspelling.
+    scene.run(step)?.fails()?.mentions(&["did you mean"]);
     assert!(!scene.cluster.exists(&widgets.name(), &widget.key())?);
     assert!(scene.cluster.writes()?.is_empty());
     Ok(())

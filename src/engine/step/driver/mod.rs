@@ -172,6 +172,7 @@ impl<'a> Driver<'a> {
                 .await
             {
                 Ok((survey, matcher)) => {
+                    self.surveyor.spelling_checked = true;
                     self.stall.was_blind(began - first);
                     return Ok((began, survey, matcher));
                 }
