@@ -18,7 +18,9 @@ fn draws_the_tree_never_writes_and_its_plan_rescues() -> Result<()> {
         .succeeds()?
         .mentions(&["not being deleted"]);
     let bystander = Site::new("bystander")?;
-    bystander.config_map("stuck", json!({"finalizers": [HOLD]}))?;
+    // With a finalizer of its own, it is not folded in with what other tests leave stuck.
+    let own_hold = format!("example.test/{}", bystander.namespace);
+    bystander.config_map("stuck", json!({"finalizers": [own_hold]}))?;
     bystander
         .cluster
         .delete("configmaps", &bystander.key("stuck"))?;
@@ -57,7 +59,7 @@ fn draws_the_tree_never_writes_and_its_plan_rescues() -> Result<()> {
     )?;
     assert_eq!(
         json["blocking"][0]["remedy"]["force_finalizers"],
-        json!([HOLD])
+        json!([own_hold])
     );
     assert_eq!(json.items("/blocking").len(), 1);
 
