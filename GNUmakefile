@@ -34,11 +34,16 @@ dist:
 
 FROM_PACKAGE := $(CARGO) test --locked --test e2e dist::the_main_job
 
-# `cargo install` builds the last commit, not the working tree.
+FORGET_RELEASE := $(CARGO) clean --release --target-dir $(TARGET_DIR) --package terraform-provider-teardown
+
+# `cargo install` builds the last commit. It shares the dependencies with `dist`, but cargo would
+# also take either build of this package for the other.
 test-dist: dist
 	TEARDOWN_TEST_PACKAGE=$$(ls -t dist/*.zip | head -n 1) $(FROM_PACKAGE)
+	$(FORGET_RELEASE)
 	$(CARGO) install --locked --force --git file://$(CURDIR) --rev $$(git rev-parse HEAD) \
 	  --target-dir $(TARGET_DIR) --root $(TARGET_DIR)/installed terraform-provider-teardown
+	$(FORGET_RELEASE)
 	TEARDOWN_TEST_PACKAGE=$(TARGET_DIR)/installed/bin/terraform-provider-teardown $(FROM_PACKAGE)
 
 test-matrix:
