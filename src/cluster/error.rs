@@ -15,6 +15,9 @@ pub enum ApiError {
         message: String,
         trouble: Trouble,
     },
+    /// From a proxy or a load balancer, or for a path that the API server does not have.
+    #[error("HTTP {code}, with no Kubernetes status")]
+    Foreign { code: u16, trouble: Trouble },
     #[error("the answer was not what a Kubernetes API server sends ({0})")]
     Malformed(&'static str),
     #[error("{0} is protected")]
@@ -68,9 +71,8 @@ impl ApiError {
         let status = serde_json::from_slice::<Status>(body).ok();
         match status.filter(|status| status.kind == "Status") {
             Some(status) => Self::from_status(code, status),
-            None => Self::Status {
+            None => Self::Foreign {
                 code,
-                message: format!("HTTP {code}, with no Kubernetes status"),
                 trouble: classify(code, "", false),
             },
         }
@@ -81,7 +83,7 @@ impl ApiError {
         let trouble = classify(code, &status.message, names_object);
         Self::Status {
             code,
-            message: excerpt(&status.message),
+            message: excerpt(&without_the_object(&status.message)),
             trouble,
         }
     }
@@ -92,7 +94,7 @@ impl ApiError {
 
     pub fn trouble(&self) -> &Trouble {
         match self {
-            Self::Status { trouble, .. } => trouble,
+            Self::Status { trouble, .. } | Self::Foreign { trouble, .. } => trouble,
             Self::Send(SendError::Unreachable(_)) | Self::Malformed(_) => &Trouble::NoAnswer,
             Self::Send(SendError::Tls(_) | SendError::Credentials(_)) => &Trouble::Forbidden,
             Self::Protected(_) => &Trouble::Invalid,
@@ -111,6 +113,17 @@ impl ApiError {
     /// Whether a write that failed so may still have happened.
     pub fn is_inconclusive(&self) -> bool {
         matches!(self.trouble(), Trouble::NoAnswer | Trouble::ServerFault)
+    }
+}
+
+/// A refused patch quotes the whole patched object, which may hold anything, before the reason.
+fn without_the_object(message: &str) -> String {
+    match message.split_once("patch: Invalid value: \"") {
+        Some((before, rest)) => format!(
+            "{before}patch: {}",
+            rest.rsplit_once("}\": ").map_or("invalid", |it| it.1)
+        ),
+        None => message.to_owned(),
     }
 }
 

@@ -3,11 +3,15 @@
 use std::fmt;
 use std::time::Duration;
 
+use http::Method;
 use tokio::time::{Instant, timeout_at};
 
+use super::read::parse;
+use super::request::{collect, path, request};
 use super::{ApiError, Backoff, Cluster, Detail, Trouble, Writer};
 use crate::plan::builtin::Builtin;
 use crate::plan::duration::Span;
+use crate::plan::object::Fetched;
 
 const SYSTEM: &str = "kube-system";
 
@@ -119,15 +123,7 @@ impl Cluster {
         let mut cause = ApiError::no_answer("no answer");
         let attempts = async {
             loop {
-                match self
-                    .get(
-                        Builtin::Namespace.kind(),
-                        None,
-                        &namespace,
-                        Detail::Metadata,
-                    )
-                    .await
-                {
+                match self.probe(&namespace).await {
                     Err(error) if error.is_transient() => cause = error,
                     outcome => return outcome,
                 }
@@ -142,7 +138,10 @@ impl Cluster {
             Ok(Ok(None)) => Err(ConnectError::NoNamespace { server, namespace }),
             Ok(Err(cause)) => Err(ConnectError::Refused { server, cause }),
             // Something answers there, so the cluster is not known to be gone.
-            Err(_) if matches!(cause.trouble(), Trouble::NoSuchPath | Trouble::Throttled) => {
+            Err(_)
+                if matches!(cause, ApiError::Status { .. })
+                    || matches!(cause.trouble(), Trouble::NoSuchPath | Trouble::Throttled) =>
+            {
                 Err(ConnectError::Refused { server, cause })
             }
             Err(_) => Err(ConnectError::Unreachable {
@@ -150,6 +149,23 @@ impl Cluster {
                 waited: Span(patience),
                 cause,
             }),
+        }
+    }
+
+    /// One try, which does not queue: a busy client must not pass for a silent cluster.
+    async fn probe(&self, namespace: &str) -> Result<Option<Fetched>, ApiError> {
+        let kind = Builtin::Namespace.kind();
+        let request = request(
+            Method::GET,
+            &path(kind, None, Some(namespace)),
+            Detail::Metadata.accept(),
+        );
+        match self.open(request, Vec::new()).await {
+            Ok(reply) => {
+                parse(kind, &collect(reply.into_body()).await?, Detail::Metadata).map(Some)
+            }
+            Err(error) if *error.trouble() == Trouble::NoSuchObject => Ok(None),
+            Err(error) => Err(error),
         }
     }
 }

@@ -120,7 +120,18 @@ pub(super) fn parse(kind: &Arc<Kind>, json: &[u8], detail: Detail) -> Result<Fet
     let Head { metadata } = serde_json::from_slice(json).map_err(malformed)?;
     let body = match detail {
         Detail::Metadata => Value::Null,
-        Detail::Whole => serde_json::from_slice(json).map_err(malformed)?,
+        Detail::Whole => {
+            // The items of a built-in list lack these, and a filter may ask for them.
+            let mut whole: serde_json::Map<_, _> =
+                serde_json::from_slice(json).map_err(malformed)?;
+            whole
+                .entry("kind")
+                .or_insert_with(|| kind.kind.clone().into());
+            whole
+                .entry("apiVersion")
+                .or_insert_with(|| kind.api_version().into());
+            Value::Object(whole)
+        }
     };
     Ok(Fetched {
         kind: kind.clone(),

@@ -160,7 +160,7 @@ pub(super) async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>, ApiErro
     }
 }
 
-async fn collect(mut body: Body) -> Result<Vec<u8>, ApiError> {
+pub(super) async fn collect(mut body: Body) -> Result<Vec<u8>, ApiError> {
     let mut all = Vec::new();
     while let Some(chunk) = next_chunk(&mut body).await? {
         if all.len() + chunk.len() > LARGEST_REPLY {

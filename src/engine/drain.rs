@@ -191,7 +191,7 @@ fn selections(drain: &Drain, release: &Release, defined: Vec<KindPattern>) -> Ve
         Selection {
             kinds: Some(defined),
             namespaces: everything(),
-            names: everything(),
+            names: everything().map(Into::into),
             origin: Origin::BuiltIn,
             ..Selection::default()
         },

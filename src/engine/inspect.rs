@@ -21,9 +21,6 @@ use crate::plan::step::{Action, DrainMode, Plan, Step};
 pub struct Preview {
     pub steps: Vec<StepPreview>,
     pub warnings: Vec<String>,
-    /// Brought up to date by the look.
-    #[serde(skip)]
-    pub memory: Memory,
 }
 
 #[derive(Serialize)]
@@ -51,15 +48,16 @@ impl StepPreview {
     }
 }
 
-pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Preview {
+/// Brings `memory` up to date as it goes, so a look that is cut short loses nothing.
+pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Preview {
     let facts = prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
     let mut preview = Preview {
         steps: Vec::new(),
         warnings: Vec::new(),
-        memory: facts.memory.clone(),
     };
+    memory.clone_from(&facts.memory);
     for step in &plan.steps {
-        preview.look_at(cluster, step, &facts).await;
+        preview.look_at(cluster, step, &facts, memory).await;
     }
     if let Some(guard) = &plan.drain {
         let drained = async {
@@ -72,7 +70,7 @@ pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Preview
             if guard.mode != DrainMode::None {
                 let (step, warnings) = drain::step(cluster, guard, release, Duration::ZERO).await?;
                 preview.warnings.extend(warnings);
-                preview.look_at(cluster, &step, &facts).await;
+                preview.look_at(cluster, &step, &facts, memory).await;
             }
             Ok(())
         };
@@ -90,7 +88,13 @@ pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Preview
 }
 
 impl Preview {
-    async fn look_at(&mut self, cluster: &Cluster, step: &Step, facts: &Facts) {
+    async fn look_at(
+        &mut self,
+        cluster: &Cluster,
+        step: &Step,
+        facts: &Facts,
+        memory: &mut Memory,
+    ) {
         let mut found = StepPreview::empty(step.name.clone(), step.action.name(), None);
         if matches!(step.action, Action::Job(_)) {
             return self.steps.push(found);
@@ -114,7 +118,7 @@ impl Preview {
                     .objects
                     .sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
                 found.dependents = tracker.len() - found.objects.len();
-                self.memory.leave_trail(step.memory_key(), tracker.trail());
+                memory.leave_trail(step.memory_key(), tracker.trail());
             }
             Err(error) => found.error = Some(error),
         }

@@ -53,7 +53,7 @@ async fn remove(
             &job.kind.group,
         )]),
         namespaces: Some(vec![Glob::new(job.namespace.as_str())]),
-        names: Some(vec![Glob::new(name)]),
+        names: Some(vec![Glob::new(name)].into()),
         labels: Some(
             LABEL
                 .parse()

@@ -7,7 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::helm::inventory::Inventory;
 use crate::plan::object::Uid;
+use crate::plan::selection::Selection;
 use crate::plan::step::Plan;
+
+/// The most entries in one remembered list, which keeps the private bytes small.
+pub(super) const LONGEST_LIST: usize = 2000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +20,9 @@ pub struct Memory {
     pub(super) inventories: BTreeMap<String, Inventory>,
     /// By the description of the ancestors' selection.
     pub(super) families: BTreeMap<String, Family>,
+    /// What a filtered `refers_to` target has selected, by its description. Labels cannot be
+    /// checked once the object is gone.
+    pub(super) referents: BTreeMap<String, BTreeSet<(Option<String>, String)>>,
     /// By the step's memory key.
     pub(super) trails: BTreeMap<String, Trail>,
 }
@@ -36,6 +43,8 @@ pub(super) struct Family {
 #[serde(default)]
 pub(super) struct Trail {
     pub owners: BTreeSet<Uid>,
+    /// Terminating, and tied to the step by something other than an owner reference.
+    pub stuck: BTreeSet<Uid>,
     pub reach: Reach,
 }
 
@@ -64,7 +73,7 @@ impl Reach {
 
 impl Memory {
     pub(super) fn leave_trail(&mut self, key: String, trail: Trail) {
-        if trail.owners.is_empty() {
+        if trail.owners.is_empty() && trail.stuck.is_empty() {
             self.trails.remove(&key);
         } else {
             self.trails.insert(key, trail);
@@ -77,6 +86,14 @@ impl Memory {
         self.inventories.retain(|key, _| releases.contains(key));
         let ancestors: Vec<_> = plan.ancestors().iter().map(ToString::to_string).collect();
         self.families.retain(|key, _| ancestors.contains(key));
+        let references = plan
+            .selections()
+            .flat_map(Selection::with_prerequisites)
+            .filter_map(|it| it.reference.as_ref());
+        let targets: Vec<_> = references
+            .map(|reference| reference.target.to_string())
+            .collect();
+        self.referents.retain(|key, _| targets.contains(key));
         let drained = plan.drain.iter().map(|drain| drain.release.to_string());
         let steps: Vec<_> = plan
             .steps

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::context::persist;
-use super::memory::{Family, Reach};
+use super::memory::{Family, LONGEST_LIST, Reach};
 use super::select::{Facts, Listing, Objects, Referent, Referents, Seen, Surveyor, Verdict};
 use super::{Memory, StepError};
 use crate::cluster::Cluster;
 use crate::helm::inventory::Inventory;
 use crate::helm::storage::{self, StorageError};
-use crate::plan::names::Glob;
-use crate::plan::object::Uid;
+use crate::plan::names::NameSet;
+use crate::plan::object::{Object, Uid};
 use crate::plan::policy::Policy;
 use crate::plan::report::KeptReason;
 use crate::plan::selection::Selection;
@@ -79,7 +79,14 @@ pub(super) async fn prepare(
             && resolved.insert(key.clone())
         {
             match persist(patience, || referents(cluster, &reference.target, &facts)).await {
-                Ok(referents) => drop(facts.referents.insert(key, referents)),
+                Ok(referents) => {
+                    let target = reference.target.to_string();
+                    facts
+                        .memory
+                        .referents
+                        .extend(referents.ever_selected.clone().map(|it| (target, it)));
+                    facts.referents.insert(key, referents);
+                }
                 Err(error) => drop(facts.unknown.insert(key, error)),
             }
         }
@@ -123,6 +130,21 @@ async fn referents(
             selected,
         });
     }
+    if target.labels.is_some() || target.fields.is_some() {
+        let selected = referents
+            .existing
+            .iter()
+            .filter(|(_, found)| found.iter().any(|it| it.selected))
+            .map(|(key, _)| key);
+        let earlier = facts
+            .memory
+            .referents
+            .get(&target.to_string())
+            .into_iter()
+            .flatten();
+        let gone = earlier.filter(|key| !referents.existing.contains_key(key));
+        referents.ever_selected = Some(selected.chain(gone.take(LONGEST_LIST)).cloned().collect());
+    }
     Ok(referents)
 }
 
@@ -156,10 +178,7 @@ async fn family(
         .await?;
 
     // To name a protected object as an owner is to mean its children. To match it by label is not.
-    let named_in_full = ancestors
-        .names
-        .as_ref()
-        .is_some_and(|it| it.iter().all(|name| Glob::exact(name).is_some()));
+    let named_in_full = ancestors.names.as_ref().is_some_and(NameSet::is_exact);
     let is_root = |seen: &Seen| match seen.verdict {
         Verdict::Selected { .. } => true,
         Verdict::Kept(reason) => reason == KeptReason::Protected && named_in_full,
@@ -186,15 +205,27 @@ fn next_family(before: &Family, mut roots: BTreeSet<Uid>, seen: &Objects) -> Fam
     let departed: Vec<_> = before.roots.iter().filter(has_left).cloned().collect();
     let was_kin =
         |uid: &Uid| departed.contains(uid) || (before.descendants.contains(uid) && has_left(&uid));
-    let mut descendants: BTreeSet<Uid> = (before.descendants.iter())
-        .filter(|_| !departed.is_empty())
-        .filter(|uid| {
-            seen.get(uid)
-                .is_some_and(|it| it.object.owners.iter().all(|owner| was_kin(&owner.uid)))
-        })
-        .cloned()
-        .collect();
-    if !descendants.is_empty() {
+    // A pod may have been replaced since, under an owner that has gone too.
+    let is_left_behind = |object: &Object| {
+        (before.descendants.contains(object.uid()) || !object.owners.is_empty())
+            && object.owners.iter().all(|owner| was_kin(&owner.uid))
+    };
+    let left_behind = seen
+        .values()
+        .map(|it| &it.object)
+        .filter(|it| !departed.is_empty() && is_left_behind(it));
+    let mut descendants: BTreeSet<Uid> = left_behind.map(|object| object.uid().clone()).collect();
+    let is_all_that_is_known = roots.is_empty() && !departed.is_empty();
+    if is_all_that_is_known {
+        roots.extend(
+            before
+                .descendants
+                .iter()
+                .filter(|uid| !seen.contains_key(uid))
+                .cloned(),
+        );
+    }
+    if is_all_that_is_known || !descendants.is_empty() {
         roots.extend(departed);
     }
     loop {
@@ -215,7 +246,7 @@ fn next_family(before: &Family, mut roots: BTreeSet<Uid>, seen: &Objects) -> Fam
         .iter()
         .filter_map(|uid| seen.get(uid))
         .map(|it| &it.object.id);
-    let places = ids
+    let mut places: BTreeSet<_> = ids
         .map(|id| {
             (
                 id.kind.kind.clone(),
@@ -224,6 +255,9 @@ fn next_family(before: &Family, mut roots: BTreeSet<Uid>, seen: &Objects) -> Fam
             )
         })
         .collect();
+    if is_all_that_is_known {
+        places.extend(before.places.iter().cloned());
+    }
     Family {
         roots,
         descendants,
@@ -261,5 +295,27 @@ mod tests {
             next_family(&first, BTreeSet::new(), &intact),
             Family::default()
         );
+    }
+
+    #[test]
+    fn a_family_takes_a_pod_that_replaced_a_remembered_one() {
+        let before = objects([
+            Sample::new("top"),
+            Sample::new("set").owned_by(&["top"]),
+            Sample::new("old").owned_by(&["set"]),
+        ]);
+        let first = next_family(&Family::default(), [uid("top")].into(), &before);
+        let empty = next_family(&first, BTreeSet::new(), &objects([]));
+        assert_eq!(
+            empty.places, first.places,
+            "nothing does not overwrite what is known"
+        );
+        for earlier in [first, empty] {
+            let after = objects([Sample::new("new").owned_by(&["set"]).terminating()]);
+            assert_eq!(
+                next_family(&earlier, BTreeSet::new(), &after).descendants,
+                [uid("new")].into()
+            );
+        }
     }
 }

@@ -37,6 +37,8 @@ struct Workload {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Belonging {
     Owned,
+    /// Stamped, and not in the manifest: left by a failed upgrade, or a copy. An uninstall leaves it.
+    Claimed,
     /// Owned, and left by an uninstall.
     Kept,
     Unrelated,
@@ -126,30 +128,40 @@ impl Inventory {
                 &metadata.name,
             )
         };
-        let terminating = metadata.deletion_timestamp.is_some();
+        let (listed, terminating) = (is_in(&self.objects), metadata.deletion_timestamp.is_some());
         if !is_stamped_by(metadata, release) {
-            // Without the stamp, a name may be someone else's: it is awaited, and never deleted.
-            let lost_its_stamp =
-                terminating && stamped_release(metadata).is_none() && is_in(&self.objects);
-            return if lost_its_stamp {
+            // Without the stamp, the name may be someone else's, so it counts only where nothing is
+            // deleted on its account. Helm goes by the name alone, so its protection matters.
+            let lost_its_stamp = terminating && stamped_release(metadata).is_none();
+            let counts = listed && (lost_its_stamp || object.is_protected());
+            return if counts {
                 Belonging::Owned
             } else {
                 Belonging::Unrelated
             };
         }
-        // Controllers copy annotations to their children, which share their owner's fate.
-        let is_a_copy = metadata
+        // Controllers copy annotations to their children, and replicators to other namespaces.
+        let is_a_child = metadata
             .owner_references
             .iter()
             .any(|owner| owner.controller);
-        if is_in(&self.kept) {
-            Belonging::Kept
-        } else if is_a_copy && !is_in(&self.objects) {
-            Belonging::Unrelated
-        } else if metadata.annotation(RESOURCE_POLICY).is_some() && !terminating {
-            Belonging::Kept
-        } else {
+        let is_at_home =
+            |it: &str| it == release.namespace.as_str() || self.places().any(|place| place.2 == it);
+        if listed {
+            // An uninstall reads the policy from its manifest, not from the live object.
             Belonging::Owned
+        } else if is_in(&self.kept) {
+            Belonging::Kept
+        } else if is_a_child {
+            Belonging::Unrelated
+        } else if terminating {
+            Belonging::Owned
+        } else if metadata.annotation(RESOURCE_POLICY).is_some() {
+            Belonging::Kept
+        } else if self.is_empty() || metadata.namespace.as_deref().is_none_or(is_at_home) {
+            Belonging::Claimed
+        } else {
+            Belonging::Unrelated
         }
     }
 
@@ -179,5 +191,87 @@ impl Inventory {
         self.objects
             .contains(&owner.kind, owner.group(), namespace, &owner.name)
             || self.workloads.iter().any(made_by)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::plan::builtin::Builtin;
+
+    #[test]
+    fn belonging_joins_the_manifest_with_the_stamp() {
+        let inventory = json!({"objects": {"ConfigMap": {"ns": ["listed"]}}, "kept": {"ConfigMap": {"ns": ["kept"]}}});
+        let inventory: Inventory = serde_json::from_value(inventory).unwrap();
+        let stamp = |release: &str, extra: &str| json!({"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": "ns", extra: "true"});
+        let dying = json!("2000-01-01T00:00:00Z");
+        for (key, annotations, deleted, expected) in [
+            (
+                "ns/listed",
+                stamp("app", "a"),
+                Value::Null,
+                Belonging::Owned,
+            ),
+            (
+                "ns/listed",
+                stamp("app", RESOURCE_POLICY),
+                Value::Null,
+                Belonging::Owned,
+            ),
+            (
+                "ns/listed",
+                stamp("other", "a"),
+                dying.clone(),
+                Belonging::Unrelated,
+            ),
+            (
+                "ns/listed",
+                stamp("other", "teardown/protect"),
+                Value::Null,
+                Belonging::Owned,
+            ),
+            ("ns/listed", json!({}), Value::Null, Belonging::Unrelated),
+            ("ns/listed", json!({}), dying.clone(), Belonging::Owned),
+            ("ns/kept", stamp("app", "a"), Value::Null, Belonging::Kept),
+            (
+                "ns/clone",
+                stamp("app", "a"),
+                Value::Null,
+                Belonging::Claimed,
+            ),
+            (
+                "ns/dropped",
+                stamp("app", RESOURCE_POLICY),
+                Value::Null,
+                Belonging::Kept,
+            ),
+            (
+                "elsewhere/listed",
+                stamp("app", "a"),
+                Value::Null,
+                Belonging::Unrelated,
+            ),
+            (
+                "elsewhere/listed",
+                stamp("app", "a"),
+                dying,
+                Belonging::Owned,
+            ),
+        ] {
+            let (namespace, name) = key.split_once('/').unwrap();
+            let metadata = json!({"namespace": namespace, "name": name, "annotations": annotations, "deletionTimestamp": deleted});
+            let object = Fetched {
+                kind: Builtin::ConfigMap.kind().clone(),
+                metadata: serde_json::from_value(metadata.clone()).unwrap(),
+                body: Value::Null,
+            };
+            assert_eq!(
+                inventory.belonging(&"ns/app".parse().unwrap(), &object),
+                expected,
+                "{metadata}"
+            );
+        }
     }
 }

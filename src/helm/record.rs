@@ -117,7 +117,9 @@ pub fn decode(payload: &[u8], namespace: &str) -> Result<Release, RecordError> {
             let text = BASE64_STANDARD
                 .decode(file.data.unwrap_or_default())
                 .map_err(|_| RecordError::NotBase64)?;
-            let objects = manifest::objects(&String::from_utf8_lossy(&text), namespace)?;
+            // Helm could not have installed a file that does not parse.
+            let objects =
+                manifest::objects(&String::from_utf8_lossy(&text), namespace).unwrap_or_default();
             static_crds.extend(objects.into_iter().filter_map(|object| object.defines));
         }
     }

@@ -19,6 +19,8 @@ pub fn parse_yaml(text: &str) -> Result<Value, Invalid> {
     // Go's YAML libraries, which read these documents first, let the last duplicate win.
     let options = serde_saphyr::options! {
         strict_booleans: true,
+        legacy_octal_numbers: true,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! { max_nodes: MOST_YAML_NODES, max_events: 2 * MOST_YAML_NODES },
     };
@@ -120,5 +122,17 @@ impl JobManifest {
             name,
             body,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scalars_read_as_kubectl_reads_them() {
+        let document = parse_yaml("mode: 0755\ncommit: 12e4567\ntagged: !!str 1\n").unwrap();
+        assert_eq!(document["mode"], 493);
+        assert!(document["commit"].is_string() && document["tagged"].is_string());
     }
 }

@@ -19,21 +19,8 @@ text_argument!(FieldPath);
 impl FieldPath {
     /// The values at this path, less nulls.
     pub fn find<'a>(&self, object: &'a Value) -> Vec<&'a Value> {
-        let mut found = vec![object];
-        for key in &self.0 {
-            found = found
-                .into_iter()
-                .flat_map(|value| match (value, key.as_str()) {
-                    (Value::Array(items), "*") => items.iter().collect(),
-                    (Value::Object(entries), "*") => entries.values().collect(),
-                    (Value::Array(items), key) => {
-                        Vec::from_iter(key.parse().ok().and_then(|index: usize| items.get(index)))
-                    }
-                    (value, key) => Vec::from_iter(value.get(key)),
-                })
-                .filter(|value| !value.is_null())
-                .collect();
-        }
+        let mut found = Vec::new();
+        descend(object, &self.0, &mut found);
         found
     }
 
@@ -44,6 +31,32 @@ impl FieldPath {
         };
         self.find(object).into_iter().map(text).collect()
     }
+}
+
+fn descend<'a>(value: &'a Value, keys: &[String], found: &mut Vec<&'a Value>) {
+    let Some((key, rest)) = keys.split_first() else {
+        return found.extend(Some(value).filter(|value| !value.is_null()));
+    };
+    let children: Vec<_> = match (value, key.as_str()) {
+        (Value::Array(items), "*") => items.iter().collect(),
+        (Value::Object(entries), "*") => entries.values().collect(),
+        (Value::Array(items), key) => {
+            Vec::from_iter(key.parse().ok().and_then(|index: usize| items.get(index)))
+        }
+        (Value::Object(entries), _) => {
+            // The dots of a label's key are easily left unescaped, and it must not read as missing.
+            for length in 2..=keys.len() {
+                if let Some(child) = entries.get(&keys[..length].join(".")) {
+                    descend(child, &keys[length..], found);
+                }
+            }
+            Vec::from_iter(entries.get(key))
+        }
+        _ => Vec::new(),
+    };
+    children
+        .into_iter()
+        .for_each(|child| descend(child, rest, found));
 }
 
 impl FromStr for FieldPath {
@@ -208,6 +221,7 @@ mod tests {
             ("spec.type!=LoadBalancer", false),
             ("spec.type=Load*", false),
             ("spec.type~=Load*", true),
+            (r"metadata.annotations.a.io/b!=x\,y", false),
             ("spec.missing=", true),
             ("spec.missing!=", false),
             ("spec.missing!=true", true),

@@ -1,11 +1,13 @@
 //! Names, and patterns for them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
 
 use super::problem::Invalid;
+use super::words::join;
 
 /// A name, or a pattern in which `*` is any run of characters and `?` any one.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +66,49 @@ impl FromStr for Glob {
 impl fmt::Display for Glob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+/// Globs, among which exact names are found at once however many there are.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NameSet {
+    exact: BTreeSet<String>,
+    patterns: Vec<Glob>,
+}
+
+impl NameSet {
+    pub fn matches(&self, name: &str) -> bool {
+        self.exact.contains(name) || any_matches(&self.patterns, name)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.exact.is_empty() && self.is_exact()
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.patterns.is_empty()
+    }
+}
+
+impl From<Vec<Glob>> for NameSet {
+    fn from(globs: Vec<Glob>) -> Self {
+        let (exact, patterns): (Vec<_>, _) =
+            globs.into_iter().partition(|glob| glob.exact().is_some());
+        Self {
+            exact: exact.into_iter().map(|glob| glob.text).collect(),
+            patterns,
+        }
+    }
+}
+
+impl fmt::Display for NameSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(
+            self.exact
+                .iter()
+                .chain(self.patterns.iter().map(|glob| &glob.text)),
+            ", ",
+        ))
     }
 }
 

@@ -70,7 +70,6 @@ pub struct Fetched {
 impl Fetched {
     pub fn object(&self) -> Object {
         let metadata = &self.metadata;
-        let annotated = metadata.annotation(PROTECT_ANNOTATION);
         Object {
             id: Arc::new(Identity {
                 kind: self.kind.clone(),
@@ -92,10 +91,15 @@ impl Fetched {
                 .collect(),
             owners: metadata.owner_references.as_slice().into(),
             manager: Manager::of(self).map(Box::new),
-            protected: annotated.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
-                || (Builtin::Namespace.is(&self.kind)
-                    && SYSTEM_NAMESPACES.contains(&&*metadata.name)),
+            protected: self.is_protected(),
         }
+    }
+
+    pub fn is_protected(&self) -> bool {
+        let annotated = self.metadata.annotation(PROTECT_ANNOTATION);
+        annotated.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+            || (Builtin::Namespace.is(&self.kind)
+                && SYSTEM_NAMESPACES.contains(&&*self.metadata.name))
     }
 
     /// The string at a JSON pointer into the body.

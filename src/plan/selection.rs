@@ -6,7 +6,7 @@ use super::builtin::Builtin;
 use super::fields::{FieldFilter, FieldPath};
 use super::kinds::{Kind, KindPattern};
 use super::labels::LabelSelector;
-use super::names::{Glob, NamespacedName, any_matches};
+use super::names::{Glob, NameSet, NamespacedName, any_matches};
 use super::object::{Fetched, Metadata};
 use super::words::join;
 
@@ -16,7 +16,7 @@ pub struct Selection {
     /// Absent only where `releases` or `ancestors` says what is meant.
     pub kinds: Option<Vec<KindPattern>>,
     pub namespaces: Option<Vec<Glob>>,
-    pub names: Option<Vec<Glob>>,
+    pub names: Option<NameSet>,
     pub labels: Option<LabelSelector>,
     pub fields: Option<FieldFilter>,
     pub finalizers: Option<Vec<Glob>>,
@@ -60,10 +60,11 @@ pub enum ScopeError {
 
 impl Selection {
     pub fn selects_nothing(&self) -> bool {
-        let globs = [&self.namespaces, &self.names, &self.finalizers];
+        let globs = [&self.namespaces, &self.finalizers];
         globs
             .iter()
             .any(|list| list.as_ref().is_some_and(Vec::is_empty))
+            || self.names.as_ref().is_some_and(NameSet::is_empty)
             || self.kinds.as_ref().is_some_and(Vec::is_empty)
             || self.releases.as_ref().is_some_and(Vec::is_empty)
     }
@@ -122,7 +123,7 @@ impl Selection {
             && self
                 .names
                 .as_ref()
-                .is_none_or(|globs| any_matches(globs, &metadata.name))
+                .is_none_or(|names| names.matches(&metadata.name))
             && self
                 .labels
                 .as_ref()
@@ -182,7 +183,7 @@ impl fmt::Display for Selection {
                     .as_ref()
                     .map_or("objects".to_owned(), |kinds| join(kinds, ", ")),
             ),
-            globs("named", &self.names),
+            self.names.as_ref().map(|names| format!("named {names}")),
             self.releases
                 .as_ref()
                 .map(|releases| format!("of release {}", join(releases, ", "))),

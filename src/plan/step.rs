@@ -10,7 +10,7 @@ use super::document::{JobManifest, MergePatch};
 use super::names::NamespacedName;
 use super::policy::{Policy, PolicyArguments};
 use super::selection::Selection;
-use super::words::join;
+use super::words::{excerpt, join};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -96,7 +96,7 @@ impl Step {
             other => format!("{} {}", other.name(), join(&selections, "; ")),
         };
         Self {
-            name,
+            name: excerpt(&name),
             dependents: !matches!(action, Action::Patch(_)),
             action,
             selections,

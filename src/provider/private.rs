@@ -16,6 +16,8 @@ const LARGEST_UNPACKED: u64 = 256 << 20;
 pub(super) struct Private {
     /// Set only by a destroy plan: the process that made it.
     pub destroy_planned_by: Option<String>,
+    /// Set only by the plan of an update: the resource's id.
+    pub planned_from: Option<String>,
     pub memory: Memory,
 }
 
@@ -36,8 +38,8 @@ pub(super) enum PrivateError {
 impl Private {
     pub fn unmarked(memory: Memory) -> Self {
         Self {
-            destroy_planned_by: None,
             memory,
+            ..Self::default()
         }
     }
 
@@ -89,6 +91,7 @@ mod tests {
     fn format_1_opens_whole() {
         let data = json!({
             "destroy_planned_by": "abc",
+            "planned_from": "def",
             "memory": {
                 "inventories": {"ns/app": {
                     "objects": {"Deployment.apps": {"ns": ["web"]}},
@@ -96,7 +99,8 @@ mod tests {
                     "workloads": [{"kind": "Deployment", "namespace": "ns", "name": "web", "selector": "app=web"}],
                 }},
                 "families": {"sets named a in ns": {"roots": ["u1"], "descendants": ["u2"], "places": [["Pod", "", "ns"]]}},
-                "trails": {"ns/app": {"owners": ["u3"], "reach": {"whole_cluster": false, "namespaces": ["ns"]}}},
+                "referents": {"pvc in ns labelled a=b": [["ns", "data"]]},
+                "trails": {"ns/app": {"owners": ["u3"], "stuck": ["u4"], "reach": {"whole_cluster": false, "namespaces": ["ns"]}}},
             },
         });
         let private = Private::decode(&packed(&json!({"version": 1, "data": data}))).unwrap();

@@ -22,6 +22,7 @@ enum List {
     Deleted,
     Patched,
     Forced,
+    Leaked,
 }
 
 impl Recorder {
@@ -60,10 +61,8 @@ impl Recorder {
                 step.forced.push(forced);
                 step.possible_leaks.extend(leaks);
             }
-            (Event::PossibleLeak(leak), Some(step)) => {
-                step.possible_leaks
-                    .retain(|it| it.object.uid != leak.object.uid || it.what != leak.what);
-                step.possible_leaks.push(leak);
+            (Event::PossibleLeak(leak), Some(step)) if is_new(List::Leaked, &leak.object.uid) => {
+                step.possible_leaks.push(leak)
             }
             (Event::Kept(kept), Some(step)) => step.kept.push(kept),
             (Event::CameBack(id), Some(step)) => step.came_back.push(id),

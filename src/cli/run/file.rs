@@ -33,7 +33,7 @@ pub fn parse(name: &str, text: &str, namespace: Option<&str>) -> Result<Plan, St
 fn read<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
     serde_saphyr::from_str_with_options(
         text,
-        serde_saphyr::options! { strict_booleans: true, with_snippet: false },
+        serde_saphyr::options! { strict_booleans: true, legacy_octal_numbers: true, with_snippet: false },
     )
 }
 

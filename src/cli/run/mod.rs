@@ -196,7 +196,7 @@ impl Session<'_> {
         if self.args.dry_run || keyboard.is_some() {
             let Some(preview) = self
                 .stop
-                .run_until_cancelled(engine::preview(&cluster, &self.plan, &memory))
+                .run_until_cancelled(engine::preview(&cluster, &self.plan, &mut memory))
                 .await
             else {
                 return interrupted();

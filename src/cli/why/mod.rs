@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::connect;
 use super::status::{Failure, Status};
 use super::style::{self, GOOD, notes, paint};
-use crate::cluster::Cluster;
+use crate::cluster::{Backoff, Cluster};
 use crate::engine::{self, Diagnosis, StepError};
 use crate::plan::arguments::KindAndName;
 use crate::plan::kinds::KindPattern;
@@ -110,9 +110,19 @@ impl Args {
                 cluster.settings().server()
             ))
         };
-        let served = timeout(patience, cluster.served(Duration::ZERO))
+        let (mut backoff, mut last) = (Backoff::default(), "no answer".to_owned());
+        let attempts = async {
+            loop {
+                match cluster.served(Duration::ZERO).await {
+                    Err(cause) if cause.is_transient() => last = cause.to_string(),
+                    outcome => return outcome,
+                }
+                backoff.pause().await;
+            }
+        };
+        let served = timeout(patience, attempts)
             .await
-            .map_err(|_| unreachable(&"no answer"))?;
+            .map_err(|_| unreachable(&last))?;
         let served = served.map_err(|cause| unreachable(&cause))?;
         let inspection = Selection {
             origin: Origin::Inspection,
@@ -123,7 +133,7 @@ impl Args {
         let Some(KindAndName { kind, name }) = &self.object else {
             let stuck = Selection {
                 terminating: true,
-                names: only("*"),
+                names: only("*").map(Into::into),
                 ..inspection
             };
             return Ok(vec![Selection {
@@ -138,7 +148,7 @@ impl Args {
         {
             Some(found) => Ok(vec![Selection {
                 kinds: Some(vec![KindPattern::exactly(&found.plural, &found.group)]),
-                names: Some(vec![name.clone()]),
+                names: Some(vec![name.clone()].into()),
                 namespaces: only(
                     namespace
                         .or(cluster.settings().namespace())

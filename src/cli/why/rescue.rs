@@ -16,7 +16,7 @@ const TIMEOUT: &str = "15s";
 
 /// JSON values are valid YAML, and need no thought about quoting.
 pub fn plan(diagnosis: &Diagnosis) -> String {
-    let mut steps = BTreeMap::<_, (Vec<&str>, BTreeSet<&str>)>::new();
+    let mut steps = BTreeMap::<_, [BTreeSet<&str>; 3]>::new();
     for (top, rest) in &diagnosis.families {
         // Beneath a live object, only what is already terminating needs a rescue.
         let stuck: Vec<&Object> = match top.is_terminating() {
@@ -27,10 +27,11 @@ pub fn plan(diagnosis: &Diagnosis) -> String {
                 .collect(),
         };
         for object in stuck.into_iter().filter(|object| is_exact(&object.id.name)) {
-            let (names, finalizers) = steps
-                .entry((object.id.kind.to_string(), &object.id.namespace))
-                .or_default();
-            names.push(&object.id.name);
+            // Each step waits out its own timeout, so there is one a kind and not one a namespace.
+            let [namespaces, names, finalizers] =
+                steps.entry(object.id.kind.to_string()).or_default();
+            namespaces.extend(object.id.namespace.as_deref());
+            names.insert(&object.id.name);
             let awaited = rest
                 .iter()
                 .filter(|_| top.is_terminating())
@@ -55,10 +56,14 @@ pub fn plan(diagnosis: &Diagnosis) -> String {
     } else {
         "steps:\n"
     };
-    for ((kind, namespace), (names, finalizers)) in steps {
-        out += &format!("  - kinds: {}\n", json!([kind]));
-        if let Some(namespace) = namespace {
-            out += &format!("    namespaces: {}\n", json!([namespace]));
+    for (kind, [namespaces, names, finalizers]) in steps {
+        out += &format!(
+            "  - name: {}\n    kinds: {}\n",
+            json!(format!("rescue {kind}")),
+            json!([kind])
+        );
+        if !namespaces.is_empty() {
+            out += &format!("    namespaces: {}\n", json!(namespaces));
         }
         out += &format!("    names: {}\n    terminating: true\n", json!(names));
         if !finalizers.is_empty() {

@@ -1,12 +1,12 @@
 //! What is resolved once, before the first step, for all the steps to select by.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
 use crate::engine::{Memory, StepError};
 use crate::helm::record::Release;
-use crate::plan::names::{NamespacedName, any_matches};
+use crate::plan::names::NamespacedName;
 use crate::plan::object::Fetched;
 use crate::plan::selection::Reference;
 
@@ -23,7 +23,10 @@ pub struct Facts {
 
 impl Facts {
     pub fn require(&self, key: &str) -> Result<(), StepError> {
-        self.unknown.get(key).cloned().map_or(Ok(()), Err)
+        // It has been tried for long enough already, and is not read again.
+        self.unknown
+            .get(key)
+            .map_or(Ok(()), |error| Err(StepError::Unknown(error.to_string())))
     }
 }
 
@@ -31,6 +34,8 @@ impl Facts {
 #[derive(Default)]
 pub struct Referents {
     pub namespaced: bool,
+    /// If the other step has a filter: all that it is known to have selected.
+    pub ever_selected: Option<BTreeSet<(Option<String>, String)>>,
     /// By namespace and name.
     pub existing: HashMap<(Option<String>, String), Vec<Referent>>,
 }
@@ -57,23 +62,25 @@ impl Referents {
                 .as_str()
                 .or(object.metadata.namespace.as_deref());
             let namespace = namespace.filter(|_| self.namespaced);
-            match self
-                .existing
-                .get(&(namespace.map(String::from), name.to_owned()))
-            {
+            let key = (namespace.map(String::from), name.to_owned());
+            match self.existing.get(&key) {
                 Some(found) => found.iter().any(|Referent { kind, selected }| {
                     *selected && value["kind"].as_str().is_none_or(|named| named == kind)
                 }),
                 None => {
                     let target = &reference.target;
                     !writes
+                        && self
+                            .ever_selected
+                            .as_ref()
+                            .is_none_or(|it| it.contains(&key))
                         && !target.selects_nothing()
                         && namespace.is_some() == self.namespaced
                         && target.covers_namespace(namespace)
                         && target
                             .names
                             .as_ref()
-                            .is_none_or(|globs| any_matches(globs, name))
+                            .is_none_or(|names| names.matches(name))
                 }
             }
         };

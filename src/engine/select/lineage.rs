@@ -1,11 +1,10 @@
 //! Which objects belong to a step, and through whom. Pure.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::tree::Tree;
 use super::{Seen, Verdict};
 use crate::engine::memory::{Reach, Trail};
-use crate::plan::builtin::Builtin;
-use crate::plan::catalog::FOREGROUND_DELETION;
 use crate::plan::object::{Manager, Object, Uid};
 
 pub type Objects = HashMap<Uid, Box<Seen>>;
@@ -71,6 +70,9 @@ pub struct Lineage {
     pub placements: Placements,
     /// The marks that GitOps objects among them leave on what they apply.
     pub marks: HashMap<Manager, Uid>,
+    /// What those applied. Such an object is not awaited while it lives, and may vanish without
+    /// ever being seen terminating; its dependents count once it has.
+    pub applied: Placements,
     /// Where their dependents may be.
     pub reach: Reach,
 }
@@ -81,21 +83,31 @@ impl Lineage {
             return Self::default();
         };
         let seed = |uid: &Uid| {
+            let committed = trail.stuck.contains(uid);
             (
                 uid.clone(),
-                Placement::root(Role::Dependent, i64::MAX, true),
+                Placement {
+                    committed,
+                    ..Placement::root(Role::Dependent, i64::MAX, true)
+                },
             )
         };
         Self {
-            placements: trail.owners.iter().map(seed).collect(),
-            marks: HashMap::new(),
+            placements: trail.owners.iter().chain(&trail.stuck).map(seed).collect(),
             reach: trail.reach.clone(),
+            ..Self::default()
         }
     }
 
     /// The objects that belong in their own right.
     pub fn roots(&self, seen: &Objects, sticky: bool) -> Placements {
         let is_gone = |uid: &Uid| !seen.contains_key(uid);
+        // A ReplicaSet outlives its Deployment by a moment, and need not be selected itself.
+        let is_going = |uid: &Uid| {
+            let owners = seen.get(uid).map(|it| &it.object.owners);
+            owners
+                .is_none_or(|owners| !owners.is_empty() && owners.iter().all(|it| is_gone(&it.uid)))
+        };
         let place = |seen: &Seen| {
             let before = self
                 .placements
@@ -108,7 +120,7 @@ impl Lineage {
                 }),
                 (_, Some(before)) => Some(before.clone()),
                 (Verdict::Heir, _)
-                    if seen.object.owners.iter().all(|owner| is_gone(&owner.uid)) =>
+                    if seen.object.owners.iter().all(|owner| is_going(&owner.uid)) =>
                 {
                     Some(Placement::root(Role::Dependent, i64::MAX, true))
                 }
@@ -130,14 +142,43 @@ impl Lineage {
                 descent,
                 doomed,
                 cascades: false,
+                inert: &HashSet::new(),
             }
             .grow(placed);
         }
     }
+
+    /// What the placed GitOps objects applied, with its descendants, less what is placed.
+    pub fn applied_by(&self, seen: &Objects, placed: &Placements) -> Placements {
+        let is_gitops = |uid| {
+            seen.get(uid)
+                .is_some_and(|it| !Manager::marks_left_by(&it.object.id).is_empty())
+        };
+        if !placed.keys().any(is_gitops) {
+            return Placements::new();
+        }
+        let mut all = placed.clone();
+        Tree {
+            lineage: self,
+            seen,
+            descent: Descent::All,
+            doomed: true,
+            cascades: true,
+            inert: &HashSet::new(),
+        }
+        .grow(&mut all);
+        all.retain(|uid, _| !placed.contains_key(uid));
+        all
+    }
 }
 
 /// The protected objects that deleting the placed roots would take with it, each with its root.
-pub fn threatened(seen: &Objects, placed: &Placements, descent: Descent) -> Vec<(Uid, Uid)> {
+pub fn threatened(
+    seen: &Objects,
+    placed: &Placements,
+    descent: Descent,
+    inert: &HashSet<Uid>,
+) -> Vec<(Uid, Uid)> {
     let is_at_risk = |object: &Object| object.protected && !object.is_terminating();
     if !seen.values().any(|seen| is_at_risk(&seen.object)) {
         return Vec::new();
@@ -154,6 +195,7 @@ pub fn threatened(seen: &Objects, placed: &Placements, descent: Descent) -> Vec<
         descent,
         doomed: true,
         cascades,
+        inert,
     }
     .grow(&mut placed);
     let at_risk = placed
@@ -180,136 +222,11 @@ pub fn ancestors<'a>(placed: &'a Placements, uid: &'a Uid) -> impl Iterator<Item
         .take(DEEPEST)
 }
 
-struct Tree<'a> {
-    lineage: &'a Lineage,
-    seen: &'a Objects,
-    descent: Descent,
-    doomed: bool,
-    /// Follows a GitOps object to all that it applied, not only to what it is already deleting.
-    cascades: bool,
-}
-
-/// The placed objects that hold others without being their owner.
-#[derive(Default)]
-struct Holdings<'a> {
-    namespaces: HashMap<&'a str, &'a Uid>,
-    definitions: HashMap<(&'a str, &'a str), &'a Uid>,
-    marks: HashMap<Manager, &'a Uid>,
-}
-
-impl<'a> Tree<'a> {
-    fn grow(&self, placed: &mut Placements) {
-        let mut holdings = Holdings::default();
-        if self.descent == Descent::All {
-            holdings.marks.extend(
-                self.lineage
-                    .marks
-                    .iter()
-                    .map(|(mark, uid)| (mark.clone(), uid)),
-            );
-        }
-        let objects = self.seen.values().map(|seen| &seen.object);
-        let (roots, mut rest): (Vec<_>, Vec<_>) =
-            objects.partition(|it| placed.contains_key(it.uid()));
-        roots.iter().for_each(|root| self.note(root, &mut holdings));
-        let mut unplaced = usize::MAX;
-        while rest.len() < unplaced {
-            unplaced = rest.len();
-            rest.retain(|object| {
-                let parent = self.parent(object, placed, &holdings);
-                let Some(placement) = parent
-                    .and_then(|uid| Some(self.placement(uid, placed)?.child(Role::Dependent, uid)))
-                else {
-                    return true;
-                };
-                placed.insert(object.uid().clone(), placement);
-                self.note(object, &mut holdings);
-                false
-            });
-        }
-        for root in roots {
-            let parent = self
-                .parent(root, placed, &holdings)
-                .filter(|parent| *parent != root.uid())
-                .cloned();
-            if let (Some(placement), Some(parent)) = (placed.get_mut(root.uid()), parent) {
-                placement.parent = Some(parent);
-            }
-        }
-    }
-
-    fn note(&self, object: &'a Object, holdings: &mut Holdings<'a>) {
-        let (name, uid) = (&*object.id.name, object.uid());
-        if !self.doomed && !object.is_terminating() {
-            return;
-        }
-        if object.is(Builtin::Namespace) {
-            holdings.namespaces.insert(name, uid);
-        } else if object.is(Builtin::CustomResourceDefinition) {
-            holdings
-                .definitions
-                .extend(name.split_once('.').map(|kind| (kind, uid)));
-        } else if !object.finalizers.is_empty() {
-            holdings.marks.extend(
-                Manager::marks_left_by(&object.id)
-                    .into_iter()
-                    .map(|mark| (mark, uid)),
-            );
-        }
-    }
-
-    /// Of an object that is placed now, or was until it went.
-    fn placement<'p>(&'p self, uid: &Uid, placed: &'p Placements) -> Option<&'p Placement> {
-        placed.get(uid).or_else(|| {
-            self.lineage
-                .placements
-                .get(uid)
-                .filter(|_| !self.seen.contains_key(uid))
-        })
-    }
-
-    fn parent(
-        &self,
-        object: &'a Object,
-        placed: &Placements,
-        holdings: &Holdings<'a>,
-    ) -> Option<&'a Uid> {
-        let takes_it = |owner: &Uid| {
-            let waits = || {
-                self.seen
-                    .get(owner)
-                    .is_some_and(|it| it.object.has_finalizer(FOREGROUND_DELETION))
-            };
-            self.placement(owner, placed)
-                .is_some_and(|it| it.role != Role::Holder)
-                && (self.descent == Descent::All || waits())
-        };
-        let owners = || object.owners.iter().map(|owner| &owner.uid);
-        // The garbage collector spares an object for as long as one of its owners lives.
-        let owner = owners()
-            .find(|it| takes_it(it))
-            .filter(|_| object.is_terminating() || owners().all(takes_it));
-        let id = &object.id;
-        let manager = object
-            .manager
-            .as_deref()
-            .filter(|_| self.cascades || object.is_terminating());
-        owner
-            .or_else(|| holdings.marks.get(manager?).copied())
-            .or_else(|| {
-                holdings
-                    .definitions
-                    .get(&(&*id.kind.plural, &*id.kind.group))
-                    .copied()
-            })
-            .or_else(|| holdings.namespaces.get(id.namespace.as_deref()?).copied())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::testing::{Sample, objects, uid};
     use super::*;
+    use crate::plan::builtin::Builtin;
     use crate::plan::words::join;
 
     fn names(placed: &Placements) -> String {
@@ -397,7 +314,14 @@ mod tests {
             Sample::new("b").within("space").protected(),
             Sample::new("safe").protected(),
         ]);
-        let found = |descent| threatened(&seen, &Lineage::default().roots(&seen, true), descent);
+        let found = |descent| {
+            threatened(
+                &seen,
+                &Lineage::default().roots(&seen, true),
+                descent,
+                &HashSet::new(),
+            )
+        };
         assert_eq!(
             found(Descent::All),
             [(uid("a"), uid("top")), (uid("b"), uid("space"))]

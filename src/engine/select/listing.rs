@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::stream::{self, StreamExt};
 
-use super::{Matcher, Seen};
+use super::{Matcher, Seen, Verdict};
 use crate::cluster::{ApiError, Cluster, Query, Trouble};
 use crate::engine::StepError;
 use crate::engine::memory::Reach;
@@ -194,12 +194,15 @@ impl<'a> Listing<'a> {
         while let Some(outcome) = lists.next().await {
             match outcome {
                 Ok(listed) => {
-                    self.seen.extend(
-                        listed
-                            .items
-                            .into_iter()
-                            .map(|seen| (seen.object.uid().clone(), seen)),
-                    );
+                    // One object may be served as two kinds, as OpenShift's Projects are Namespaces.
+                    for seen in listed.items {
+                        let earlier = self.seen.get(seen.object.uid());
+                        if earlier.is_none_or(|it| {
+                            it.verdict == Verdict::Other && seen.verdict != Verdict::Other
+                        }) {
+                            self.seen.insert(seen.object.uid().clone(), seen);
+                        }
+                    }
                     self.sources.push(Source {
                         query: listed.query,
                         resource_version: listed.resource_version,

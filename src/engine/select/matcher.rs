@@ -1,28 +1,20 @@
 //! A step's selections, bound to the kinds that the cluster serves. Pure.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Facts, Referents};
+use super::Facts;
+use super::clause::Clause;
 use crate::cluster::{Detail, Query};
 use crate::engine::StepError;
-use crate::engine::memory::{Family, Reach};
+use crate::engine::memory::Reach;
 use crate::helm::inventory::{Belonging, Inventory, is_stamped_by};
 use crate::plan::arguments::Until;
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::{Kind, KindPattern, Served};
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Fetched, Object};
+use crate::plan::kinds::{Kind, KindPattern, Served, qualified};
+use crate::plan::object::{Fetched, Object, Owner};
 use crate::plan::report::KeptReason;
 use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::{Action, Step};
-
-/// Where a release that left no inventory is looked for, so that "forbidden" is not "gone".
-const USUAL_KINDS: [Builtin; 4] = [
-    Builtin::Pod,
-    Builtin::Deployment,
-    Builtin::Service,
-    Builtin::ConfigMap,
-];
 
 /// An object, and what the step's filters made of it.
 #[derive(Clone, Debug)]
@@ -51,6 +43,8 @@ pub struct Matcher<'a> {
     step: &'a Step,
     clauses: Vec<Clause<'a>>,
     drained: Option<&'a Inventory>,
+    /// As `Kind.group`.
+    namespaced_kinds: HashSet<String>,
     /// The queries that must succeed before anything counts as gone.
     pub required: Vec<Query>,
     /// Where a selection with no `kinds` must be looked for.
@@ -62,18 +56,6 @@ pub struct Matcher<'a> {
     pub near_miss: Option<StepError>,
 }
 
-/// A kind, in one namespace or in all.
-type Place<'a> = (Arc<Kind>, Option<&'a str>);
-
-struct Clause<'a> {
-    selection: &'a Selection,
-    /// Each with whether it came from `*` alone.
-    kinds: Vec<(Arc<Kind>, bool)>,
-    releases: Vec<(&'a NamespacedName, &'a Inventory)>,
-    family: Option<&'a Family>,
-    referents: Option<&'a Referents>,
-}
-
 impl<'a> Matcher<'a> {
     pub fn new(step: &'a Step, facts: &'a Facts, served: &Served) -> Result<Self, StepError> {
         let mut matcher = Self {
@@ -83,6 +65,12 @@ impl<'a> Matcher<'a> {
                 .draining
                 .as_ref()
                 .and_then(|it| facts.memory.inventories.get(&it.to_string())),
+            namespaced_kinds: served
+                .kinds
+                .iter()
+                .filter(|it| it.namespaced)
+                .map(|it| qualified(&it.kind, &it.group))
+                .collect(),
             required: Vec::new(),
             reach: Reach::default(),
             warnings: Vec::new(),
@@ -171,14 +159,25 @@ impl<'a> Matcher<'a> {
     }
 
     pub fn judge(&self, fetched: &Fetched) -> Seen {
-        let object = fetched.object();
+        let mut object = fetched.object();
+        // The garbage collector never takes a cluster-scoped object that has a namespaced owner.
+        let is_namespaced = |owner: &Owner| {
+            self.namespaced_kinds
+                .contains(&qualified(&owner.kind, owner.group()))
+        };
+        if !fetched.kind.namespaced
+            && !object.is_terminating()
+            && object.owners.iter().any(is_namespaced)
+        {
+            object.owners = Box::default();
+        }
         let spared = self
             .step
             .draining
             .as_ref()
             .is_some_and(|it| is_stamped_by(&fetched.metadata, it));
         let found: Vec<_> = (self.clauses.iter())
-            .filter_map(|clause| Some((clause, clause.judge(fetched, self.step.writes())?)))
+            .filter_map(|clause| Some((clause, clause.judge(fetched, self.step)?)))
             .collect();
         let verdict = match found.iter().find_map(|(_, kept)| *kept) {
             _ if self.step.until == Until::NoFinalizers && object.finalizers.is_empty() => {
@@ -186,8 +185,9 @@ impl<'a> Matcher<'a> {
             }
             Some(reason) => Verdict::Kept(reason),
             None if found.is_empty() => {
-                let inherits =
-                    self.step.dependents && self.clauses.iter().any(|it| it.is_heir(fetched));
+                let inherits = self.step.dependents
+                    && !object.owners.is_empty()
+                    && self.clauses.iter().any(|it| it.is_heir(fetched));
                 if inherits {
                     Verdict::Heir
                 } else {
@@ -232,157 +232,5 @@ impl<'a> Matcher<'a> {
             Some(text) => text.trim().parse().ok(),
             None => Some(0),
         }
-    }
-}
-
-impl<'a> Clause<'a> {
-    fn new(selection: &'a Selection, facts: &'a Facts) -> Result<Self, StepError> {
-        static NO_INVENTORY: std::sync::LazyLock<Inventory> =
-            std::sync::LazyLock::new(Inventory::default);
-        let mut releases = Vec::new();
-        for release in selection.releases.iter().flatten() {
-            let stored = facts.memory.inventories.get(&release.to_string());
-            if stored.is_none() {
-                facts.require(&release.to_string())?;
-            }
-            releases.push((release, stored.unwrap_or(&NO_INVENTORY)));
-        }
-        let family = selection.ancestors.as_ref().map(ToString::to_string);
-        let referents = selection.reference.as_ref().map(Referents::key);
-        family
-            .iter()
-            .chain(&referents)
-            .try_for_each(|key| facts.require(key))?;
-        Ok(Self {
-            selection,
-            kinds: Vec::new(),
-            releases,
-            family: family.and_then(|key| facts.memory.families.get(&key)),
-            referents: referents.and_then(|key| facts.referents.get(&key)),
-        })
-    }
-
-    fn takes(&self, kind: &Kind) -> bool {
-        self.selection.kinds.is_none() || self.kinds.iter().any(|(taken, _)| taken.is(kind))
-    }
-
-    /// Each kind and namespace in which a match is to be expected.
-    fn places(&self, served: &Served) -> Result<Vec<Place<'a>>, StepError> {
-        let mut expected: Vec<(&str, &str, Option<&'a str>)> = Vec::new();
-        for (release, inventory) in &self.releases {
-            expected.extend(
-                inventory
-                    .places()
-                    .map(|(kind, group, it)| (kind, group, Some(it))),
-            );
-            expected.extend(inventory.pod_namespaces().map(|it| ("Pod", "", Some(it))));
-            if inventory.is_empty() {
-                let home = Some(release.namespace.as_str());
-                expected.extend(USUAL_KINDS.map(|it| (&*it.kind().kind, &*it.kind().group, home)));
-            }
-        }
-        let mut places = Vec::new();
-        if self.selection.kinds.is_none() {
-            let descendants = self.family.into_iter().flat_map(|family| &family.places);
-            expected
-                .extend(descendants.map(|(kind, group, it)| (&**kind, &**group, it.as_deref())));
-            for (kind, group, namespace) in expected {
-                let kinds = served.resolve(&KindPattern::exactly(kind, group))?;
-                let covered = |kind: &Arc<Kind>| {
-                    self.selection
-                        .covers_namespace(namespace.filter(|_| kind.namespaced))
-                };
-                places.extend(
-                    kinds
-                        .into_iter()
-                        .filter(covered)
-                        .map(|kind| (kind, namespace)),
-                );
-            }
-            return Ok(places);
-        }
-        let inventoried =
-            !self.releases.is_empty() && self.releases.iter().all(|it| !it.1.is_empty());
-        for (kind, _) in &self.kinds {
-            let namespaces: Vec<_> = match self.selection.exact_namespaces() {
-                Some(named) => named.into_iter().map(Some).collect(),
-                None if inventoried => {
-                    let of_kind = expected
-                        .iter()
-                        .filter(|it| it.0 == kind.kind && it.1 == kind.group);
-                    let homes = self
-                        .releases
-                        .iter()
-                        .map(|(release, _)| Some(release.namespace.as_str()));
-                    of_kind.map(|it| it.2).chain(homes).collect()
-                }
-                None => vec![None],
-            };
-            places.extend(
-                namespaces
-                    .into_iter()
-                    .map(|namespace| (kind.clone(), namespace)),
-            );
-        }
-        Ok(places)
-    }
-
-    /// Nothing if it does not match; otherwise the reason, if any, to keep it.
-    fn judge(&self, fetched: &Fetched, writes: bool) -> Option<Option<KeptReason>> {
-        let (selection, metadata) = (self.selection, &fetched.metadata);
-        let of_kind = selection.kinds.is_none()
-            || self.kinds.iter().any(|(kind, by_wildcard)| {
-                kind.is(&fetched.kind)
-                    && !(*by_wildcard && selection.wildcard_spares(kind, metadata))
-            });
-        let descends = |family: &Family| {
-            let is_kin = |uid| family.roots.contains(uid) || family.descendants.contains(uid);
-            family.descendants.contains(&metadata.uid)
-                || metadata.owner_references.iter().any(|it| is_kin(&it.uid))
-        };
-        let matches = of_kind
-            && selection.admits(fetched)
-            && (selection.ancestors.is_none() || self.family.is_some_and(descends))
-            && selection.reference.as_ref().is_none_or(|reference| {
-                self.referents
-                    .is_some_and(|it| it.are_named_by(fetched, reference, writes))
-            });
-        if !matches {
-            return None;
-        }
-        let belongs = |how| {
-            self.releases
-                .iter()
-                .any(|(release, it)| it.belonging(release, fetched) == how)
-        };
-        if belongs(Belonging::Kept) {
-            return Some(Some(KeptReason::HelmKeeps));
-        }
-        let kept = selection
-            .keep
-            .as_ref()
-            .is_some_and(|keep| keep.matches(&fetched.body));
-        (selection.releases.is_none() || belongs(Belonging::Owned))
-            .then_some(kept.then_some(KeptReason::KeepFilter))
-    }
-
-    /// A filter cannot be checked against an owner that is gone, so the heir itself must pass it.
-    fn is_heir(&self, fetched: &Fetched) -> bool {
-        let (selection, metadata) = (self.selection, &fetched.metadata);
-        let inherits = |inventory: &Inventory| {
-            metadata
-                .owner_references
-                .iter()
-                .all(|owner| inventory.is_ancestor(owner, metadata))
-        };
-        !metadata.owner_references.is_empty()
-            && self.takes(&fetched.kind)
-            && (selection.ancestors.is_none()
-                && selection.reference.is_none()
-                && selection.admits(fetched))
-            && self
-                .releases
-                .iter()
-                .any(|(_, inventory)| inherits(inventory))
     }
 }

@@ -1,5 +1,7 @@
 //! Finds what a step is about: its matches, their owners and their dependents. Nothing here writes.
 
+mod claims;
+mod clause;
 mod facts;
 mod lineage;
 mod listing;
@@ -8,6 +10,8 @@ mod owners;
 mod survey;
 #[cfg(test)]
 pub(super) mod testing;
+mod threat;
+mod tree;
 
 pub(super) use facts::{Facts, Referent, Referents};
 pub(super) use lineage::{Lineage, Objects, Placement, Role, ancestors};

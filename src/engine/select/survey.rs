@@ -1,23 +1,24 @@
 //! One fresh look at everything that a step is about. Success, force and failure each follow one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::lineage::{Descent, Objects, Placements, threatened};
+use super::claims::place_holders;
+use super::lineage::{Descent, Objects, Placements};
 use super::owners::place_top_owners;
+use super::threat::threat;
 use super::{Facts, Lineage, Listing, Matcher, Role, Source, Verdict};
-use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
+use crate::cluster::{ApiError, Cluster, Query, Trouble};
 use crate::engine::StepError;
 use crate::engine::memory::Reach;
 use crate::plan::arguments::{Propagation, Until};
 use crate::plan::builtin::Builtin;
-use crate::plan::catalog::{CLAIM_PROTECTION, FOREGROUND_DELETION};
+use crate::plan::catalog::FOREGROUND_DELETION;
 use crate::plan::kinds::{Kind, KindPattern, Served};
-use crate::plan::object::{Fetched, Identity, Manager, Object, Uid};
+use crate::plan::object::{Identity, Manager, Object, Uid};
 use crate::plan::report::Kept;
 use crate::plan::step::{Action, Step};
-use crate::plan::words::first_few;
 
 /// How old discovery may be where it only decides what else to sweep.
 const RECENT: Duration = Duration::from_secs(5);
@@ -26,6 +27,8 @@ const RECENT: Duration = Duration::from_secs(5);
 pub struct Survey {
     pub seen: Objects,
     pub placed: Placements,
+    /// See [`Lineage::applied`].
+    pub applied: Placements,
     pub sources: Vec<Source>,
     pub reach: Reach,
     /// Each claim that a pod uses, with that pod if it could be read.
@@ -149,7 +152,8 @@ impl<'a> Surveyor<'a> {
         }
 
         let mut reach = matcher.reach.clone();
-        if self.descent() == Descent::All {
+        // Before the step has had a member, its reach is what an earlier attempt left.
+        if self.descent() == Descent::All || known.is_empty() {
             reach.whole_cluster |= lineage.reach.whole_cluster;
             reach
                 .namespaces
@@ -168,19 +172,30 @@ impl<'a> Surveyor<'a> {
         };
 
         let mut warnings = matcher.warnings.clone();
-        let claims_in_use = self
-            .place_holders(&mut listing, &mut placed, &matcher, &mut warnings)
-            .await?;
+        let claims_in_use = place_holders(
+            self.cluster,
+            self.descent() != Descent::None,
+            &mut listing,
+            &mut placed,
+            &matcher,
+            &mut warnings,
+        )
+        .await?;
         if !reach.is_empty() {
             warnings.extend(listing.blind_spots(&served));
         }
         let Listing { seen, sources, .. } = listing;
         self.check_waves(&seen)?;
-        let threat = self.threat(&seen, &placed);
+        let threat = threat(self.cluster, &seen, &placed, self.fallout()).await;
+        let applied = match self.descent() {
+            Descent::All => lineage.applied_by(&seen, &placed),
+            _ => Placements::new(),
+        };
         Ok((
             Survey {
                 seen,
                 placed,
+                applied,
                 sources,
                 reach,
                 claims_in_use,
@@ -273,90 +288,6 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    async fn place_holders(
-        &self,
-        listing: &mut Listing<'_>,
-        placed: &mut Placements,
-        matcher: &Matcher<'_>,
-        warnings: &mut Vec<String>,
-    ) -> Result<HashMap<Uid, Option<Arc<Identity>>>, StepError> {
-        let objects = placed
-            .keys()
-            .filter_map(|uid| listing.seen.get(uid))
-            .map(|seen| &seen.object);
-        let claims: HashMap<_, _> = objects
-            .filter(|object| {
-                object.is(Builtin::PersistentVolumeClaim) && object.has_finalizer(CLAIM_PROTECTION)
-            })
-            .filter_map(|claim| {
-                Some((
-                    (claim.id.namespace.clone()?, claim.id.name.to_string()),
-                    claim.uid().clone(),
-                ))
-            })
-            .collect();
-        let mut in_use = HashMap::new();
-        for namespace in claims
-            .keys()
-            .map(|(namespace, _)| namespace)
-            .collect::<BTreeSet<_>>()
-        {
-            let users = |pod: Fetched| {
-                let used =
-                    claim_names(&pod).filter_map(|name| claims.get(&(namespace.clone(), name)));
-                let used: Vec<_> = used.cloned().collect();
-                (!used.is_empty()).then(|| (matcher.judge(&pod), used))
-            };
-            let query = Query::new(Builtin::Pod.kind(), Some(namespace), Detail::Whole);
-            let listed = match self.cluster.list(&query, users).await {
-                Ok(listed) => listed,
-                Err(cause) if cause.is_transient() => {
-                    return Err(StepError::Unlisted {
-                        what: format!("pods in {namespace}"),
-                        kind: None,
-                        cause,
-                    });
-                }
-                Err(cause) => {
-                    warnings.push(format!(
-                        "the claims in {namespace} are taken to be in use: {cause}"
-                    ));
-                    in_use.extend(
-                        claims
-                            .iter()
-                            .filter(|(key, _)| key.0 == *namespace)
-                            .map(|(_, uid)| (uid.clone(), None)),
-                    );
-                    continue;
-                }
-            };
-            if !listing.has_read(&query.kind, Some(namespace)) {
-                let query = listing.query(&query.kind, Some(namespace));
-                listing.sources.push(Source {
-                    query,
-                    resource_version: listed.resource_version,
-                });
-            }
-            for (pod, used) in listed.items {
-                in_use.extend(
-                    used.iter()
-                        .map(|claim| (claim.clone(), Some(pod.object.id.clone()))),
-                );
-                let holder = placed
-                    .get(&used[0])
-                    .map(|claim| claim.child(Role::Holder, &used[0]));
-                if let Some(holder) = holder.filter(|_| self.descent() != Descent::None) {
-                    placed.entry(pod.object.uid().clone()).or_insert(holder);
-                    listing
-                        .seen
-                        .entry(pod.object.uid().clone())
-                        .or_insert(Box::new(pod));
-                }
-            }
-        }
-        Ok(in_use)
-    }
-
     fn check_waves(&self, seen: &Objects) -> Result<(), StepError> {
         match seen
             .values()
@@ -373,40 +304,4 @@ impl<'a> Surveyor<'a> {
             None => Ok(()),
         }
     }
-
-    fn threat(&self, seen: &Objects, placed: &Placements) -> Option<String> {
-        if self.fallout() == Descent::None {
-            return None;
-        }
-        let describe = |(protected, root): (Uid, Uid)| {
-            let (protected, root) = (
-                &seen.get(&protected)?.object.id,
-                &seen.get(&root)?.object.id,
-            );
-            Some(match protected == root {
-                true => format!("the owner {protected} is protected"),
-                false => format!("deleting {root} would also delete the protected {protected}"),
-            })
-        };
-        let found: Vec<_> = threatened(seen, placed, self.fallout())
-            .into_iter()
-            .filter_map(describe)
-            .collect();
-        (!found.is_empty()).then(|| first_few(found, 5))
-    }
-}
-
-fn claim_names(pod: &Fetched) -> impl Iterator<Item = String> {
-    pod.items("/spec/volumes")
-        .iter()
-        .filter_map(|volume| match volume.get("ephemeral") {
-            Some(_) => Some(format!(
-                "{}-{}",
-                pod.metadata.name,
-                volume["name"].as_str()?
-            )),
-            None => volume["persistentVolumeClaim"]["claimName"]
-                .as_str()
-                .map(String::from),
-        })
 }

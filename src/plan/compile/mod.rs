@@ -123,14 +123,14 @@ impl Group<'_> {
 fn own_selection(arguments: &StepArguments) -> Selection {
     let owner = arguments.owned_by.as_ref().map(|owner| Selection {
         kinds: Some(vec![owner.kind.clone()]),
-        names: Some(vec![owner.name.clone()]),
+        names: Some(vec![owner.name.clone()].into()),
         namespaces: arguments.namespaces.clone(),
         ..Selection::default()
     });
     Selection {
         kinds: arguments.kinds.clone(),
         namespaces: arguments.namespaces.clone(),
-        names: arguments.names.clone(),
+        names: arguments.names.clone().map(Into::into),
         labels: arguments.labels.clone(),
         fields: arguments.fields.clone(),
         finalizers: arguments.finalizers.clone(),

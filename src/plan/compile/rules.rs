@@ -63,6 +63,7 @@ pub fn check(step: &WrittenStep) -> Vec<Problem> {
         check_action(arguments, action, &mut refuse);
         check_selection(arguments, action != ActionName::Wait, &mut refuse);
     }
+    check_names(arguments, &mut refuse);
     problems
 }
 
@@ -170,5 +171,38 @@ fn check_selection(arguments: &StepArguments, writes: bool, refuse: &mut impl Fn
         Some(error @ ScopeError::NeedsNamespaces(_)) => refuse("namespaces", &error.to_string()),
         Some(error @ ScopeError::Unqualified(_)) => refuse("kinds", &error.to_string()),
         None => {}
+    }
+}
+
+/// Names that could never match would read as "gone".
+fn check_names(arguments: &StepArguments, refuse: &mut impl FnMut(&str, &str)) {
+    if let Some(name) = arguments
+        .names
+        .iter()
+        .flatten()
+        .map(ToString::to_string)
+        .find(|it| it.contains('/'))
+    {
+        refuse(
+            "names",
+            &format!(
+                "{name:?} cannot be a name; the kind goes in `kinds` and the namespace in `namespaces`"
+            ),
+        );
+    }
+    let is_foreign = |c: char| !(c.is_ascii_lowercase() || c.is_ascii_digit() || "-*?".contains(c));
+    if let Some(name) = arguments
+        .namespaces
+        .iter()
+        .flatten()
+        .map(ToString::to_string)
+        .find(|it| it.contains(is_foreign))
+    {
+        refuse(
+            "namespaces",
+            &format!(
+                "{name:?} cannot be a namespace, which has only lower-case letters, digits and '-'"
+            ),
+        );
     }
 }

@@ -54,6 +54,9 @@ fn bad_steps_name_every_bad_argument() {
             "{kinds: [pv], names: [a], action: patch, remove_finalizers: [orphan]}",
             "step[0].remove_finalizers",
         ),
+        ("{kinds: [pv], names: [a/b]}", "step[0].names"),
+        ("{kinds: [pods], namespaces: [Prod]}", "step[0].namespaces"),
+        ("{recipe: keda, namespaces: [Prod]}", "step[0].namespaces"),
         ("{action: job}", "step[0].manifest"),
         (
             "{action: job, manifest: {apiVersion: v1, kind: Secret}}",

@@ -170,14 +170,6 @@ impl Flavor {
         })
     }
 
-    /// The release that a guard is for, if that is known.
-    pub(super) fn release(self, value: &Value) -> Option<NamespacedName> {
-        problem::read::<GuardArguments>(&Input::of(value).json, &Place::default())
-            .ok()?
-            .release()
-            .ok()
-    }
-
     /// Also true if that cannot be told yet.
     pub(super) fn may_need_cluster(self, value: &Value) -> bool {
         let has_steps = !matches!(value.get("step"), Value::Null)

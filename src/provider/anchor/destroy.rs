@@ -1,11 +1,14 @@
 //! Planning a destroy, and carrying it out.
 
+use std::sync::atomic::Ordering;
+
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
 
 use super::{Anchor, Anchors, Change, Flavor, Outcome, briefly, messages, open};
 use crate::engine::{self, Memory};
 use crate::plan::report::{self, Report};
-use crate::plugin::{ApplyRequest, PlanRequest, Response, Value};
+use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, Response, Value};
 use crate::provider::input::warning;
 use crate::provider::private::Private;
 use crate::provider::session::Session;
@@ -21,28 +24,14 @@ impl Anchors {
     ) -> Outcome {
         let (anchor, mut memory) = (flavor.read(&request.prior)?, open(&request.private)?.memory);
         let mut diagnostics = Vec::new();
-        let is_replacement = self.has_applied.load(std::sync::atomic::Ordering::SeqCst);
-        if let Some(pin) = anchor
-            .pin
-            .as_ref()
-            .filter(|_| anchor.is_armed() && !is_replacement)
-        {
-            self.note(flavor.release(&request.prior), Change::Destroy)?;
-            let look = async {
-                Ok(engine::preview(session.look(pin).await?, &anchor.plan, &memory).await)
-            };
-            match briefly(&request.cancel, look).await {
-                Some(Ok(preview)) => {
-                    diagnostics.extend(messages::preview(&anchor, &preview));
-                    memory = preview.memory;
-                }
-                Some(Err(cause)) => diagnostics.push(messages::no_preview(&anchor, Some(&cause))),
-                None => diagnostics.push(messages::no_preview(&anchor, None)),
-            }
+        let is_replacement = self.has_applied.load(Ordering::SeqCst);
+        if anchor.is_armed() && !is_replacement {
+            self.note(flavor, &request.prior, Change::Destroy)?;
+            diagnostics = preview(&anchor, session, &request.cancel, &mut memory).await;
         }
         let private = Private {
             destroy_planned_by: Some(self.process.clone()),
-            memory,
+            ..Private::unmarked(memory)
         }
         .encode();
         Ok(Response {
@@ -62,15 +51,26 @@ impl Anchors {
         let Private {
             destroy_planned_by,
             mut memory,
+            ..
         } = open(&request.private)?;
-        if destroy_planned_by.is_none_or(|planner| planner == self.process)
-            && !anchor.teardown_on_replace
-        {
-            tracing::info!(
-                "{} is being replaced, so nothing is torn down",
-                anchor.subject()
-            );
-            return Ok(Response::default());
+        if destroy_planned_by.is_none_or(|planner| planner == self.process) {
+            let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.teardown_on_replace) else {
+                tracing::info!(
+                    "{} is being replaced, so nothing is torn down",
+                    anchor.subject()
+                );
+                return Ok(Response::default());
+            };
+            // Replacing is how a resource is bound to a rebuilt cluster, so that must not fail.
+            if let Some(Err(cause)) = request.cancel.run_until_cancelled(session.look(pin)).await
+                && cause.is_mismatch()
+            {
+                let summary = format!("The {} was replaced without a teardown", anchor.subject());
+                return Ok(Response {
+                    diagnostics: vec![warning(&summary, &format!("{cause}."))],
+                    ..Response::default()
+                });
+            }
         }
         anchor.plan.apply_overrides(&session.options.overrides);
         let report = tear_down(&anchor, session, request, &mut memory).await;
@@ -100,6 +100,24 @@ impl Anchors {
                 ..Response::default()
             },
         })
+    }
+}
+
+/// Warns of what a teardown would delete, and captures what will be unreadable by then.
+pub(super) async fn preview(
+    anchor: &Anchor,
+    session: &Session,
+    cancel: &CancellationToken,
+    memory: &mut Memory,
+) -> Vec<Diagnostic> {
+    let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.is_armed()) else {
+        return Vec::new();
+    };
+    let look = async { Ok(engine::preview(session.look(pin).await?, &anchor.plan, memory).await) };
+    match briefly(cancel, look).await {
+        Some(Ok(preview)) => Vec::from_iter(messages::preview(anchor, &preview)),
+        Some(Err(cause)) => vec![messages::no_preview(anchor, Some(&cause))],
+        None => vec![messages::no_preview(anchor, None)],
     }
 }
 

@@ -3,7 +3,6 @@
 use super::Anchor;
 use crate::engine::Preview;
 use crate::plan::arguments::ActionName;
-use crate::plan::names::NamespacedName;
 use crate::plan::report::{Outcome, Report, StepReport};
 use crate::plan::words::{count, join};
 use crate::plugin::Diagnostic;
@@ -32,9 +31,14 @@ pub fn unrefreshed(anchor: &Anchor, cause: &NoCluster) -> Option<Diagnostic> {
     })
 }
 
-pub fn renamed_guard(release: &NamespacedName) -> Diagnostic {
+pub fn renamed_guard(release: &str, is_certain: bool) -> Diagnostic {
+    let doubt = if is_certain {
+        ""
+    } else {
+        "The new guard's release is not known yet, and may be the same. "
+    };
     let detail = format!(
-        "The destroy of the old guard would drain {release}, though the release stays. If the block was renamed, add:\n\n  moved {{\n    from = <the old address>\n    to   = <the new address>\n  }}\n\nTo drain it on purpose, remove the old guard in one apply and add the new one in the next."
+        "{doubt}The destroy of the old guard would drain {release}, though the release stays. If the block was renamed, add:\n\n  moved {{\n    from = <the old address>\n    to   = <the new address>\n  }}\n\nTo drain it on purpose, remove the old guard in one apply and add the new one in the next."
     );
     error(
         &format!("This plan both destroys and creates a guard for {release}"),
@@ -84,8 +88,13 @@ pub fn preview(anchor: &Anchor, preview: &Preview) -> Option<Diagnostic> {
         .iter()
         .filter(|step| step.action == ActionName::Delete);
     let summary = format!(
-        "Destroying the {} would delete {}",
+        "Destroying the {} would delete {}{}",
         anchor.subject(),
+        if deletes.clone().any(|step| step.error.is_some()) {
+            "at least "
+        } else {
+            ""
+        },
         count(deletes.map(|it| it.objects.len()).sum(), "object")
     );
     let steps = preview

@@ -19,7 +19,6 @@ use super::input::{error, new_id, warning};
 use super::private::Private;
 use super::session::Session;
 use crate::engine::{self, Memory};
-use crate::plan::names::NamespacedName;
 use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response, Value};
 
 /// The most that a refresh, a create or a destroy plan spends reading the cluster.
@@ -31,8 +30,14 @@ pub(super) struct Anchors {
     /// `create_before_destroy` replacement is planned by the process that deletes it.
     process: String,
     has_applied: AtomicBool,
-    guard_changes: Mutex<HashMap<NamespacedName, Change>>,
+    guard_changes: Mutex<Vec<(Release, Change)>>,
+    /// By id: the state of each resource with `teardown_on_replace` whose update has been planned.
+    /// A replacement is planned again as a create, with nothing of it but the private bytes.
+    replaceable: Mutex<HashMap<String, Value>>,
 }
+
+/// A namespace and a name, either of which may be unknown until the apply.
+type Release = [Option<String>; 2];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Change {
@@ -48,6 +53,7 @@ impl Default for Anchors {
             process: new_id(),
             has_applied: AtomicBool::new(false),
             guard_changes: Mutex::default(),
+            replaceable: Mutex::default(),
         }
     }
 }
@@ -105,17 +111,22 @@ impl Anchors {
     pub async fn plan(&self, flavor: Flavor, session: &Session, request: PlanRequest) -> Response {
         let outcome = match request.proposed.is_null() {
             true => self.plan_destroy(flavor, session, &request).await,
-            false => self.plan_change(flavor, &request),
+            false => self.plan_change(flavor, session, &request).await,
         };
         or_unchanged(outcome, &request.proposed, &request.private)
     }
 
     /// Every argument updates in place. The marker is always cleared, since it survives a failed
     /// delete and a replacement's delete gets these bytes.
-    fn plan_change(&self, flavor: Flavor, request: &PlanRequest) -> Outcome {
+    async fn plan_change(
+        &self,
+        flavor: Flavor,
+        session: &Session,
+        request: &PlanRequest,
+    ) -> Outcome {
         let mut planned = request.proposed.clone();
         if request.prior.is_null() {
-            self.note(flavor.release(&planned), Change::Create)?;
+            self.note(flavor, &planned, Change::Create)?;
             planned.set("id", Value::UNKNOWN);
         }
         let pin = request.prior.get("cluster_uid");
@@ -127,26 +138,80 @@ impl Anchors {
                 pin.clone()
             },
         );
-        let private = Private::unmarked(open(&request.private)?.memory).encode();
+        let Private {
+            mut memory,
+            planned_from,
+            ..
+        } = open(&request.private)?;
+        let replaced = self.replaced(&request.prior, planned_from);
+        let diagnostics = match replaced {
+            Some(prior) => {
+                destroy::preview(&flavor.read(&prior)?, session, &request.cancel, &mut memory).await
+            }
+            None => Vec::new(),
+        };
+        let planned_from = request.prior.get("id").as_str().map(String::from);
+        let private = Private {
+            planned_from,
+            ..Private::unmarked(memory)
+        }
+        .encode();
         Ok(Response {
             state: planned,
             private,
-            diagnostics: Vec::new(),
+            diagnostics,
         })
     }
 
+    /// The state of the resource that this plan replaces, if that replacement tears down.
+    fn replaced(&self, prior: &Value, planned_from: Option<String>) -> Option<Value> {
+        let mut replaceable = self
+            .replaceable
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        if let (Some(id), Some(true)) = (
+            prior.get("id").as_str(),
+            prior.get("teardown_on_replace").as_bool(),
+        ) {
+            replaceable.insert(id.to_owned(), prior.clone());
+        }
+        replaceable.remove(&planned_from.filter(|_| prior.is_null())?)
+    }
+
     /// A renamed guard would drain a release that is meant to stay.
-    fn note(&self, release: Option<NamespacedName>, change: Change) -> Result<(), Vec<Diagnostic>> {
-        let Some(release) = release.filter(|_| !self.has_applied.load(Ordering::SeqCst)) else {
+    fn note(&self, flavor: Flavor, guard: &Value, change: Change) -> Result<(), Vec<Diagnostic>> {
+        if flavor != Flavor::Guard || self.has_applied.load(Ordering::SeqCst) {
             return Ok(());
-        };
+        }
+        let release = ["namespace", "release"].map(|key| guard.get(key).as_str().map(String::from));
         let mut changes = self
             .guard_changes
             .lock()
             .unwrap_or_else(|poisoned| poisoned.into_inner());
-        match *changes.entry(release.clone()).or_insert(change) == change {
-            true => Ok(()),
-            false => Err(vec![messages::renamed_guard(&release)]),
+        changes.push((release.clone(), change));
+        let may_be_same = |other: &Release| {
+            release
+                .iter()
+                .zip(other)
+                .all(|(a, b)| a.is_none() || b.is_none() || a == b)
+        };
+        match changes
+            .iter()
+            .find(|(other, its)| *its != change && may_be_same(other))
+        {
+            Some((other, _)) => {
+                let [namespace, name] = [0, 1].map(|part| {
+                    release[part]
+                        .clone()
+                        .or(other[part].clone())
+                        .unwrap_or_default()
+                });
+                Err(vec![messages::renamed_guard(
+                    &format!("{namespace}/{name}"),
+                    release == *other,
+                )])
+            }
+            None => Ok(()),
         }
     }
 

@@ -265,8 +265,9 @@ impl<'a> Driver<'a> {
 
     /// The step's own deletes or patches, for the current wave.
     fn actions(&self) -> Vec<Task> {
+        let has_waves = self.step.deletion().is_some_and(|it| it.order_by.is_some());
         let pending = self.tracker.iter().filter(|(member, placement)| {
-            Some(placement.wave) == self.tracker.wave()
+            (!has_waves || Some(placement.wave) == self.tracker.wave())
                 && self.action_for(member.object.uid()).is_some()
         });
         let task = |object: &crate::plan::object::Object| {

@@ -207,7 +207,14 @@ impl Driver<'_> {
     }
 
     fn accepted(&mut self, object: &Object, purpose: Purpose, now: Instant) {
-        self.stall.progress(now);
+        // A stream of new objects to delete must not put off the timeout of one that is stuck.
+        let is_original = self
+            .tracker
+            .get(object.uid())
+            .is_some_and(|(member, _)| member.original);
+        if purpose == Purpose::Force || is_original {
+            self.stall.progress(now);
+        }
         match (purpose, &self.step.action) {
             (Purpose::Force, _) => {
                 self.intervened = true;
@@ -248,7 +255,11 @@ impl Driver<'_> {
         let object = &member.object;
         match &self.step.action {
             // A second delete would rewrite the finalizers that the first one's propagation set.
-            Action::Delete(deletion) if !member.deleted && !object.is_terminating() => {
+            Action::Delete(deletion)
+                if !member.deleted
+                    && !object.is_terminating()
+                    && !self.tracker.waits_for_its_maker(member) =>
+            {
                 Some(Write::Delete(deletion.propagation))
             }
             Action::Patch(edit) => {

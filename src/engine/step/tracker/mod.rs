@@ -7,15 +7,13 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use crate::cluster::ApiError;
-use crate::engine::memory::Trail;
+use crate::engine::memory::{LONGEST_LIST, Trail};
 use crate::engine::select::{Lineage, Placement, Role, Seen, Survey, Verdict, ancestors};
 use crate::plan::builtin::Builtin;
 use crate::plan::object::{Identity, Manager, Object, Uid};
 
 /// An object may come back twice, as when a controller had one change still in hand.
 const RETURNS_TOLERATED: u32 = 2;
-/// Keeps the private bytes small.
-const LONGEST_TRAIL: usize = 2000;
 
 #[derive(Debug)]
 pub struct Member {
@@ -27,7 +25,9 @@ pub struct Member {
     /// Why our last write to it failed.
     pub refusal: Option<Arc<ApiError>>,
     /// It was there when the step began.
-    original: bool,
+    pub original: bool,
+    /// It took the place of one that had gone.
+    pub returned: bool,
     wave: i64,
 }
 
@@ -84,12 +84,14 @@ pub struct Tracker {
     slots: HashMap<u64, Slot>,
     hasher: RandomState,
     surveyed: bool,
+    inherited: Trail,
 }
 
 impl Tracker {
     pub fn new(trail: Option<&Trail>) -> Self {
         Self {
             lineage: Lineage::from_trail(trail),
+            inherited: trail.cloned().unwrap_or_default(),
             ..Self::default()
         }
     }
@@ -143,6 +145,7 @@ impl Tracker {
         let Survey {
             mut seen,
             placed,
+            applied,
             reach,
             claims_in_use,
             ..
@@ -157,6 +160,7 @@ impl Tracker {
         self.lineage
             .placements
             .retain(|uid, _| !seen.contains_key(uid) || placed.contains_key(uid));
+        self.lineage.applied.extend(applied);
         let mut returns = Vec::new();
         for (uid, mut placement) in placed {
             let Some(Seen { object, .. }) = seen.remove(&uid).map(|seen| *seen) else {
@@ -179,6 +183,11 @@ impl Tracker {
             let wave = placement.wave;
             self.lineage.placements.insert(uid, placement);
             self.put(object, wave, now);
+        }
+        for Return { object, .. } in &returns {
+            self.members
+                .entry(object.uid().clone())
+                .and_modify(|member| member.returned = true);
         }
         if !self.surveyed {
             self.everything.lowest = self.everything.now;
@@ -309,29 +318,45 @@ impl Tracker {
                 .is_some_and(|manager| !self.lineage.marks.contains_key(manager))
     }
 
-    /// The owners of the dependents that remain.
+    /// Deleting it again would only have it made again, until the owner that is being deleted has gone.
+    pub fn waits_for_its_maker(&self, member: &Member) -> bool {
+        let is_root = |ancestor: &Member| {
+            self.get(ancestor.object.uid())
+                .is_some_and(|(_, it)| it.is_root())
+        };
+        member.returned && self.living_ancestors(member.object.uid()).any(is_root)
+    }
+
+    /// What a retry needs in order to find the members that the selection itself will not.
     pub fn trail(&self) -> Trail {
+        if !self.surveyed {
+            return self.inherited.clone();
+        }
         let mut trail = Trail::default();
-        for (member, _) in self
+        let unselected = self
             .iter()
-            .filter(|(_, placement)| placement.role == Role::Dependent && placement.forceable)
-        {
-            let owners = member.object.owners.iter().map(|owner| &owner.uid);
-            for owner in owners.filter(|uid| self.lineage.placements.contains_key(uid)) {
-                if trail.owners.len() < LONGEST_TRAIL {
-                    trail.owners.insert(owner.clone());
-                    trail.reach.include(member.object.id.namespace.as_deref());
-                }
+            .filter(|(_, it)| matches!(it.role, Role::Dependent | Role::Owner) && it.forceable);
+        for (Member { object, .. }, placement) in unselected {
+            let is_kin = |uid: &&Uid| {
+                self.lineage.placements.contains_key(uid) || self.lineage.applied.contains_key(uid)
+            };
+            let mut owners = object
+                .owners
+                .iter()
+                .map(|owner| &owner.uid)
+                .filter(is_kin)
+                .peekable();
+            if trail.owners.len() + trail.stuck.len() >= LONGEST_LIST {
+                break;
+            } else if owners.peek().is_some() {
+                trail.owners.extend(owners.cloned());
+            } else if placement.committed {
+                trail.stuck.insert(object.uid().clone());
             }
+            trail.reach.include(object.id.namespace.as_deref());
         }
         // A cluster-scoped owner that still exists must be seen, or it would count as gone.
         trail.reach.whole_cluster |= self.lineage.reach.whole_cluster;
-        if !self.surveyed {
-            trail = Trail {
-                owners: self.lineage.placements.keys().cloned().collect(),
-                reach: self.lineage.reach.clone(),
-            };
-        }
         trail
     }
 
@@ -355,6 +380,7 @@ impl Tracker {
                 deleted: false,
                 refusal: None,
                 original: !self.surveyed,
+                returned: false,
                 wave,
             }),
         };

@@ -102,3 +102,32 @@ fn a_retry_finds_dependents_whose_owners_went_in_the_first_attempt() {
     resurvey(&mut retry, [pod()]);
     assert_eq!(retry.len(), 1);
 }
+
+#[test]
+fn a_retry_finds_what_was_stuck_in_a_namespace_that_was_forced() {
+    let stuck = || Sample::new("stuck").within("space").terminating();
+    let first = tracking([
+        Sample::of(Builtin::Namespace, "space")
+            .selected()
+            .terminating(),
+        stuck(),
+    ]);
+    let mut retry = Tracker::new(Some(&first.trail()));
+    resurvey(&mut retry, [stuck()]);
+    assert_eq!(retry.len(), 1);
+}
+
+#[test]
+fn what_a_doomed_owner_recreates_is_left_to_go_with_it() {
+    let owner = || Sample::new("owner").selected().terminating();
+    let pod = |generation| {
+        Sample::new("pod")
+            .selected()
+            .owned_by(&["owner"])
+            .with_uid(generation)
+    };
+    let mut tracker = tracking([owner(), pod("1")]);
+    assert!(!tracker.waits_for_its_maker(tracker.get(&uid("1")).unwrap().0));
+    resurvey(&mut tracker, [owner(), pod("2")]);
+    assert!(tracker.waits_for_its_maker(tracker.get(&uid("2")).unwrap().0));
+}
