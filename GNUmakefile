@@ -20,7 +20,7 @@ docs:
 # CASES picks some of them, such as CASES="start 1000".
 bench:
 	$(CARGO) build --locked --release --package terraform-provider-teardown
-	$(CARGO) bench --locked --bench teardown --target-dir $(TARGET_DIR)/bench -- $(abspath $(TARGET_DIR))/release/terraform-provider-teardown $(CASES)
+	$(CARGO) bench --locked --package testbed --bench teardown -- $(abspath $(TARGET_DIR))/release/terraform-provider-teardown $(CASES)
 
 demo:
 	$(CARGO) build --locked --bins

@@ -16,8 +16,6 @@ const LARGEST_UNPACKED: u64 = 256 << 20;
 pub(super) struct Private {
     /// Set only by a destroy plan: the process that made it.
     pub destroy_planned_by: Option<String>,
-    /// Set only by the plan of an update: the resource's id.
-    pub planned_from: Option<String>,
     pub memory: Memory,
 }
 
@@ -91,7 +89,6 @@ mod tests {
     fn format_1_opens_whole() {
         let data = json!({
             "destroy_planned_by": "abc",
-            "planned_from": "def",
             "memory": {
                 "inventories": {"ns/app": {
                     "objects": {"Deployment.apps": {"ns": ["web"]}},

@@ -7,6 +7,7 @@ on_both_clis!(
     edits_and_replacements_tear_nothing_down,
     create_before_destroy_tears_nothing_down,
     opting_in_and_out,
+    a_replacement_that_tears_down_can_still_rebind,
     a_failed_destroy_does_not_arm_a_replacement,
     a_failed_create_leaves_no_state
 );
@@ -169,5 +170,42 @@ fn a_failed_create_leaves_no_state(cli: Cli) -> Result<()> {
         .fails()?
         .omits(&[&stranger.token]);
     assert_eq!(scene.stack.resources()?, NOTHING);
+    Ok(())
+}
+
+fn a_replacement_that_tears_down_can_still_rebind(cli: Cli) -> Result<()> {
+    let scene = Scene::new(cli)?;
+    scene.put("victim-one", &[])?;
+    scene.apply(&anchor(
+        "it",
+        &["teardown_on_replace = true", &step("delete", "victim", &[])],
+    ))?;
+    let (stack, replace) = (&scene.stack, "-replace=teardown_anchor.it");
+    let pin = stack.attributes("teardown_anchor.it")?["cluster_uid"].clone();
+    let elsewhere = stack
+        .state()?
+        .to_string()
+        .replace(&pin.to_string(), "\"another\"");
+    stack.file("terraform.tfstate", &elsewhere)?;
+    stack.apply().arg(replace).succeeds()?;
+    assert_eq!(stack.attributes("teardown_anchor.it")?["cluster_uid"], pin);
+    assert_eq!(scene.writes()?, NOTHING);
+    Ok(())
+}
+
+#[test]
+fn a_renamed_guard_fails_even_if_its_release_is_not_known_yet() -> Result<()> {
+    let scene = Scene::new(Cli::Tofu)?;
+    scene.apply(&guard("old", &["release = \"app\"\nnamespace = \"$NS\""]))?;
+    let renamed = |namespace: &str| {
+        let release = format!("release = terraform_data.name.output\nnamespace = \"{namespace}\"");
+        guard("new", &[&release]) + "resource \"terraform_data\" \"name\" { input = \"app\" }\n"
+    };
+    scene
+        .write(&renamed("$NS"))?
+        .plan()
+        .fails()?
+        .error_mentions(&["moved", "not known yet"]);
+    scene.write(&renamed("elsewhere"))?.plan().succeeds()?;
     Ok(())
 }

@@ -337,8 +337,13 @@ mod tests {
         ]);
         let placed = place(&Lineage::default(), &seen, Descent::All);
         assert_eq!(
-            ancestors(&placed, &uid("a")).collect::<Vec<_>>(),
-            [&uid("b")]
+            ancestors(&placed, &uid("b")).collect::<Vec<_>>(),
+            [&uid("a")]
+        );
+        assert_eq!(
+            ancestors(&placed, &uid("a")).count(),
+            0,
+            "each would hold up the other"
         );
     }
 }

@@ -5,6 +5,8 @@ use super::{Lineage, Seen, Survey, Verdict};
 use crate::plan::builtin::Builtin;
 use crate::plan::object::{Fetched, Metadata, Owner, PROTECT_ANNOTATION, Uid};
 
+const FLUX: &str = "kustomize.toolkit.fluxcd.io";
+
 pub struct Sample(Fetched, Verdict);
 
 pub fn uid(name: &str) -> Uid {
@@ -24,6 +26,7 @@ pub fn survey(lineage: &Lineage, samples: impl IntoIterator<Item = Sample>) -> S
     let mut placed = lineage.roots(&seen, true);
     lineage.descend(&seen, &mut placed, Descent::All, false);
     Survey {
+        applied: lineage.applied_by(&seen, &placed),
         seen,
         placed,
         ..Survey::default()
@@ -58,6 +61,22 @@ impl Sample {
 
     pub fn with_uid(mut self, other: &str) -> Self {
         self.0.metadata.uid = uid(other);
+        self
+    }
+
+    pub fn kustomization(name: &str) -> Self {
+        let mut sample = Self::new(name).finalizers(&["finalizers.fluxcd.io"]);
+        let kind = std::sync::Arc::make_mut(&mut sample.0.kind);
+        (kind.kind, kind.group) = ("Kustomization".into(), FLUX.into());
+        sample
+    }
+
+    pub fn applied_by(mut self, kustomization: &str) -> Self {
+        let labels = [("name", kustomization), ("namespace", "home")];
+        self.0
+            .metadata
+            .labels
+            .extend(labels.map(|(key, value)| (format!("{FLUX}/{key}"), value.into())));
         self
     }
 

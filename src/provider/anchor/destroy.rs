@@ -31,7 +31,7 @@ impl Anchors {
         }
         let private = Private {
             destroy_planned_by: Some(self.process.clone()),
-            ..Private::unmarked(memory)
+            memory,
         }
         .encode();
         Ok(Response {
@@ -51,7 +51,6 @@ impl Anchors {
         let Private {
             destroy_planned_by,
             mut memory,
-            ..
         } = open(&request.private)?;
         if destroy_planned_by.is_none_or(|planner| planner == self.process) {
             let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.teardown_on_replace) else {
@@ -104,13 +103,13 @@ impl Anchors {
 }
 
 /// Warns of what a teardown would delete, and captures what will be unreadable by then.
-pub(super) async fn preview(
+async fn preview(
     anchor: &Anchor,
     session: &Session,
     cancel: &CancellationToken,
     memory: &mut Memory,
 ) -> Vec<Diagnostic> {
-    let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.is_armed()) else {
+    let Some(pin) = &anchor.pin else {
         return Vec::new();
     };
     let look = async { Ok(engine::preview(session.look(pin).await?, &anchor.plan, memory).await) };

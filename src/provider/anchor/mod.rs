@@ -4,7 +4,6 @@ mod arguments;
 mod destroy;
 mod messages;
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -31,9 +30,6 @@ pub(super) struct Anchors {
     process: String,
     has_applied: AtomicBool,
     guard_changes: Mutex<Vec<(Release, Change)>>,
-    /// By id: the state of each resource with `teardown_on_replace` whose update has been planned.
-    /// A replacement is planned again as a create, with nothing of it but the private bytes.
-    replaceable: Mutex<HashMap<String, Value>>,
 }
 
 /// A namespace and a name, either of which may be unknown until the apply.
@@ -53,7 +49,6 @@ impl Default for Anchors {
             process: new_id(),
             has_applied: AtomicBool::new(false),
             guard_changes: Mutex::default(),
-            replaceable: Mutex::default(),
         }
     }
 }
@@ -111,19 +106,14 @@ impl Anchors {
     pub async fn plan(&self, flavor: Flavor, session: &Session, request: PlanRequest) -> Response {
         let outcome = match request.proposed.is_null() {
             true => self.plan_destroy(flavor, session, &request).await,
-            false => self.plan_change(flavor, session, &request).await,
+            false => self.plan_change(flavor, &request),
         };
         or_unchanged(outcome, &request.proposed, &request.private)
     }
 
     /// Every argument updates in place. The marker is always cleared, since it survives a failed
     /// delete and a replacement's delete gets these bytes.
-    async fn plan_change(
-        &self,
-        flavor: Flavor,
-        session: &Session,
-        request: &PlanRequest,
-    ) -> Outcome {
+    fn plan_change(&self, flavor: Flavor, request: &PlanRequest) -> Outcome {
         let mut planned = request.proposed.clone();
         if request.prior.is_null() {
             self.note(flavor, &planned, Change::Create)?;
@@ -138,44 +128,12 @@ impl Anchors {
                 pin.clone()
             },
         );
-        let Private {
-            mut memory,
-            planned_from,
-            ..
-        } = open(&request.private)?;
-        let replaced = self.replaced(&request.prior, planned_from);
-        let diagnostics = match replaced {
-            Some(prior) => {
-                destroy::preview(&flavor.read(&prior)?, session, &request.cancel, &mut memory).await
-            }
-            None => Vec::new(),
-        };
-        let planned_from = request.prior.get("id").as_str().map(String::from);
-        let private = Private {
-            planned_from,
-            ..Private::unmarked(memory)
-        }
-        .encode();
+        let private = Private::unmarked(open(&request.private)?.memory).encode();
         Ok(Response {
             state: planned,
             private,
-            diagnostics,
+            diagnostics: Vec::new(),
         })
-    }
-
-    /// The state of the resource that this plan replaces, if that replacement tears down.
-    fn replaced(&self, prior: &Value, planned_from: Option<String>) -> Option<Value> {
-        let mut replaceable = self
-            .replaceable
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
-        if let (Some(id), Some(true)) = (
-            prior.get("id").as_str(),
-            prior.get("teardown_on_replace").as_bool(),
-        ) {
-            replaceable.insert(id.to_owned(), prior.clone());
-        }
-        replaceable.remove(&planned_from.filter(|_| prior.is_null())?)
     }
 
     /// A renamed guard would drain a release that is meant to stay.

@@ -241,3 +241,15 @@ fn a_refusal_or_another_cluster_is_not_unreachable() -> Result<()> {
     assert!(scene.cluster.writes()?.is_empty());
     Ok(())
 }
+
+#[test]
+fn a_server_that_answers_with_errors_is_not_unreachable() -> Result<()> {
+    for fault in [Fault::Status(500), Fault::Throttle(20)] {
+        let mut scene = Scene::new()?;
+        let (stack, proxy) = skipping_stack(&mut scene)?;
+        proxy.inject(fault, usize::MAX, |_| true);
+        stack.destroy().arg("-refresh=false").fails()?;
+        assert_eq!(stack.resources()?, ["teardown_anchor.this"]);
+    }
+    Ok(())
+}

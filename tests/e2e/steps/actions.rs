@@ -80,3 +80,18 @@ fn a_job_runs_to_its_end_is_removed_and_never_replaces_a_strangers() -> Result<(
     );
     Ok(())
 }
+
+#[test]
+fn a_refused_patch_gives_the_reason_and_not_the_object() -> Result<()> {
+    let site = Site::new("refusedpatch")?;
+    site.cluster.apply_in(
+        &site.namespace,
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {password: hunter2}}",
+    )?;
+    let output = site
+        .run("steps: [{action: patch, kinds: [cm], names: [a], patch: {immutable: maybe}}]")?
+        .fails()?;
+    output.mentions(&["immutable", "bool"]).omits(&["hunter2"]);
+    assert!(!site.report()?.to_string().contains("hunter2"));
+    Ok(())
+}

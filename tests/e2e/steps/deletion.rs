@@ -110,3 +110,22 @@ fn a_dependent_with_another_living_owner_is_not_awaited() -> Result<()> {
     assert_eq!(site.config_maps()?, ["shared", "staying"]);
     Ok(())
 }
+
+#[test]
+fn a_cluster_scoped_object_with_a_namespaced_owner_is_not_awaited() -> Result<()> {
+    let site = Site::new("uncollected")?;
+    let owner = site.config_map("owner", json!({}))?;
+    let crd = Crd::new(&site.cluster.group(), "Planet").cluster_scoped();
+    site.cluster.apply_json(&crd.definition())?;
+    site.cluster.create(&crd.object("selected", &[]))?;
+    let mut uncollected = crd.object("uncollected", &[]);
+    uncollected["metadata"]["ownerReferences"] = owned_by(&owner);
+    site.cluster.create(&uncollected)?;
+    site.run(&format!(
+        "steps: [{{action: delete, kinds: [cm, {}], names: [owner, selected], timeout: 5s}}]",
+        crd.name()
+    ))?
+    .succeeds()?;
+    assert_eq!(site.cluster.names(&crd.name(), "")?, ["uncollected"]);
+    Ok(())
+}

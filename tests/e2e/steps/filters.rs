@@ -101,3 +101,39 @@ fn a_group_wildcard_takes_only_that_group() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn keep_reads_the_kind_of_built_in_objects_and_keys_with_dots() -> Result<()> {
+    let site = Site::new("keep")?;
+    site.config_map("by-kind", json!({}))?;
+    site.widget(
+        "by-label",
+        json!({"labels": {"app.kubernetes.io/name": "db"}}),
+    )?;
+    site.widget("plain", json!({}))?;
+    site.run("steps: [{action: delete, kinds: [cm, WIDGETS], keep: kind=ConfigMap, fields: metadata.labels.app.kubernetes.io/name!=db}]")?
+        .succeeds()?;
+    assert_eq!(site.written("delete")?, ["plain"]);
+    Ok(())
+}
+
+#[test]
+fn a_reference_to_another_tenants_departed_object_is_not_awaited() -> Result<()> {
+    let site = Site::new("tenants")?;
+    site.widget(
+        "theirs",
+        json!({"spec": {"config": "long-gone"}, "finalizers": [HOLD]}),
+    )?;
+    site.cluster.delete(&site.crd.name(), &site.key("theirs"))?;
+    let steps = |filter: &str| {
+        format!(
+            "steps: [{{name: configs, kinds: [cm], names: [long-*], {filter}}},
+                     {{kinds: [WIDGETS], refers_to: configs, via: spec.config, timeout: 1s}}]"
+        )
+    };
+    site.run(&steps("labels: team=a"))?.succeeds()?;
+    site.run(&steps(""))?
+        .fails()?
+        .mentions(&[&site.key("theirs")]);
+    Ok(())
+}

@@ -131,3 +131,33 @@ fn what_a_doomed_owner_recreates_is_left_to_go_with_it() {
     resurvey(&mut tracker, [owner(), pod("2")]);
     assert!(tracker.waits_for_its_maker(tracker.get(&uid("2")).unwrap().0));
 }
+
+#[test]
+fn the_pods_of_what_flux_applied_count_once_it_is_gone() {
+    let pod = || Sample::new("pod").owned_by(&["deployment"]);
+    let mut tracker = tracking([
+        Sample::kustomization("app").selected(),
+        Sample::new("deployment").applied_by("app"),
+        pod(),
+    ]);
+    assert_eq!(tracker.len(), 1);
+    resurvey(&mut tracker, [pod().terminating()]);
+    assert_eq!(tracker.members.keys().collect::<Vec<_>>(), [&uid("pod")]);
+}
+
+#[test]
+fn a_namespace_does_not_hold_up_the_kustomization_inside_that_applied_it() {
+    let namespace = || {
+        Sample::of(Builtin::Namespace, "home")
+            .terminating()
+            .applied_by("flux")
+    };
+    let flux = || Sample::kustomization("flux").terminating();
+    for samples in [
+        [namespace().selected(), flux()],
+        [namespace(), flux().selected()],
+        [namespace().selected(), flux().selected()],
+    ] {
+        assert_eq!(tracking(samples).living_ancestors(&uid("home")).count(), 0);
+    }
+}
