@@ -7,10 +7,9 @@ use super::step::Tracker;
 use super::{StepError, explain};
 use crate::cluster::Cluster;
 use crate::plan::object::Object;
-use crate::plan::policy::Policy;
 use crate::plan::report::Blockage;
 use crate::plan::selection::Selection;
-use crate::plan::step::{Action, Step};
+use crate::plan::step::Step;
 
 pub struct Diagnosis {
     /// What was selected and holds nothing else up, each with all that it waits for.
@@ -24,7 +23,7 @@ pub async fn diagnose(
     cluster: &Cluster,
     selections: Vec<Selection>,
 ) -> Result<Diagnosis, StepError> {
-    let step = Step::new(Action::Wait, selections, Policy::default());
+    let step = Step::looking_at(selections);
     let (facts, mut tracker) = (Facts::default(), Tracker::default());
     let (mut survey, _) = Surveyor::new(cluster, &step, &facts)
         .survey(&tracker.lineage, &[])

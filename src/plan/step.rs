@@ -108,6 +108,11 @@ impl Step {
         }
     }
 
+    /// A step that is only surveyed.
+    pub fn looking_at(selections: Vec<Selection>) -> Self {
+        Self::new(Action::Wait, selections, Policy::default())
+    }
+
     pub fn deletion(&self) -> Option<&Deletion> {
         match &self.action {
             Action::Delete(deletion) => Some(deletion),

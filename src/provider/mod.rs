@@ -2,6 +2,7 @@
 
 mod anchor;
 mod input;
+mod outcome;
 mod pinned;
 mod private;
 mod ready;

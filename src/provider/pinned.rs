@@ -4,6 +4,7 @@
 use tokio_util::sync::CancellationToken;
 
 use super::input::{error, new_id, warning};
+use super::outcome::interrupted;
 use super::session::{NoCluster, Session};
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
 use crate::plugin::{Diagnostic, PlanRequest, Value};
@@ -75,8 +76,4 @@ pub(super) async fn look<'a>(
             .is_mismatch()
             .then(|| warning(&summary, &format!("{cause}.{REBIND}")))
     })
-}
-
-pub(super) fn interrupted() -> Vec<Diagnostic> {
-    vec![error("Interrupted", "The resource was not changed.")]
 }

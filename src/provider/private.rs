@@ -1,12 +1,16 @@
-//! The private bytes of an anchor or guard: JSON, gzipped. Every later release must open them.
+//! A resource's private bytes: JSON, gzipped. Every later release must open them.
 
 use std::io::{BufReader, Read};
+use std::sync::LazyLock;
 
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use serde::{Deserialize, Serialize};
 
+use super::input::new_id;
 use crate::engine::Memory;
+
+static PROCESS: LazyLock<String> = LazyLock::new(new_id);
 
 const VERSION: u32 = 1;
 const LARGEST_UNPACKED: u64 = 256 << 20;
@@ -15,7 +19,7 @@ const LARGEST_UNPACKED: u64 = 256 << 20;
 #[serde(default)]
 pub(super) struct Private {
     /// Set only by a destroy plan: the process that made it.
-    pub destroy_planned_by: Option<String>,
+    destroy_planned_by: Option<String>,
     pub memory: Memory,
 }
 
@@ -34,6 +38,22 @@ pub(super) enum PrivateError {
 }
 
 impl Private {
+    /// Only for a destroy plan.
+    pub fn marked(memory: Memory) -> Self {
+        Self {
+            destroy_planned_by: Some(PROCESS.clone()),
+            memory,
+        }
+    }
+
+    /// Terraform plans a destroy in one process and applies it in another. Only the old half of a
+    /// `create_before_destroy` replacement is planned by the process that deletes it.
+    pub fn is_planned_destroy(&self) -> bool {
+        self.destroy_planned_by
+            .as_ref()
+            .is_some_and(|planner| *planner != *PROCESS)
+    }
+
     pub fn unmarked(memory: Memory) -> Self {
         Self {
             memory,

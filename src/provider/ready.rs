@@ -5,8 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::anchor::{Outcome, or_unchanged};
 use super::input::{Input, diagnostics, error, warning};
+use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::pinned;
 use super::session::Session;
 use crate::helm::readiness::{self, Finding};
@@ -123,7 +123,7 @@ async fn wait(session: &Session, request: &ApplyRequest) -> Outcome {
         .cancel
         .run_until_cancelled(readiness::wait(writer, &release, limit))
         .await;
-    let unproven = outcome.ok_or_else(pinned::interrupted)?.map_err(|cause| {
+    let unproven = outcome.ok_or_else(interrupted)?.map_err(|cause| {
         vec![error(
             &format!("The Helm release {release} is not ready"),
             &cause.to_string(),

@@ -1,14 +1,13 @@
 //! `teardown_usage`: the API server refuses to delete one object while another exists.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::anchor::{Outcome, or_unchanged};
-use super::input::{Input, diagnostics, error, new_id, warning};
+use super::input::{Input, diagnostics, error, warning};
+use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::pinned;
 use super::private::Private;
 use super::session::{NoCluster, Session};
@@ -21,9 +20,6 @@ use crate::run::OnUnreachable;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const SIDES: [&str; 2] = ["of", "by"];
-
-/// A destroy that this process planned itself is the old half of a `create_before_destroy`.
-static PROCESS: LazyLock<String> = LazyLock::new(new_id);
 
 /// Makes the API server refuse to delete `of` while `by` exists. Its destroy lifts that.
 #[derive(Deserialize, JsonSchema)]
@@ -137,10 +133,10 @@ pub(super) fn plan(request: &PlanRequest) -> Response {
     if needs_revision(&request.prior, &state) {
         state.set("policy", Value::UNKNOWN);
     }
-    let destroy_planned_by = state.is_null().then(|| PROCESS.clone());
-    let private = Private {
-        destroy_planned_by,
-        ..Private::default()
+    let private = if state.is_null() {
+        Private::marked(Default::default())
+    } else {
+        Private::default()
     }
     .encode();
     Response {
@@ -156,7 +152,7 @@ pub(super) async fn apply(session: &Session, request: ApplyRequest) -> Response 
             .cancel
             .run_until_cancelled(delete(session, &request))
             .await;
-        outcome.unwrap_or_else(|| Err(pinned::interrupted()))
+        outcome.unwrap_or_else(|| Err(interrupted()))
     } else {
         store(session, &request).await
     };
@@ -236,10 +232,7 @@ async fn delete(session: &Session, request: &ApplyRequest) -> Outcome {
     if options.skip {
         return left(&NoCluster::Skipped);
     }
-    let planner = Private::decode(&request.private)
-        .ok()
-        .and_then(|it| it.destroy_planned_by);
-    let is_replacement = planner.is_none_or(|planner| planner == *PROCESS);
+    let is_replacement = !Private::decode(&request.private).is_ok_and(|it| it.is_planned_destroy());
     let may_skip = |cause: &NoCluster| {
         options.on_unreachable == OnUnreachable::Skip
             && matches!(cause, NoCluster::Connect(cause) if matches!(**cause, ConnectError::Unreachable { .. }))

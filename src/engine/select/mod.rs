@@ -3,6 +3,7 @@
 mod claims;
 mod clause;
 mod facts;
+mod family;
 mod lineage;
 mod listing;
 mod matcher;
@@ -14,7 +15,8 @@ mod threat;
 mod tree;
 
 pub(super) use facts::{Facts, Referent, Referents};
-pub(super) use lineage::{Lineage, Objects, Placement, Role, ancestors};
+pub(super) use family::family;
+pub(super) use lineage::{Lineage, Placement, Role, ancestors};
 pub(super) use listing::{Listing, Source};
 pub(super) use matcher::{Matcher, Seen, Verdict};
 pub(super) use survey::{Survey, Surveyor};

@@ -29,11 +29,7 @@ impl Anchors {
             self.note(flavor, &request.prior, Change::Destroy)?;
             diagnostics = preview(&anchor, session, &request.cancel, &mut memory).await;
         }
-        let private = Private {
-            destroy_planned_by: Some(self.process.clone()),
-            memory,
-        }
-        .encode();
+        let private = Private::marked(memory).encode();
         Ok(Response {
             state: Value::Null,
             private,
@@ -48,11 +44,8 @@ impl Anchors {
         request: &ApplyRequest,
     ) -> Outcome {
         let mut anchor = flavor.read(&request.prior)?;
-        let Private {
-            destroy_planned_by,
-            mut memory,
-        } = open(&request.private)?;
-        if destroy_planned_by.is_none_or(|planner| planner == self.process) {
+        let private = open(&request.private)?;
+        if !private.is_planned_destroy() {
             let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.teardown_on_replace) else {
                 tracing::info!(
                     "{} is being replaced, so nothing is torn down",
@@ -71,6 +64,7 @@ impl Anchors {
                 });
             }
         }
+        let mut memory = private.memory;
         anchor.plan.apply_overrides(&session.options.overrides);
         let report = tear_down(&anchor, session, request, &mut memory).await;
         let mut diagnostics = if anchor.enabled {

@@ -15,6 +15,7 @@ use arguments::Anchor;
 pub(super) use arguments::Flavor;
 
 use super::input::{error, new_id, warning};
+use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::private::Private;
 use super::session::Session;
 use crate::engine::{self, Memory};
@@ -24,10 +25,8 @@ use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response
 const LOOK_LIMIT: Duration = Duration::from_secs(120);
 
 /// What one provider process knows across resources.
+#[derive(Default)]
 pub(super) struct Anchors {
-    /// Terraform plans a destroy in one process and applies it in another. Only the old half of a
-    /// `create_before_destroy` replacement is planned by the process that deletes it.
-    process: String,
     has_applied: AtomicBool,
     guard_changes: Mutex<Vec<(Release, Change)>>,
 }
@@ -41,33 +40,12 @@ enum Change {
     Destroy,
 }
 
-pub(super) type Outcome = Result<Response, Vec<Diagnostic>>;
-
-impl Default for Anchors {
-    fn default() -> Self {
-        Self {
-            process: new_id(),
-            has_applied: AtomicBool::new(false),
-            guard_changes: Mutex::default(),
-        }
-    }
-}
-
 fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
     Private::decode(bytes).map_err(|cause| {
         vec![error(
             "Cannot read this resource's private state",
             &format!("The stored bytes are unusable: {cause}."),
         )]
-    })
-}
-
-/// On an error, what Terraform had stays as it was.
-pub(super) fn or_unchanged(outcome: Outcome, state: &Value, private: &[u8]) -> Response {
-    outcome.unwrap_or_else(|diagnostics| Response {
-        state: state.clone(),
-        private: private.to_vec(),
-        diagnostics,
     })
 }
 
@@ -207,7 +185,7 @@ async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Out
                 .await
             {
                 Some(identified) => identified.map_err(|cause| vec![messages::unbound(&cause)])?,
-                None => return Err(vec![error("Interrupted", "The resource was not changed.")]),
+                None => return Err(interrupted()),
             };
             // What a replaced resource remembered may be of another cluster.
             let nothing = Memory::default();

@@ -1,19 +1,20 @@
 //! What remains of a step, kept current from surveys and watches. Pure.
 
+mod arrivals;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use tokio::time::Instant;
+
+use arrivals::Arrivals;
+pub use arrivals::Return;
 
 use crate::cluster::ApiError;
 use crate::engine::memory::{LONGEST_LIST, Trail};
 use crate::engine::select::{Lineage, Placement, Role, Seen, Survey, Verdict, ancestors};
 use crate::plan::builtin::Builtin;
 use crate::plan::object::{Identity, Manager, Object, Uid};
-
-/// An object may come back twice, as when a controller had one change still in hand.
-const RETURNS_TOLERATED: u32 = 2;
 
 #[derive(Debug)]
 pub struct Member {
@@ -53,19 +54,6 @@ impl Gauge {
     }
 }
 
-/// The objects that take each other's place: those of one name, or of one generated name.
-#[derive(Debug, Default)]
-struct Slot {
-    originals: u32,
-    returns: u32,
-}
-
-#[derive(Debug)]
-pub struct Return {
-    pub object: Object,
-    pub keeps_coming_back: bool,
-}
-
 #[derive(Debug, Default)]
 pub struct Tracker {
     pub lineage: Lineage,
@@ -81,8 +69,7 @@ pub struct Tracker {
     everything: Gauge,
     /// Kept apart, so that a late arrival cannot hide the progress of these.
     originals: Gauge,
-    slots: HashMap<u64, Slot>,
-    hasher: RandomState,
+    arrivals: Arrivals,
     surveyed: bool,
     inherited: Trail,
 }
@@ -171,7 +158,14 @@ impl Tracker {
             }
             placement.committed |= object.is_terminating() && placement.role != Role::Holder;
             if placement.role == Role::Target && !self.members.contains_key(&uid) {
-                returns.extend(self.count_arrival(&object, &placement));
+                let owner_is_leaving = placement
+                    .parent
+                    .as_ref()
+                    .is_some_and(|it| self.members.contains_key(it));
+                returns.extend(
+                    self.arrivals
+                        .count(&object, !self.surveyed, owner_is_leaving),
+                );
             }
             if !object.finalizers.is_empty() {
                 self.lineage.marks.extend(
@@ -196,32 +190,6 @@ impl Tracker {
         (self.lineage.reach, self.claims_in_use) = (reach, claims_in_use);
         (self.surveyed, self.outdated, self.alarmed) = (true, false, false);
         returns
-    }
-
-    fn count_arrival(&mut self, object: &Object, placement: &Placement) -> Option<Return> {
-        let id = &object.id;
-        let name = object.generate_name.as_ref().unwrap_or(&id.name);
-        let slot = self
-            .slots
-            .entry(
-                self.hasher
-                    .hash_one((&id.kind.plural, &id.kind.group, &id.namespace, name)),
-            )
-            .or_default();
-        if !self.surveyed || slot.originals == 0 {
-            slot.originals += 1;
-            return None;
-        }
-        // An owner that is itself on its way out will soon stop.
-        let owner_is_leaving = placement
-            .parent
-            .as_ref()
-            .is_some_and(|parent| self.members.contains_key(parent));
-        slot.returns += u32::from(!owner_is_leaving);
-        Some(Return {
-            object: object.clone(),
-            keeps_coming_back: slot.returns > slot.originals * RETURNS_TOLERATED,
-        })
     }
 
     /// Takes in one object from a watch or a single read.
