@@ -15,16 +15,16 @@ type Case = fn(&Path) -> Result<()>;
 
 const CASES: [(&str, Case); 11] = [
     ("start", footprint::start),
-    ("1000", |binary| throughput::stuck(binary, 1_000, 5)),
-    ("10000", |binary| throughput::stuck(binary, 10_000, 3)),
-    ("50000", |binary| throughput::stuck(binary, 50_000, 1)),
-    ("kubectl", |_| throughput::kubectl_loops()),
+    ("shared", footprint::sharing),
+    ("state", footprint::state_size),
     ("large", throughput::large_objects),
+    ("50000", |binary| throughput::stuck(binary, 50_000, 1)),
+    ("10000", |binary| throughput::stuck(binary, 10_000, 1)),
+    ("1000", |binary| throughput::stuck(binary, 1_000, 5)),
+    ("kubectl", |_| throughput::kubectl_loops()),
     ("latency", blocked::latency),
     ("idle", blocked::idle_requests),
     ("kinds", many_kinds::run),
-    ("shared", footprint::sharing),
-    ("state", footprint::state_size),
 ];
 
 fn main() -> Result<()> {

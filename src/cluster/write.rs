@@ -116,9 +116,7 @@ impl<'a> Writer<'a> {
         dry_run: bool,
     ) -> Result<Fetched, ApiError> {
         let url = path(kind, namespace, None) + if dry_run { "?dryRun=All" } else { "" };
-        let reply = self
-            .send(kind, Method::POST, &url, body, Detail::Whole)
-            .await?;
+        let reply = self.send(kind, Method::POST, &url, body).await?;
         parse(kind, &reply, Detail::Whole)
     }
 
@@ -138,9 +136,7 @@ impl<'a> Writer<'a> {
             let method = method.clone();
             async move {
                 let url = path(&kind, id.namespace.as_deref(), Some(&id.name)) + suffix;
-                self.send(&kind, method, &url, body, Detail::Metadata)
-                    .await
-                    .map(drop)
+                self.send(&kind, method, &url, body).await.map(drop)
             }
         };
         self.cluster
@@ -154,15 +150,14 @@ impl<'a> Writer<'a> {
         method: Method,
         url: &str,
         body: &Value,
-        reply: Detail,
     ) -> Result<Vec<u8>, ApiError> {
         let content_type = if method == Method::PATCH {
             MERGE_PATCH
         } else {
             JSON
         };
-        let request =
-            request(method, url, reply.accept()).header(header::CONTENT_TYPE, content_type);
+        // Asking for only the metadata in the reply costs the server more than it saves.
+        let request = request(method, url, JSON).header(header::CONTENT_TYPE, content_type);
         match self
             .cluster
             .exchange(request, body.to_string().into_bytes())

@@ -51,8 +51,8 @@ impl Queue {
             .is_some_and(|task| task.purpose == Purpose::Force)
     }
 
-    pub fn has_untried(&self) -> bool {
-        !self.ready.is_empty()
+    pub fn untried(&self) -> usize {
+        self.ready.len()
     }
 
     pub fn next_retry(&self) -> Option<Instant> {

@@ -129,3 +129,31 @@ fn a_cluster_scoped_object_with_a_namespaced_owner_is_not_awaited() -> Result<()
     assert_eq!(site.cluster.names(&crd.name(), "")?, ["uncollected"]);
     Ok(())
 }
+
+#[test]
+fn a_bulk_of_objects_costs_one_write_each_and_still_gets_its_timeout() -> Result<()> {
+    let site = Site::new("bulk")?;
+    for index in 0..150 {
+        site.config_map(
+            &format!("c{index}"),
+            json!({"labels": {"bulk": "yes"}, "finalizers": [HOLD]}),
+        )?;
+    }
+    site.run("steps: [{action: delete, kinds: [cm], labels: bulk, timeout: 2s, force_finalizers: ['*']}]")?.succeeds()?;
+    assert!(site.config_maps()?.is_empty());
+    let writes = site.cluster.writes()?;
+    let (deletes, forces) = writes.split_at(150);
+    assert_eq!(
+        forces
+            .iter()
+            .filter(|write| write.patches_finalizers())
+            .count(),
+        writes.len() - 150
+    );
+    assert_eq!(
+        (forces.len(), site.reported(0, "forced")?.len()),
+        (150, 150)
+    );
+    assert!(forces[0].time >= deletes[149].time + seconds(2));
+    Ok(())
+}

@@ -22,6 +22,7 @@ use crate::plan::step::Action;
 use crate::plan::words::{count, first_few};
 
 const TICK: Duration = Duration::from_secs(1);
+const BULK: usize = 100;
 /// About three seconds of tries, which is enough for a repair to take effect.
 const FORCE_ATTEMPTS: u8 = 7;
 
@@ -37,6 +38,10 @@ struct Pending {
 impl Driver<'_> {
     pub(super) async fn work(&mut self, mut round: Round<'_>) -> Result<(), StepError> {
         let (cx, cluster) = (self.cx, self.cx.writer.cluster());
+        if self.is_bulk(&round.queue) {
+            round.watched.clear();
+            self.tracker.outdated = true;
+        }
         let mut watches = select_all(
             round
                 .watched
@@ -86,7 +91,7 @@ impl Driver<'_> {
                 }
                 let wants_survey = (self.tracker.outdated || pending.watch_failed)
                     && !forcing
-                    && !round.queue.has_untried();
+                    && round.queue.untried() == 0;
                 let due = [
                     wants_survey.then_some(round.next_survey),
                     round.settled_at.or((!forcing).then(|| self.stall.due())),
@@ -122,6 +127,16 @@ impl Driver<'_> {
                 () = sleep_until(wake) => {}
             }
         }
+    }
+
+    /// A watch would make the server report each of our own writes back. One survey afterwards is
+    /// cheaper, and enough if there is no dependent to look out for and nothing to retry.
+    fn is_bulk(&self, queue: &Queue) -> bool {
+        queue.untried() >= BULK
+            && self
+                .tracker
+                .iter()
+                .all(|(member, it)| it.is_root() && member.refusal.is_none())
     }
 
     fn changed(
@@ -223,7 +238,7 @@ impl Driver<'_> {
             (Purpose::Act, Action::Patch(_)) => self.tracker.finish(object.uid()),
             (Purpose::Act, _) => {
                 self.expects_returns |= self.tracker.has_outside_maker(object);
-                self.tracker.deleted(object.uid());
+                self.tracker.deleted(object.uid(), now);
             }
         }
     }

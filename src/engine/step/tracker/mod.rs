@@ -35,7 +35,8 @@ pub struct Member {
 impl Member {
     /// Falls with each stage on the way out.
     fn weight(&self) -> usize {
-        1 + self.object.finalizers.len() + usize::from(!self.object.is_terminating())
+        1 + self.object.finalizers.len()
+            + usize::from(!self.object.is_terminating() && !self.deleted)
     }
 }
 
@@ -254,13 +255,20 @@ impl Tracker {
         self.outdated |= self.claims_in_use.remove(uid).is_some();
     }
 
-    pub fn deleted(&mut self, uid: &Uid) {
-        if let (Some(member), Some(placement)) = (
-            self.members.get_mut(uid),
-            self.lineage.placements.get_mut(uid),
-        ) {
-            (member.deleted, member.refusal, placement.committed) = (true, None, true);
+    /// Our delete was accepted, which is as far along as being seen terminating.
+    pub fn deleted(&mut self, uid: &Uid, now: Instant) {
+        let Some(mut member) = self.take(uid) else {
+            return;
+        };
+        if !member.object.is_terminating() {
+            member.since = now;
         }
+        (member.deleted, member.refusal) = (true, None);
+        self.lineage
+            .placements
+            .entry(uid.clone())
+            .and_modify(|it| it.committed = true);
+        self.insert(member);
     }
 
     pub fn finish(&mut self, uid: &Uid) {
@@ -352,9 +360,13 @@ impl Tracker {
                 wave,
             }),
         };
+        self.insert(member);
+    }
+
+    fn insert(&mut self, member: Box<Member>) {
         self.everything.now += member.weight();
         self.originals.now += if member.original { member.weight() } else { 0 };
-        *self.per_wave.entry(wave).or_default() += 1;
+        *self.per_wave.entry(member.wave).or_default() += 1;
         self.members.insert(member.object.uid().clone(), member);
     }
 
