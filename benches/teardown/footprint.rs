@@ -1,10 +1,13 @@
 //! What the provider costs by being there: its start, its connections and its state.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use base64::prelude::*;
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use testbed::*;
 
 use crate::measure::*;
@@ -61,29 +64,31 @@ fn start_of(binary: &Path) -> Result<String> {
     ))
 }
 
-fn install(cluster: &Cluster, namespace: &str, release: &str, objects: usize) -> Result<()> {
+fn install(
+    cluster: &Cluster,
+    namespace: &str,
+    release: &str,
+    objects: usize,
+    flags: &[&str],
+) -> Result<Output> {
     let template = format!(
         "{{{{- range until {objects} }}}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {release}-{{{{ . | toString | sha256sum | trunc 8 }}}}\n{{{{- end }}}}\n"
     );
     let chart = Chart::new()?.file("templates/all.yaml", template)?;
-    let helm = cluster.tool("helm")?.args([
-        "install",
-        release,
-        "-n",
-        namespace,
-        "--qps=1000",
-        "--burst-limit=1000",
-    ]);
-    helm.arg(chart.path())
-        .limit(seconds(900))
+    cluster
+        .tool("helm")?
+        .args(["install", release, "-n", namespace])
+        .args(flags)
+        .arg(chart.path())
         .succeeds()
-        .map(drop)
 }
 
 pub fn sharing(binary: &Path) -> Result<()> {
     let cluster = Cluster::builder().without_controller_manager().start()?;
     let (namespace, scratch) = (cluster.namespace("bench")?, Scratch::new("exec")?);
-    (0..10).try_for_each(|index| install(&cluster, &namespace, &format!("r{index}"), 1))?;
+    (0..10).try_for_each(|index| {
+        install(&cluster, &namespace, &format!("r{index}"), 1, &[]).map(drop)
+    })?;
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": cluster.provider().token}});
     let runs = scratch.write("runs", "")?;
     let plugin = scratch.script(
@@ -149,11 +154,29 @@ pub fn sharing(binary: &Path) -> Result<()> {
 pub fn state_size(binary: &Path) -> Result<()> {
     let cluster = quiet_cluster([])?;
     let namespace = cluster.namespace("bench")?;
-    install(&cluster, &namespace, "large", 5000)?;
+    // Only the record matters, and Helm would send all 5,000 objects at once.
+    let release = install(
+        &cluster,
+        &namespace,
+        "large",
+        5000,
+        &["--dry-run=client", "--output=json"],
+    )?
+    .stdout;
+    let mut packed = Vec::new();
+    GzEncoder::new(release.as_bytes(), Compression::fast()).read_to_end(&mut packed)?;
+    let labels = json!({"owner": "helm", "name": "large", "version": "1"});
+    cluster.create(&json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "sh.helm.release.v1.large.v1", "namespace": namespace, "labels": labels},
+        "stringData": {"release": BASE64_STANDARD.encode(packed)},
+    }))?;
     let stack = Stack::new(Cli::Tofu, binary)?.on(&cluster)?;
     stack.write(&format!("resource \"teardown_anchor\" \"it\" {{\n step {{\n helm_releases = [\"{namespace}/large\"]\n }}\n}}"))?;
     stack.apply().succeeds()?;
     let bytes = stack.state()?.to_string().len();
+    ensure!(bytes > 5000, "the inventory was not captured");
     row(
         "state for a release of 5000 objects with random names",
         &format!("{} kB", bytes / 1000),
