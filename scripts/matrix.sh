@@ -29,6 +29,9 @@ row() {
 }
 
 on_tofu=("${cases[@]/%/::tofu}" "${pool_cases[@]/%/::tofu}")
+# The helm-release module needs a newer Helm provider than this.
+row "terraform=1.3.9 opentofu=1.9.1 kubernetes-server=1.20.1 terraform-provider-helm=2.3.0" \
+  "${cases[@]/%/::tofu}" "${cases[@]/%/::terraform}" uninstall::nodes_outlast_terminating_pods::tofu
 row "terraform=1.3.9 opentofu=1.9.1 kubernetes-server=1.21.2 terraform-provider-helm=2.17.0" \
   "${on_tofu[@]}" "${cases[@]/%/::terraform}"
 row "" "${on_tofu[@]}" "${cases[@]/%/::terraform}" "${pool_cases[@]/%/::terraform}"
