@@ -55,9 +55,9 @@ variable "consumers" {
 }
 
 variable "drain" {
-  description = "What the guard deletes before the uninstall: release, all or none."
+  description = "What the guard deletes before the uninstall: release, all or none. Null is the guard's own default, which does no worse than Helm alone."
   type        = string
-  default     = "release"
+  default     = null
 }
 
 variable "delete_owners" {

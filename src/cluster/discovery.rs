@@ -10,6 +10,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::request::{JSON, request, with_retries};
+use super::startup::{Startup, still_starting};
 use super::{ApiError, Cluster};
 use crate::plan::kinds::{Kind, Served};
 
@@ -102,7 +103,7 @@ impl Cluster {
                 None => with_retries(|| self.document("/api", None)).await,
             }
         };
-        let groups = with_retries(|| self.document("/apis", cache.groups.as_ref()));
+        let groups = with_retries(|| self.groups(cache.groups.as_ref()));
         let (core, groups) = try_join(core, groups).await?;
         let served = Arc::new(Served {
             kinds: [&core.served.kinds[..], &groups.served.kinds].concat(),
@@ -114,6 +115,25 @@ impl Cluster {
             served: Some((began, served.clone())),
         };
         Ok(served)
+    }
+
+    /// A server that is starting lists too few groups, so a new list counts only if the server had
+    /// finished before it was asked.
+    async fn groups(&self, cached: Option<&Document>) -> Result<Document, ApiError> {
+        if let Some(cached) = cached {
+            let now = self.document("/apis", Some(cached)).await?;
+            if (&now.served.kinds, &now.served.unavailable)
+                == (&cached.served.kinds, &cached.served.unavailable)
+            {
+                return Ok(now);
+            }
+        }
+        let before = self.startup().await?;
+        let groups = self.document("/apis", None).await?;
+        if before == Startup::NotTold && self.startup().await? != before {
+            return Err(still_starting());
+        }
+        Ok(groups)
     }
 
     async fn document(&self, root: &str, cached: Option<&Document>) -> Result<Document, ApiError> {

@@ -6,9 +6,10 @@ use std::time::Duration;
 use http::Method;
 use tokio::time::{Instant, timeout_at};
 
+use super::connection::Identifying;
 use super::read::parse;
 use super::request::{collect, path, request};
-use super::{ApiError, Backoff, Cluster, Detail, Trouble, Writer};
+use super::{ApiError, Cluster, Detail, Trouble, Writer, retry};
 use crate::plan::builtin::Builtin;
 use crate::plan::duration::Span;
 use crate::plan::object::Fetched;
@@ -75,7 +76,7 @@ impl Cluster {
         home: Option<&str>,
         patience: Duration,
     ) -> Result<ClusterPin, ConnectError> {
-        match (self.pin_by(SYSTEM, patience).await, home) {
+        let found = match (self.pin_by(SYSTEM, patience).await, home) {
             (
                 Err(ConnectError::Refused {
                     cause: ApiError::Status { code: 403, .. },
@@ -84,10 +85,13 @@ impl Cluster {
                 Some(home),
             ) => self.pin_by(home, patience).await,
             (outcome, _) => outcome,
-        }
+        }?;
+        self.connection.pin(&found.namespace, &found.uid).await;
+        Ok(found)
     }
 
-    /// Gives the means to write, only if this is the pinned cluster.
+    /// Gives the means to write, only if this is the pinned cluster. From then on each new
+    /// connection must show the same pin before it is used.
     pub async fn verify(
         &self,
         pin: &ClusterPin,
@@ -102,6 +106,7 @@ impl Cluster {
                 found: found.uid,
             });
         }
+        self.connection.pin(&pin.namespace, &pin.uid).await;
         Ok(Writer::new(self))
     }
 
@@ -119,17 +124,14 @@ impl Cluster {
             });
         }
         let give_up = Instant::now() + patience;
-        let mut backoff = Backoff::default();
         let mut cause = ApiError::no_answer("no answer");
-        let attempts = async {
-            loop {
-                match self.probe(&namespace).await {
-                    Err(error) if error.is_transient() => cause = error,
-                    outcome => return outcome,
-                }
-                backoff.pause().await;
-            }
-        };
+        let attempts = retry(
+            || self.probe(&namespace),
+            |error, _| {
+                cause = error.clone();
+                error.is_transient()
+            },
+        );
         match timeout_at(give_up, attempts).await {
             Ok(Ok(Some(found))) => Ok(ClusterPin {
                 namespace,
@@ -159,7 +161,8 @@ impl Cluster {
             Method::GET,
             &path(kind, None, Some(namespace)),
             Detail::Metadata.accept(),
-        );
+        )
+        .extension(Identifying);
         match self.open(request, Vec::new()).await {
             Ok(reply) => {
                 parse(kind, &collect(reply.into_body()).await?, Detail::Metadata).map(Some)

@@ -7,7 +7,10 @@ mod error;
 mod identity;
 mod items;
 mod read;
+mod redaction;
 mod request;
+mod retry;
+mod startup;
 mod watch;
 mod write;
 
@@ -22,7 +25,10 @@ use connection::{Connection, Settings};
 pub use error::{ApiError, Trouble};
 pub use identity::{ClusterPin, ConnectError};
 pub use read::{Detail, Listed, Query};
-pub use request::Backoff;
+pub(crate) use redaction::without_refusal;
+pub use retry::Backoff;
+pub(crate) use retry::retry;
+pub(crate) use startup::still_starting;
 pub use watch::Change;
 pub use write::{DeleteOptions, Writer};
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::items::ItemSplitter;
 use super::request::{JSON, next_chunk, path, request, with_retries};
 use super::{ApiError, Cluster, Trouble};
+use crate::lock::locked;
 use crate::plan::kinds::Kind;
 use crate::plan::object::{Fetched, Identity, Metadata};
 
@@ -259,11 +260,7 @@ impl Cluster {
         if detail == Detail::Whole || kind.other_versions.is_empty() {
             return attempt(kind.clone()).await;
         }
-        let remembered = || {
-            self.working_versions
-                .lock()
-                .unwrap_or_else(|it| it.into_inner())
-        };
+        let remembered = || locked(&self.working_versions);
         let mut versions: Vec<_> = [&kind.version]
             .into_iter()
             .chain(&kind.other_versions)
@@ -328,16 +325,5 @@ impl Cluster {
             .exchange(request(Method::GET, &url, "*/*"), Vec::new())
             .await?;
         Ok(String::from_utf8_lossy(reply.body()).into_owned())
-    }
-
-    /// False while an API server that has just started is still loading its CRDs.
-    pub async fn is_ready(&self) -> bool {
-        match self
-            .exchange(request(Method::GET, "/readyz", "*/*"), Vec::new())
-            .await
-        {
-            Ok(_) => true,
-            Err(error) => !error.is_inconclusive(),
-        }
     }
 }

@@ -7,9 +7,10 @@ use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{ApiError, Cluster, Trouble};
+use super::{ApiError, Cluster, Trouble, retry};
+use crate::lock::locked;
 use crate::plan::kinds::Kind;
 
 /// Above the 30 s that an admission or conversion webhook may take to fail.
@@ -20,38 +21,6 @@ const READ_ATTEMPTS: usize = 4;
 const UNSAFE_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub(super) const JSON: &str = "application/json";
-
-/// Pauses that double from 50 ms up to a limit.
-#[derive(Clone, Debug)]
-pub struct Backoff {
-    next: Duration,
-    longest: Duration,
-}
-
-impl Backoff {
-    pub fn up_to(longest: Duration) -> Self {
-        Self {
-            next: Duration::from_millis(50),
-            longest,
-        }
-    }
-
-    pub fn next_pause(&mut self) -> Duration {
-        let pause = self.next.min(self.longest);
-        self.next = pause * 2;
-        pause
-    }
-
-    pub async fn pause(&mut self) {
-        sleep(self.next_pause()).await;
-    }
-}
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self::up_to(Duration::from_secs(1))
-    }
-}
 
 pub(super) fn path(kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> String {
     let root = if kind.group.is_empty() { "api" } else { "apis" };
@@ -81,17 +50,11 @@ pub(super) fn request(method: Method, path: &str, accept: &str) -> http::request
 pub(super) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
     attempt: impl Fn() -> F,
 ) -> Result<T, ApiError> {
-    let mut backoff = Backoff::default();
     let began = Instant::now();
-    for _ in 1..READ_ATTEMPTS {
-        match attempt().await {
-            Err(error) if error.is_transient() && began.elapsed() < SILENCE => {
-                backoff.pause().await
-            }
-            outcome => return outcome,
-        }
-    }
-    attempt().await
+    retry(attempt, |error, tries| {
+        error.is_transient() && tries < READ_ATTEMPTS && began.elapsed() < SILENCE
+    })
+    .await
 }
 
 impl Cluster {
@@ -104,10 +67,7 @@ impl Cluster {
         let request = request
             .body(body)
             .map_err(|_| ApiError::Malformed("an invalid path"))?;
-        let paused_until = *self
-            .paused_until
-            .lock()
-            .unwrap_or_else(|it| it.into_inner());
+        let paused_until = *locked(&self.paused_until);
         if paused_until > Instant::now() {
             sleep_until(paused_until).await;
         }
@@ -126,10 +86,7 @@ impl Cluster {
             .map(Duration::from_secs);
         let error = ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
         if let (Trouble::Throttled, Some(pause)) = (error.trouble(), retry_after) {
-            let mut paused_until = self
-                .paused_until
-                .lock()
-                .unwrap_or_else(|it| it.into_inner());
+            let mut paused_until = locked(&self.paused_until);
             *paused_until = (*paused_until).max(Instant::now() + pause.min(LONGEST_PAUSE));
         }
         tracing::debug!(%status, trouble = ?error.trouble(), "a request failed");

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use http::{Method, header};
 use serde_json::{Value, json};
 
+use super::connection::SendError;
 use super::read::parse;
+use super::redaction::about_a_secret;
 use super::request::{JSON, path, request};
-use super::{ApiError, Cluster, Detail, Trouble};
+use super::{ApiError, Cluster, Detail};
 use crate::plan::arguments::Propagation;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
@@ -20,6 +22,8 @@ const MERGE_PATCH: &str = "application/merge-patch+json";
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     cluster: &'a Cluster,
+    /// Of the pins, when it was verified.
+    epoch: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +45,10 @@ impl Deref for Writer<'_> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster }
+        Self {
+            cluster,
+            epoch: cluster.connection.pin_epoch(),
+        }
     }
 
     pub fn cluster(&self) -> &'a Cluster {
@@ -151,6 +158,12 @@ impl<'a> Writer<'a> {
         url: &str,
         body: &Value,
     ) -> Result<Vec<u8>, ApiError> {
+        if self.cluster.connection.pin_epoch() != self.epoch {
+            let server = self.cluster.settings().server();
+            return Err(
+                SendError::Tls(format!("{server} now leads to a different cluster")).into(),
+            );
+        }
         let content_type = if method == Method::PATCH {
             MERGE_PATCH
         } else {
@@ -164,16 +177,7 @@ impl<'a> Writer<'a> {
             .await
         {
             Ok(reply) => Ok(reply.into_body()),
-            // The API server quotes the object that it refuses.
-            Err(ApiError::Status {
-                code,
-                trouble: trouble @ Trouble::Invalid,
-                ..
-            }) if Builtin::Secret.is(kind) => Err(ApiError::Status {
-                code,
-                message: format!("the change is invalid (HTTP {code})"),
-                trouble,
-            }),
+            Err(error) if Builtin::Secret.is(kind) => Err(about_a_secret(error)),
             Err(error) => Err(error),
         }
     }

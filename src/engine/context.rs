@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::{Event, Halt, StepError};
-use crate::cluster::{Backoff, Trouble, Writer};
+use crate::cluster::{Trouble, Writer, retry};
 use crate::plan::duration::Span;
 use crate::plan::names::NamespacedName;
 
@@ -22,6 +22,7 @@ pub(super) struct Context<'a> {
     pub deadline: Duration,
     /// The release that is uninstalled next, whose dead webhooks need no opt-in.
     pub guarded: Option<&'a NamespacedName>,
+    pub resource_id: Option<&'a str>,
 }
 
 impl Context<'_> {
@@ -58,7 +59,6 @@ pub(super) struct Persistence {
     patience: Duration,
     failing_since: Option<Instant>,
     refused_since: Option<Instant>,
-    backoff: Backoff,
 }
 
 impl Persistence {
@@ -67,12 +67,10 @@ impl Persistence {
             patience,
             failing_since: None,
             refused_since: None,
-            backoff: Backoff::default(),
         }
     }
 
-    /// Pauses before the next try, or gives the error back.
-    pub async fn after(&mut self, error: StepError) -> Result<(), StepError> {
+    pub fn tries_again(&mut self, error: &StepError) -> bool {
         let refused = error
             .api_error()
             .is_some_and(|cause| *cause.trouble() == Trouble::Forbidden);
@@ -81,17 +79,10 @@ impl Persistence {
             .failing_since
             .get_or_insert_with(Instant::now)
             .elapsed();
-        if !error.may_pass()
-            || failing_for >= self.patience
-            || self
-                .refused_since
-                .is_some_and(|since| since.elapsed() >= REFUSAL_PATIENCE)
-        {
-            return Err(error);
-        }
-        tracing::debug!(%error, "trying again");
-        self.backoff.pause().await;
-        Ok(())
+        tracing::debug!(%error, "a read failed");
+        error.may_pass()
+            && failing_for < self.patience
+            && (self.refused_since).is_none_or(|since| since.elapsed() < REFUSAL_PATIENCE)
     }
 }
 
@@ -100,10 +91,9 @@ pub(super) async fn persist<T, F: Future<Output = Result<T, StepError>>>(
     attempt: impl Fn() -> F,
 ) -> Result<T, StepError> {
     let mut persistence = Persistence::new(patience);
-    loop {
-        match Box::pin(attempt()).await {
-            Ok(output) => return Ok(output),
-            Err(error) => persistence.after(error).await?,
-        }
-    }
+    retry(
+        || Box::pin(attempt()),
+        |error, _| persistence.tries_again(error),
+    )
+    .await
 }

@@ -1,15 +1,17 @@
 //! Explains what is stuck, with no plan and no write.
 
+use std::collections::BTreeMap;
+
 use tokio::time::Instant;
 
-use super::select::{Facts, Surveyor};
-use super::step::Tracker;
-use super::{StepError, explain};
+use super::investigate::investigate;
+use super::survey::{Surveyed, Surveyor};
 use crate::cluster::Cluster;
+use crate::decide::progress::Tracker;
+use crate::decide::{Facts, PreparedStep, StepError, explain};
 use crate::plan::object::Object;
 use crate::plan::report::Blockage;
 use crate::plan::selection::Selection;
-use crate::plan::step::Step;
 
 pub struct Diagnosis {
     /// What was selected and holds nothing else up, each with all that it waits for.
@@ -23,35 +25,39 @@ pub async fn diagnose(
     cluster: &Cluster,
     selections: Vec<Selection>,
 ) -> Result<Diagnosis, StepError> {
-    let step = Step::looking_at(selections);
+    let step = PreparedStep::looking_at(selections);
     let (facts, mut tracker) = (Facts::default(), Tracker::default());
-    let (mut survey, _) = Surveyor::new(cluster, &step, &facts)
-        .survey(&tracker.lineage, &[])
+    let Surveyed {
+        mut survey,
+        snapshot,
+        ..
+    } = Surveyor::new(cluster, &step, &facts)
+        .survey(&tracker.history)
         .await?;
     let warnings = std::mem::take(&mut survey.warnings);
-    tracker.absorb(survey, Instant::now());
-    let mut findings = explain::findings(&tracker, &step);
-    explain::investigate(cluster, &step, &mut findings).await;
+    tracker.absorb(survey, snapshot, Instant::now());
+    let mut causes = explain::causes(&tracker, &step);
+    investigate(cluster, &step, &mut causes).await;
     Ok(Diagnosis {
-        families: families(&tracker),
-        blockages: explain::blockages(findings, &step),
+        families: by_top_ancestor(&tracker),
+        blockages: explain::blockages(causes, &step),
         warnings,
     })
 }
 
-fn families(tracker: &Tracker) -> Vec<(Object, Vec<Object>)> {
-    let mut families = std::collections::BTreeMap::<_, (Object, Vec<Object>)>::new();
-    for object in tracker.iter().map(|(member, _)| &member.object) {
+fn by_top_ancestor(tracker: &Tracker) -> Vec<(Object, Vec<Object>)> {
+    let mut groups = BTreeMap::<_, (Object, Vec<Object>)>::new();
+    for object in tracker.objects() {
         let top = tracker
-            .living_ancestors(object.uid())
+            .ancestors(object.uid())
             .last()
             .map_or(object, |top| &top.object);
-        let family = families
+        let group = groups
             .entry((top.id.sort_key(), top.uid()))
             .or_insert_with(|| (top.clone(), Vec::new()));
-        family
+        group
             .1
             .extend((top.uid() != object.uid()).then(|| object.clone()));
     }
-    families.into_values().collect()
+    groups.into_values().collect()
 }

@@ -8,13 +8,14 @@ use tokio_util::sync::CancellationToken;
 use super::context::Context;
 use super::prepare::prepare;
 use super::repair::restore_abandoned;
-use super::select::Facts;
-use super::{Event, Halt, Memory, StepError, drain, job, step};
+use super::stages::{Preparation, Stage, stages};
+use super::{Event, job, step};
 use crate::cluster::Writer;
-use crate::plan::arguments::ActionName;
+use crate::decide::{Facts, Halt, Memory, StepError};
+use crate::plan::extras::PlanExtras;
 use crate::plan::policy::OnFailure;
 use crate::plan::report::Outcome;
-use crate::plan::step::{Action, Drain, DrainMode, Plan, Step};
+use crate::plan::step::{Action, Plan};
 
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -41,6 +42,17 @@ pub async fn execute(
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
 ) -> Result<(), Box<Failure>> {
+    execute_with(writer, plan, &PlanExtras::default(), memory, limits, events).await
+}
+
+pub(crate) async fn execute_with(
+    writer: Writer<'_>,
+    plan: &Plan,
+    extras: &PlanExtras,
+    memory: &mut Memory,
+    limits: Limits<'_>,
+    events: &(dyn Fn(Event) + Sync),
+) -> Result<(), Box<Failure>> {
     let Limits {
         stop,
         began,
@@ -53,6 +65,7 @@ pub async fn execute(
         began,
         deadline,
         guarded: plan.drain.as_ref().map(|it| &it.release),
+        resource_id: extras.resource_id.as_deref(),
     };
     let policies = plan
         .steps
@@ -73,8 +86,13 @@ pub async fn execute(
                 error: halt.into(),
             })
         })?;
-        let mut run = Run { cx, facts };
-        let outcome = run.all(plan).await;
+        let mut run = Run {
+            cx,
+            plan,
+            extras,
+            facts,
+        };
+        let outcome = run.all().await;
         *memory = run.facts.memory;
         outcome
     };
@@ -87,117 +105,73 @@ pub async fn execute(
 
 struct Run<'a> {
     cx: Context<'a>,
+    plan: &'a Plan,
+    extras: &'a PlanExtras,
     facts: Facts,
 }
 
 impl Run<'_> {
-    async fn all(&mut self, plan: &Plan) -> Result<(), Box<Failure>> {
-        if let Some(drain) = &plan.drain {
-            self.check_uninstall(drain).await?;
-        }
-        let guarded = plan
-            .drain
-            .as_ref()
-            .and_then(|drain| self.facts.releases.get(&drain.release));
-        let controllers = guarded.map(drain::controllers).unwrap_or_default();
-        for step in &plan.steps {
-            let mut step = step.clone();
-            if step.controllers.is_empty() {
-                step.controllers.clone_from(&controllers);
+    async fn all(&mut self) -> Result<(), Box<Failure>> {
+        for stage in stages(self.plan) {
+            let started = || Event::StepStarted {
+                name: stage.name(),
+                action: stage.action(),
+            };
+            let is_check = matches!(stage, Stage::CheckUninstall(_));
+            if !is_check {
+                self.cx.emit(started());
             }
-            self.cx.emit(Event::StepStarted {
-                name: step.name.clone(),
-                action: step.action.name(),
-            });
-            let outcome = self.step(&step).await;
-            self.end(&step.name, outcome, step.policy.on_failure)?;
-        }
-        if let Some(drain) = plan
-            .drain
-            .as_ref()
-            .filter(|drain| drain.mode != DrainMode::None)
-        {
-            let name = format!("drain {}", drain.release);
-            self.cx.emit(Event::StepStarted {
-                name: name.clone(),
-                action: ActionName::Delete,
-            });
-            let outcome = self.drain(drain).await;
-            self.end(&name, outcome, drain.policy.on_failure)?;
+            let outcome = self.stage(&stage).await;
+            let mut on_failure = stage.policy().on_failure;
+            if is_check {
+                match outcome {
+                    Ok(()) => continue,
+                    // To continue would be to let Helm delete it.
+                    Err(StepError::Protected(_)) => on_failure = OnFailure::Fail,
+                    Err(_) => {}
+                }
+                self.cx.emit(started());
+            }
+            self.end(&stage.name(), outcome, on_failure)?;
         }
         Ok(())
     }
 
-    async fn step(&mut self, step: &Step) -> Result<(), StepError> {
-        if let Action::Job(job) = &step.action {
-            return Box::pin(job::run(self.cx, step, job)).await;
-        }
-        let (trail, outcome) = Box::pin(step::run(self.cx, step, &self.facts)).await;
-        self.facts.memory.leave_trail(step.memory_key(), trail);
-        outcome
-    }
-
-    /// Appears among the steps only if it fails.
-    async fn check_uninstall(&self, drain: &Drain) -> Result<(), Box<Failure>> {
-        let check = async {
-            let Some(release) = drain::installed(drain, &self.facts)? else {
-                return Ok(Vec::new());
-            };
-            drain::check_uninstall(
-                &self.cx.writer,
-                drain,
-                release,
-                &self.facts,
-                drain.policy.timeout,
-            )
-            .await
+    async fn stage(&mut self, stage: &Stage<'_>) -> Result<(), StepError> {
+        let mut preparation = Preparation {
+            cluster: self.cx.writer.cluster(),
+            plan: self.plan,
+            extras: self.extras,
+            facts: &self.facts,
+            patience: stage.policy().timeout,
+            warnings: Vec::new(),
         };
-        match self
-            .cx
-            .bounded(check)
-            .await
-            .unwrap_or_else(|halt| Err(halt.into()))
-        {
-            Ok(warnings) => {
-                warnings
-                    .into_iter()
-                    .for_each(|warning| self.cx.warn(warning));
-                Ok(())
-            }
-            Err(error) => {
-                // To continue would be to let Helm delete it.
-                let on_failure = if matches!(error, StepError::Protected(_)) {
-                    OnFailure::Fail
-                } else {
-                    drain.policy.on_failure
-                };
-                let name = format!("check the uninstall of {}", drain.release);
-                self.cx.emit(Event::StepStarted {
-                    name: name.clone(),
-                    action: ActionName::Wait,
-                });
-                self.end(&name, Err(error), on_failure)
-            }
+        let step = self.cx.bounded(preparation.of(stage)).await??;
+        preparation
+            .warnings
+            .into_iter()
+            .for_each(|it| self.cx.warn(it));
+        let Some(step) = step else { return Ok(()) };
+        if let Action::Job(job) = &step.action {
+            return Box::pin(job::run(self.cx, &step, job)).await;
         }
-    }
-
-    async fn drain(&mut self, drain: &Drain) -> Result<(), StepError> {
-        let Some(release) = drain::installed(drain, &self.facts)? else {
+        let (unfinished, outcome) = Box::pin(step::run(self.cx, &step, &self.facts)).await;
+        self.facts
+            .memory
+            .note_unfinished(step.key.as_ref(), unfinished);
+        outcome?;
+        let Some(patch) = stage.follow_up(&self.facts) else {
             return Ok(());
         };
-        let (step, warnings) = self
-            .cx
-            .bounded(drain::step(
-                &self.cx.writer,
-                drain,
-                release,
-                drain.policy.timeout,
-            ))
-            .await??;
-        warnings
-            .into_iter()
-            .for_each(|warning| self.cx.warn(warning));
-        self.step(&step).await
+        match Box::pin(step::run(self.cx, &patch, &self.facts)).await.1 {
+            Err(halt @ StepError::Halted(_)) => return Err(halt),
+            Err(error) => self.cx.warn(format!(
+                "could not {}, so the uninstall may hang on them: {error}",
+                patch.name
+            )),
+            Ok(()) => {}
+        }
+        Ok(())
     }
 
     fn end(

@@ -1,5 +1,6 @@
 //! Looks without writing: what a plan would do.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,14 +8,18 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::prepare::prepare;
-use super::select::{Facts, Surveyor};
-use super::step::Tracker;
-use super::{Memory, StepError, drain};
+use super::stages::{Preparation, Stage, stages};
+use super::survey::{Surveyed, Surveyor};
 use crate::cluster::Cluster;
+use crate::decide::progress::Tracker;
+use crate::decide::select::Role;
+use crate::decide::{Facts, Memory, PreparedStep, StepError, drain};
 use crate::plan::arguments::ActionName;
-use crate::plan::object::Identity;
+use crate::plan::extras::PlanExtras;
+use crate::plan::object::{Identity, Uid};
 use crate::plan::report::Kept;
-use crate::plan::step::{Action, DrainMode, Plan, Step};
+use crate::plan::step::{Action, Plan};
+use crate::plan::words::first_few;
 
 /// What each step would find if it ran now, before the steps ahead of it have had their effect.
 #[derive(Serialize)]
@@ -35,94 +40,123 @@ pub struct StepPreview {
     pub error: Option<StepError>,
 }
 
-impl StepPreview {
-    fn empty(name: String, action: ActionName, error: Option<StepError>) -> Self {
-        Self {
-            name,
-            action,
+/// Brings `memory` up to date as it goes, so a look that is cut short loses nothing.
+pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Preview {
+    preview_with(cluster, plan, &PlanExtras::default(), memory).await
+}
+
+pub(crate) async fn preview_with(
+    cluster: &Cluster,
+    plan: &Plan,
+    extras: &PlanExtras,
+    memory: &mut Memory,
+) -> Preview {
+    let facts = &prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
+    memory.clone_from(&facts.memory);
+    let mut preparation = Preparation {
+        cluster,
+        plan,
+        extras,
+        facts,
+        patience: Duration::ZERO,
+        warnings: Vec::new(),
+    };
+    let (mut steps, mut deleted) = (Vec::new(), HashSet::new());
+    for stage in stages(plan) {
+        let mut found = StepPreview {
+            name: stage.name(),
+            action: stage.action(),
             objects: Vec::new(),
             dependents: 0,
             kept: Vec::new(),
-            error,
-        }
-    }
-}
-
-/// Brings `memory` up to date as it goes, so a look that is cut short loses nothing.
-pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Preview {
-    let facts = prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
-    let mut preview = Preview {
-        steps: Vec::new(),
-        warnings: Vec::new(),
-    };
-    memory.clone_from(&facts.memory);
-    for step in &plan.steps {
-        preview.look_at(cluster, step, &facts, memory).await;
-    }
-    if let Some(guard) = &plan.drain {
-        let drained = async {
-            let Some(release) = drain::installed(guard, &facts)? else {
-                return Ok(());
-            };
-            preview.warnings.extend(
-                drain::check_uninstall(cluster, guard, release, &facts, Duration::ZERO).await?,
-            );
-            if guard.mode != DrainMode::None {
-                let (step, warnings) = drain::step(cluster, guard, release, Duration::ZERO).await?;
-                preview.warnings.extend(warnings);
-                preview.look_at(cluster, &step, &facts, memory).await;
-            }
-            Ok(())
+            error: None,
         };
-        if let Err(error) = drained.await {
-            preview.steps.push(StepPreview::empty(
-                format!("drain {}", guard.release),
-                ActionName::Delete,
-                Some(error),
-            ));
-        }
-    }
-    preview.warnings.sort();
-    preview.warnings.dedup();
-    preview
-}
-
-impl Preview {
-    async fn look_at(
-        &mut self,
-        cluster: &Cluster,
-        step: &Step,
-        facts: &Facts,
-        memory: &mut Memory,
-    ) {
-        let mut found = StepPreview::empty(step.name.clone(), step.action.name(), None);
-        if matches!(step.action, Action::Job(_)) {
-            return self.steps.push(found);
-        }
-        let mut tracker = Tracker::new(facts.memory.trails.get(&step.memory_key()));
-        match Surveyor::new(cluster, step, facts)
-            .survey(&tracker.lineage, &[])
-            .await
-        {
-            Ok((mut survey, _)) => {
-                self.warnings.append(&mut survey.warnings);
-                found.error = survey.threat.take().map(StepError::Protected);
-                found.kept = survey.kept().collect();
-                tracker.absorb(survey, Instant::now());
-                found.objects = tracker
-                    .iter()
-                    .filter(|(_, it)| it.is_root())
-                    .map(|(it, _)| it.object.id.clone())
-                    .collect();
-                found
-                    .objects
-                    .sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-                found.dependents = tracker.len() - found.objects.len();
-                memory.leave_trail(step.memory_key(), tracker.trail());
+        match preparation.of(&stage).await {
+            Ok(None) => continue,
+            Ok(Some(step)) if matches!(step.action, Action::Job(_)) => {}
+            Ok(Some(step)) => {
+                let look = found.look_at(&step, &mut preparation, &mut deleted, memory);
+                found.error = look.await.err();
+            }
+            // The check has said so already.
+            Err(_) if matches!(&stage, Stage::Drain(it) if facts.installed(&it.release).is_err()) =>
+            {
+                found.error = Some(StepError::Unknown("its release cannot be read".into()));
             }
             Err(error) => found.error = Some(error),
         }
-        self.steps.push(found);
+        steps.push(found);
+        let follow_up = stage
+            .follow_up(facts)
+            .map(|it| format!("after the drain, the guard will {}", it.name));
+        preparation.warnings.extend(follow_up);
+    }
+    let mut warnings = preparation.warnings;
+    warnings.sort();
+    warnings.dedup();
+    Preview { steps, warnings }
+}
+
+impl StepPreview {
+    /// `deleted` gathers what goes in each step, which the later ones will not meet.
+    async fn look_at(
+        &mut self,
+        step: &PreparedStep,
+        Preparation {
+            cluster,
+            facts,
+            warnings,
+            ..
+        }: &mut Preparation<'_>,
+        deleted: &mut HashSet<Uid>,
+        memory: &mut Memory,
+    ) -> Result<(), StepError> {
+        let mut tracker = Tracker::resuming(
+            step.key
+                .as_ref()
+                .and_then(|it| facts.memory.unfinished.get(it)),
+        );
+        let Surveyed {
+            mut survey,
+            snapshot,
+            ..
+        } = Surveyor::new(cluster, step, facts)
+            .survey(&tracker.history)
+            .await?;
+        warnings.extend(survey.warnings.drain(..).chain(survey.notes.drain(..)));
+        survey.recreated.retain(|it| !deleted.contains(&it.uid));
+        let error = survey
+            .refusal
+            .take()
+            .or_else(|| drain::cannot_finish(&survey.recreated));
+        self.kept = std::mem::take(&mut survey.kept);
+
+        let in_turn = survey
+            .expected
+            .iter()
+            .filter(|(_, it)| it.role == Role::DeletedInTurn);
+        self.objects = in_turn
+            .filter_map(|(uid, _)| Some(snapshot.object(uid)?.id.clone()))
+            .collect();
+        self.objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        if !self.objects.is_empty() {
+            let pods = first_few(&self.objects, 5);
+            warnings.push(format!("a controller deletes these in turn when the objects that they own are deleted, and the step waits for them: {pods}"));
+        }
+        tracker.absorb(survey, snapshot, Instant::now());
+        let roots = tracker.iter().filter(|(_, it)| it.is_root());
+        self.dependents = tracker.iter().filter(|(_, it)| !it.is_root()).count();
+        self.objects
+            .extend(roots.map(|(it, _)| it.object.id.clone()));
+        self.objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        deleted.extend(
+            tracker
+                .objects()
+                .filter(|_| step.deletion().is_some())
+                .map(|it| it.uid().clone()),
+        );
+        memory.note_unfinished(step.key.as_ref(), tracker.unfinished());
+        error.map_or(Ok(()), Err)
     }
 }
 
@@ -135,7 +169,7 @@ pub async fn check_kinds(cluster: &Cluster, plan: &Plan) -> Vec<(String, StepErr
         .iter()
         .filter(|step| step.selections.iter().any(|it| it.kinds.is_some()))
     {
-        match Surveyor::new(cluster, step, &facts)
+        match Surveyor::new(cluster, &step.clone().into(), &facts)
             .matcher(Duration::MAX)
             .await
         {

@@ -2,91 +2,133 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Duration, interval, timeout};
 
 use super::context::{Context, persist};
-use super::select::Facts;
+use super::repair::lease;
 use super::{Event, StepError, Waiting, step};
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
+use crate::decide::jobs::{self, ANNOTATION, Creator, Found, LABEL};
+use crate::decide::{Facts, PreparedStep};
 use crate::plan::builtin::Builtin;
 use crate::plan::document::JobManifest;
 use crate::plan::duration::Span;
-use crate::plan::kinds::KindPattern;
-use crate::plan::names::Glob;
+use crate::plan::keys::digest;
 use crate::plan::object::{Fetched, Identity};
-use crate::plan::selection::{Origin, Selection};
-use crate::plan::step::{Action, Deletion, Step};
+use crate::plan::step::Step;
 use crate::plan::words::{excerpt, printable_lines};
 
-/// Marks what we created. Its value is unique to one run.
-const LABEL: &str = "teardown/job";
 const LOG_LINES: usize = 20;
+/// For reading the log of a Job that did not finish, and for clocks that differ.
+const AFTERMATH: Duration = Duration::from_secs(30);
 
 pub(super) async fn run(cx: Context<'_>, step: &Step, job: &JobManifest) -> Result<(), StepError> {
-    // An attempt that was interrupted may have left its own behind.
-    if let Some(name) = &job.name {
-        remove(cx, step, job, name.as_str()).await?;
-    }
-    let run = format!(
+    let attempt = format!(
         "{}-{}",
         std::process::id(),
-        jiff::Timestamp::now().as_nanosecond()
+        Timestamp::now().as_nanosecond()
     );
-    let id = cx
-        .bounded(persist(step.policy.timeout, || create(cx, job, &run)))
-        .await??;
+    let id = loop {
+        let us = Creator {
+            manifest: digest(&job.body),
+            resource: cx.resource_id.map(String::from),
+            process: lease::new_holder(),
+            until: Timestamp::now() + step.policy.timeout + AFTERMATH,
+        };
+        let start = || start(cx, job, &attempt, &us);
+        match cx.bounded(persist(step.policy.timeout, start)).await?? {
+            Start::Created(id) => break id,
+            Start::FirstRemove(id) => remove(cx, step, &id).await?,
+            Start::Later => {}
+        }
+    };
     let outcome = cx.bounded(finish(cx, step, &id)).await?;
-    let removal = remove(cx, step, job, &id.name).await;
+    let removal = remove(cx, step, &id).await;
     outcome.and(removal)
 }
 
-async fn remove(
-    cx: Context<'_>,
-    step: &Step,
-    job: &JobManifest,
-    name: &str,
-) -> Result<(), StepError> {
-    let ours = Selection {
-        kinds: Some(vec![KindPattern::exactly(
-            &job.kind.plural,
-            &job.kind.group,
-        )]),
-        namespaces: Some(vec![Glob::new(job.namespace.as_str())]),
-        names: Some(vec![Glob::new(name)].into()),
-        labels: Some(
-            LABEL
-                .parse()
-                .map_err(|_| StepError::Job(format!("{LABEL} is not a label")))?,
-        ),
-        origin: Origin::BuiltIn,
-        ..Selection::default()
-    };
-    let removal = Step::new(
-        Action::Delete(Deletion::default()),
-        vec![ours],
-        step.policy.clone(),
-    );
+enum Start {
+    Created(Arc<Identity>),
+    /// An interrupted attempt left this one.
+    FirstRemove(Arc<Identity>),
+    /// A parallel teardown has a Job of the same name, and something has changed since.
+    Later,
+}
+
+/// By its UID, since a parallel teardown may take its name at once.
+async fn remove(cx: Context<'_>, step: &Step, id: &Identity) -> Result<(), StepError> {
+    let mut removal = PreparedStep::deleting(id, step.policy.clone());
+    let is_it = format!("metadata.uid={}", id.uid.0).parse();
+    removal.step.selections[0].fields =
+        Some(is_it.map_err(|_| StepError::Job(format!("{id} has no usable UID")))?);
     step::run(cx, &removal, &Facts::default()).await.1
 }
 
-async fn create(cx: Context<'_>, job: &JobManifest, run: &str) -> Result<Arc<Identity>, StepError> {
-    let namespace = Some(job.namespace.as_str());
+async fn start(
+    cx: Context<'_>,
+    job: &JobManifest,
+    attempt: &str,
+    us: &Creator,
+) -> Result<Start, StepError> {
+    let (namespace, name) = (
+        Some(job.namespace.as_str()),
+        job.name.as_ref().map(|it| it.as_str()),
+    );
     let refused = |cause| StepError::Refused {
         what: format!("create the {} in {}", job.kind.kind, job.namespace),
         cause,
     };
-    // The answer to an earlier try may have been lost.
-    let earlier =
-        Query::new(&job.kind, namespace, Detail::Metadata).labelled(format!("{LABEL}={run}"));
-    if let Some(created) = cx.writer.list_all(&earlier).await.map_err(refused)?.first() {
-        return Ok(created.object().id);
+    let query = Query::new(&job.kind, namespace, Detail::Metadata).labelled(LABEL);
+    let listed = cx.writer.list(&query, Some).await.map_err(refused)?;
+    for found in &listed.items {
+        let id = found.object().id;
+        // The answer to an earlier try may have been lost.
+        if found.metadata.label(LABEL) == Some(attempt) {
+            return Ok(Start::Created(id));
+        }
+        match jobs::judge(
+            &found.metadata,
+            name,
+            us,
+            Timestamp::now(),
+            lease::has_crashed,
+        ) {
+            Found::Abandoned if found.is_protected() => {}
+            Found::Abandoned => return Ok(Start::FirstRemove(id)),
+            Found::InUse(left) => {
+                let on = format!("{id}, which a parallel teardown is running");
+                cx.emit(Event::Waiting(Waiting {
+                    on,
+                    patience_left: Some(left),
+                }));
+                let changed = cx
+                    .writer
+                    .changed(listed.query.clone(), listed.resource_version.clone());
+                let _ = timeout(left.min(Duration::from_secs(5)), changed).await;
+                return Ok(Start::Later);
+            }
+            Found::Unrelated => {}
+        }
     }
     let mut body = job.body.clone();
-    body["metadata"]["labels"][LABEL] = json!(run);
+    body["metadata"]["labels"][LABEL] = json!(attempt);
+    if !body["metadata"]["annotations"].is_object() {
+        body["metadata"]["annotations"] = json!({});
+    }
+    body["metadata"]["annotations"][ANNOTATION] = json!(json!(us).to_string());
     match cx.writer.create(&job.kind, namespace, &body, false).await {
-        Ok(created) => Ok(created.object().id),
+        Ok(created) => Ok(Start::Created(created.object().id)),
         Err(cause) if matches!(cause.trouble(), Trouble::Conflict | Trouble::NoSuchObject) => {
+            // A parallel teardown may have been a moment quicker.
+            let now = cx.writer.list_all(&query).await.map_err(refused)?;
+            if now
+                .iter()
+                .any(|it| Some(&*it.metadata.name) == name && !it.is_protected())
+            {
+                return Ok(Start::Later);
+            }
             Err(StepError::Job(format!(
                 "{}. Only an object that a teardown created is replaced",
                 refused(cause)

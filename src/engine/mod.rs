@@ -1,26 +1,27 @@
-//! Runs a plan: selects, acts, watches, forces, repairs and explains. It emits events and prints
-//! nothing.
+//! Runs a plan: observe, decide, write, repeat. The rules are in `decide`. It emits events and
+//! prints nothing.
 
 mod context;
 mod diagnose;
-mod drain;
-mod error;
 mod event;
 mod execute;
-mod explain;
 mod inspect;
+mod investigate;
 mod job;
-mod memory;
 mod prepare;
 mod repair;
-mod select;
+mod stages;
 mod step;
+mod survey;
 pub mod usage;
+mod write;
 
 pub use diagnose::{Diagnosis, diagnose};
-pub use error::{Halt, StepError};
 pub use event::{Event, Waiting};
+pub(crate) use execute::execute_with;
 pub use execute::{Failure, Limits, execute};
+pub(crate) use inspect::preview_with;
 pub use inspect::{Preview, StepPreview, check_kinds, preview};
-pub use memory::Memory;
 pub use prepare::remember;
+
+pub use crate::decide::{Halt, Memory, StepError};

@@ -37,9 +37,32 @@ impl Manifested {
     }
 }
 
-/// Documents are parsed one at a time, so memory follows the largest and not the whole.
 pub fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Invalid> {
     let mut objects = Vec::new();
+    visit(manifest, |document| {
+        objects.extend(object(document, namespace))
+    })?;
+    Ok(objects)
+}
+
+pub(super) fn aggregated_roles(manifest: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for text in documents(manifest).filter(|it| it.contains("aggregationRule")) {
+        let _ = visit(text, |it| {
+            let is_one = it["kind"] == "ClusterRole" && it["aggregationRule"].is_object();
+            names.extend(
+                it["metadata"]["name"]
+                    .as_str()
+                    .filter(|_| is_one)
+                    .map(String::from),
+            );
+        });
+    }
+    names
+}
+
+/// Documents are parsed one at a time, so memory follows the largest and not the whole.
+pub(super) fn visit(manifest: &str, mut each: impl FnMut(&Value)) -> Result<(), Invalid> {
     for (index, text) in documents(manifest).enumerate() {
         let document =
             parse_yaml(text).map_err(|why| Invalid(format!("document {} {why}", index + 1)))?;
@@ -47,11 +70,11 @@ pub fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Inval
             .as_str()
             .is_some_and(|kind| kind.ends_with("List"));
         match document["items"].as_array().filter(|_| is_list) {
-            Some(items) => objects.extend(items.iter().filter_map(|item| object(item, namespace))),
-            None => objects.extend(object(&document, namespace)),
+            Some(items) => items.iter().for_each(&mut each),
+            None => each(&document),
         }
     }
-    Ok(objects)
+    Ok(())
 }
 
 /// Splits as Helm does: at `---` at the start of a line.

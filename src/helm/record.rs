@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 
+use super::hooks::PreDelete;
 use super::manifest::{self, DefinedKind, Manifested};
 use crate::plan::problem::Invalid;
 use crate::plan::words::excerpt;
@@ -22,6 +23,14 @@ pub struct Release {
     pub static_crds: Vec<DefinedKind>,
     /// `Kind name` of each hook whose last run failed.
     pub failed_hooks: Vec<String>,
+}
+
+/// A [`Release`], and the rest of what a guard needs from its record.
+pub(crate) struct Installed {
+    pub release: Release,
+    pub pre_delete: Option<PreDelete>,
+    /// The names of its ClusterRoles that have an `aggregationRule`.
+    pub aggregated_roles: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
@@ -78,6 +87,8 @@ struct Info {
 struct Hook {
     kind: String,
     name: String,
+    manifest: String,
+    events: Option<Vec<String>>,
     last_run: Run,
 }
 
@@ -98,7 +109,17 @@ struct File {
     data: Option<String>,
 }
 
+impl Hook {
+    fn title(&self) -> String {
+        excerpt(&format!("{} {}", self.kind, self.name))
+    }
+}
+
 pub fn decode(payload: &[u8], namespace: &str) -> Result<Release, RecordError> {
+    Ok(decode_in_full(payload, namespace)?.release)
+}
+
+pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installed, RecordError> {
     let packed = BASE64_STANDARD
         .decode(payload.trim_ascii())
         .map_err(|_| RecordError::NotBase64)?;
@@ -123,18 +144,28 @@ pub fn decode(payload: &[u8], namespace: &str) -> Result<Release, RecordError> {
             static_crds.extend(objects.into_iter().filter_map(|object| object.defines));
         }
     }
-    let failed = record
-        .hooks
-        .into_iter()
-        .flatten()
-        .filter(|hook| hook.last_run.phase == "Failed");
-    Ok(Release {
+    let hooks = record.hooks.unwrap_or_default();
+    let failed = hooks.iter().filter(|hook| hook.last_run.phase == "Failed");
+    let release = Release {
         status: record.info.status,
         objects: manifest::objects(&record.manifest, namespace)?,
         static_crds,
-        failed_hooks: failed
-            .map(|hook| excerpt(&format!("{} {}", hook.kind, hook.name)))
-            .collect(),
+        failed_hooks: failed.map(Hook::title).collect(),
+    };
+    let (pre_delete, others): (Vec<_>, Vec<_>) =
+        (hooks.iter()).partition(|hook| hook.events.iter().flatten().any(|it| it == "pre-delete"));
+    let pre_delete: Vec<_> = pre_delete
+        .iter()
+        .map(|it| (it.title(), &*it.manifest))
+        .collect();
+    let others = others
+        .iter()
+        .map(|it| &*it.manifest)
+        .chain([&*record.manifest]);
+    Ok(Installed {
+        release,
+        pre_delete: PreDelete::of(&pre_delete, others, namespace),
+        aggregated_roles: manifest::aggregated_roles(&record.manifest),
     })
 }
 

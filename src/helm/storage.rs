@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::record::{self, RecordError, Release};
+use super::record::{self, Installed, RecordError, Release};
 use crate::cluster::{ApiError, Cluster, Detail, Query};
 use crate::plan::builtin::Builtin;
 use crate::plan::names::NamespacedName;
@@ -28,6 +28,13 @@ pub async fn latest(
     cluster: &Cluster,
     release: &NamespacedName,
 ) -> Result<Option<Release>, StorageError> {
+    Ok(latest_in_full(cluster, release).await?.map(|it| it.release))
+}
+
+pub(crate) async fn latest_in_full(
+    cluster: &Cluster,
+    release: &NamespacedName,
+) -> Result<Option<Installed>, StorageError> {
     let unreadable = |cause| StorageError::Unreadable {
         release: release.clone(),
         cause,
@@ -71,14 +78,14 @@ async fn latest_in(
     }
 }
 
-fn decode(record: &Fetched, namespace: &str) -> Result<Release, RecordError> {
+fn decode(record: &Fetched, namespace: &str) -> Result<Installed, RecordError> {
     let stored = record
         .text("/data/release")
         .ok_or(RecordError::NotARelease)?;
     if !Builtin::Secret.is(&record.kind) {
-        return record::decode(stored.as_bytes(), namespace);
+        return record::decode_in_full(stored.as_bytes(), namespace);
     }
-    record::decode(
+    record::decode_in_full(
         &BASE64_STANDARD
             .decode(stored)
             .map_err(|_| RecordError::NotBase64)?,

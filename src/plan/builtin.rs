@@ -77,6 +77,21 @@ impl Builtin {
     }
 }
 
+/// `Role`, `RoleBinding`, or the cluster-scoped twin of either.
+pub(crate) fn rbac_kind(name: &str) -> Arc<Kind> {
+    let (plural, namespaced) = (
+        format!("{}s", name.to_lowercase()),
+        !name.starts_with("Cluster"),
+    );
+    Arc::new(kind(
+        name,
+        "rbac.authorization.k8s.io",
+        &plural,
+        "",
+        namespaced,
+    ))
+}
+
 /// Whether Kubernetes itself serves this group. Other `k8s.io` groups, such as the Gateway API's,
 /// come from CRDs.
 pub fn is_builtin_group(group: &str) -> bool {

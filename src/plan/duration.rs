@@ -159,10 +159,11 @@ mod tests {
         }
 
         #[test]
-        fn whatever_is_accepted_is_within_the_limit(text in "([0-9.]{0,45}(h|m|s|µs|x)){0,3}") {
-            if let Ok(Span(duration)) = text.parse() {
-                prop_assert!(duration <= Duration::from_secs(360_000_000));
-            }
+        fn a_duration_is_accepted_up_to_the_limit(hours in 0u128..200_000, seconds in 0u128..60, power in 0u32..30) {
+            let hours = hours * 10u128.pow(power.saturating_sub(15));
+            let total = hours * 3600 + seconds;
+            let found = format!("{hours}h{seconds}s").parse().ok().map(|Span(it)| u128::from(it.as_secs()));
+            prop_assert_eq!(found, (total <= 360_000_000).then_some(total));
         }
     }
 }

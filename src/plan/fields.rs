@@ -17,6 +17,14 @@ pub struct FieldPath(Vec<String>);
 text_argument!(FieldPath);
 
 impl FieldPath {
+    pub(super) fn keys(&self) -> &[String] {
+        &self.0
+    }
+
+    pub(super) fn keys_mut(&mut self) -> &mut Vec<String> {
+        &mut self.0
+    }
+
     /// The values at this path, less nulls.
     pub fn find<'a>(&self, object: &'a Value) -> Vec<&'a Value> {
         let mut found = Vec::new();
@@ -91,20 +99,37 @@ pub struct FieldFilter(Vec<Comparison>);
 text_argument!(FieldFilter);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Comparison {
-    path: FieldPath,
-    operator: Operator,
-    value: String,
+pub(super) struct Comparison {
+    pub path: FieldPath,
+    pub operator: Operator,
+    pub value: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Operator {
+pub(super) enum Operator {
     Equal,
     Unequal,
     MatchesGlob,
 }
 
 impl FieldFilter {
+    pub(super) fn comparisons(&self) -> &[Comparison] {
+        &self.0
+    }
+
+    /// Whether it matches by a value that the object has, and not only by one that it lacks.
+    pub(crate) fn names(&self, object: &Value) -> bool {
+        let asks_for_a_value =
+            |it: &Comparison| it.operator != Operator::Unequal && !it.path.find(object).is_empty();
+        self.matches(object) && self.0.iter().any(asks_for_a_value)
+    }
+
+    /// The paths outside `metadata`, where only the objects can show a misspelling.
+    pub(crate) fn unchecked_paths(&self) -> impl Iterator<Item = &FieldPath> {
+        let paths = self.0.iter().map(|it| &it.path);
+        paths.filter(|path| path.0[0] != "metadata")
+    }
+
     /// A missing field reads as empty, as in Kubernetes. Of several values, any may match.
     pub fn matches(&self, object: &Value) -> bool {
         self.0.iter().all(
@@ -167,23 +192,25 @@ impl FromStr for FieldFilter {
     }
 }
 
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let operator = match self.operator {
+            Operator::Equal => "=",
+            Operator::Unequal => "!=",
+            Operator::MatchesGlob => "~=",
+        };
+        write!(
+            f,
+            "{}{operator}{}",
+            self.path,
+            self.value.replace(',', "\\,")
+        )
+    }
+}
+
 impl fmt::Display for FieldFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self.0.iter().map(
-            |Comparison {
-                 path,
-                 operator,
-                 value,
-             }| {
-                let operator = match operator {
-                    Operator::Equal => "=",
-                    Operator::Unequal => "!=",
-                    Operator::MatchesGlob => "~=",
-                };
-                format!("{path}{operator}{}", value.replace(',', "\\,"))
-            },
-        );
-        f.write_str(&join(parts, ","))
+        f.write_str(&join(&self.0, ","))
     }
 }
 
@@ -257,10 +284,11 @@ mod tests {
         #![proptest_config(crate::plan::seeded())]
 
         #[test]
-        fn what_is_accepted_reads_back(text in r"([ab*]{1,2}(\\?\.[ab]){0,2}!?=[ab]{0,2}(\\,a)?,?){1,3}") {
-            if let Ok(filter) = text.parse::<FieldFilter>() {
-                prop_assert_eq!(filter.to_string().parse(), Ok(filter));
-            }
+        fn a_valid_filter_is_read_as_written(parts in prop::collection::vec(r"[ab*]{1,2}(\\?\.[ab]){0,2}[!~]?=[ab]{0,2}(\\,a)?", 1..4)) {
+            let text = parts.join(",");
+            let filter: FieldFilter = text.parse()?;
+            prop_assert_eq!(filter.0.len(), parts.len());
+            prop_assert_eq!(filter.to_string(), text);
         }
     }
 }

@@ -225,11 +225,10 @@ mod tests {
         #![proptest_config(crate::plan::seeded())]
 
         #[test]
-        fn what_is_accepted_reads_back(text in "(!?[ab]( ?(=|!=|==) ?[ab]?| (not)?in ?\\([ab, ]{0,4}\\))?[,( ]?){1,3}") {
-            if let Ok(selector) = text.parse::<LabelSelector>() {
-                prop_assert!(!selector.0.is_empty());
-                prop_assert_eq!(selector.to_string().parse(), Ok(selector));
-            }
+        fn a_valid_selector_is_read_whole_and_reads_back(parts in prop::collection::vec("![ab]|[ab]( ?(=|!=|==) ?[ab]| (not)?in ?\\([ab](, ?[ab]){0,2}\\))?", 1..4)) {
+            let selector: LabelSelector = parts.join(",").parse()?;
+            prop_assert_eq!(selector.0.len(), parts.len());
+            prop_assert_eq!(selector.to_string().parse(), Ok(selector));
         }
     }
 }

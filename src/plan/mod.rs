@@ -34,19 +34,25 @@ macro_rules! text_argument {
     };
 }
 
+pub(crate) mod admission;
 pub mod arguments;
 pub mod builtin;
 pub mod catalog;
 pub mod compile;
 pub mod document;
 pub mod duration;
+pub(crate) mod extras;
 pub mod fields;
+pub(crate) mod keep;
+pub(crate) mod keys;
+pub(crate) mod kind_catalog;
 pub mod kinds;
 pub mod labels;
 pub mod names;
 pub mod object;
 pub mod policy;
 pub mod problem;
+pub(crate) mod rbac;
 pub mod recipes;
 pub mod report;
 pub mod selection;

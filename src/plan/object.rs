@@ -96,8 +96,17 @@ impl Fetched {
     }
 
     pub fn is_protected(&self) -> bool {
-        let annotated = self.metadata.annotation(PROTECT_ANNOTATION);
-        annotated.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+        // Whoever writes the key at all means it, unless the value says no.
+        let says_no = |value: &str| {
+            let words = ["false", "no", "off", "0"];
+            words.iter().any(|it| value.trim().eq_ignore_ascii_case(it))
+        };
+        let metadata = &self.metadata;
+        let marks = [
+            metadata.annotation(PROTECT_ANNOTATION),
+            metadata.label(PROTECT_ANNOTATION),
+        ];
+        marks.into_iter().flatten().any(|value| !says_no(value))
             || (Builtin::Namespace.is(&self.kind)
                 && SYSTEM_NAMESPACES.contains(&&*self.metadata.name))
     }
@@ -203,6 +212,15 @@ const FLUX_KINDS: [(&str, &str); 2] = [
 ];
 
 impl Manager {
+    pub(crate) fn is_argo_application(kind: &Kind) -> bool {
+        (&*kind.kind, &*kind.group) == ARGO_APPLICATION
+    }
+
+    /// Whether objects of this kind apply others.
+    pub(crate) fn is_gitops(kind: &Kind) -> bool {
+        Self::is_argo_application(kind) || FLUX_KINDS.contains(&(&kind.kind, &kind.group))
+    }
+
     fn of(fetched: &Fetched) -> Option<Self> {
         let metadata = &fetched.metadata;
         // Controllers copy labels and annotations to their children, which are theirs alone.

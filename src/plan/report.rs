@@ -90,7 +90,7 @@ pub struct Kept {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum KeptReason {
-    /// Annotated `teardown/protect`, or a system namespace.
+    /// Marked `teardown/protect`, or a system namespace.
     Protected,
     /// Helm's `helm.sh/resource-policy`.
     HelmKeeps,

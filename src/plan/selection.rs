@@ -98,6 +98,13 @@ impl Selection {
             .collect()
     }
 
+    /// Whether a recipe's `namespaces` rules this kind out: its objects are in no namespace, and
+    /// nothing ties them to one.
+    pub(crate) fn leaves_alone(&self, kind: &Kind) -> bool {
+        let is_tied = self.reference.is_some() || self.ancestors.is_some();
+        self.origin == Origin::NarrowedRecipe && !kind.namespaced && !is_tied
+    }
+
     pub fn needs_whole_objects(&self) -> bool {
         self.fields.is_some() || self.keep.is_some() || self.reference.is_some()
     }
@@ -169,7 +176,6 @@ impl Selection {
     }
 }
 
-/// Names every filter, so that it can also key what is remembered about a selection.
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let globs = |word, list: &Option<Vec<Glob>>| {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::arguments::{ActionName, Propagation, Until};
 use super::document::{JobManifest, MergePatch};
+use super::keys::first_release_key;
 use super::names::NamespacedName;
 use super::policy::{Policy, PolicyArguments};
 use super::selection::Selection;
@@ -124,11 +125,14 @@ impl Step {
         !matches!(self.action, Action::Wait)
     }
 
-    /// Changes whenever the selection does, so nothing remembered outlives an edit.
+    /// The key under which release 0.1.0 stored what it remembered of this step.
     pub fn memory_key(&self) -> String {
         match &self.draining {
             Some(release) => release.to_string(),
-            None => format!("{} {}", self.action.name(), join(&self.selections, "; ")),
+            None => {
+                let selections = self.selections.iter().map(first_release_key);
+                format!("{} {}", self.action.name(), join(selections, "; "))
+            }
         }
     }
 }

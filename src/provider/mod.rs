@@ -15,6 +15,7 @@ use std::sync::{Arc, RwLock};
 use anchor::{Anchors, Flavor};
 use session::Session;
 
+use crate::lock::unpoisoned;
 use crate::plugin::{
     ApplyRequest, ConfigureRequest, Diagnostic, MoveRequest, PlanRequest, Provider, ReadRequest,
     ResourceSchema, Response, Schemas, ValidateRequest, Value,
@@ -61,10 +62,7 @@ pub struct TeardownProvider {
 
 impl TeardownProvider {
     fn session(&self) -> Arc<Session> {
-        self.session
-            .read()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())
-            .clone()
+        unpoisoned(self.session.read()).clone()
     }
 }
 
@@ -97,10 +95,7 @@ impl Provider for TeardownProvider {
     async fn configure(&self, request: ConfigureRequest) -> Vec<Diagnostic> {
         match Session::new(&request) {
             Ok(session) => {
-                *self
-                    .session
-                    .write()
-                    .unwrap_or_else(|poisoned| poisoned.into_inner()) = Arc::new(session);
+                *unpoisoned(self.session.write()) = Arc::new(session);
                 Vec::new()
             }
             Err(diagnostics) => diagnostics,

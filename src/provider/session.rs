@@ -8,7 +8,7 @@ use crate::cluster::connection::{ConnectionArguments, Settings};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
 use crate::plan::problem::{self, Place, Problem};
 use crate::plugin::{Block, ConfigureRequest, Diagnostic, Value};
-use crate::run::{Options, RunArguments};
+use crate::run::{Options, RunArguments, delete_owners};
 
 /// Older CLIs do not plan a destroy, so it could not be told from a replacement.
 const OLDEST_CLI: (u32, u32) = (1, 3);
@@ -19,6 +19,8 @@ const RECHECK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
     pub options: Options,
+    /// Replaces the `delete_owners` of every guard.
+    pub delete_owners: Option<bool>,
     cluster: Result<Cluster, NoCluster>,
     was_unreachable: AtomicBool,
 }
@@ -80,6 +82,7 @@ impl Default for Session {
             Options::resolve(&RunArguments::default(), &|_| None).expect("the defaults are valid");
         Self {
             options,
+            delete_owners: None,
             cluster: Err(NoCluster::Unknown),
             was_unreachable: AtomicBool::new(false),
         }
@@ -101,7 +104,8 @@ impl Session {
         let input = Input::of(&request.config);
         let (run, connection) = arguments(&input).map_err(diagnostics)?;
         let env = |name: &str| std::env::var(name).ok();
-        let options = Options::resolve(&run, &env)
+        let (options, delete_owners) = Options::resolve(&run, &env)
+            .and_then(|options| Ok((options, delete_owners(&env)?)))
             .map_err(|it| vec![error("Invalid environment variable", &format!("{it}."))])?;
         // An unknown setting must not read as unset, which could lead to another cluster.
         let cluster = match input
@@ -114,6 +118,7 @@ impl Session {
         };
         Ok(Self {
             options,
+            delete_owners,
             cluster,
             was_unreachable: AtomicBool::new(false),
         })

@@ -7,6 +7,7 @@ mod recorder;
 mod teardown;
 pub mod text;
 
+pub(crate) use options::delete_owners;
 pub use options::{OnUnreachable, Options, OptionsError, RunArguments};
 pub use progress::{Progress, ProgressTarget};
 pub use recorder::{report_path, write_report};

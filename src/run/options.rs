@@ -103,6 +103,13 @@ impl Options {
     }
 }
 
+/// What `TEARDOWN_DELETE_OWNERS` says, which only guards need.
+pub(crate) fn delete_owners(
+    env: &dyn Fn(&str) -> Option<String>,
+) -> Result<Option<bool>, OptionsError> {
+    Environment(env).flag("TEARDOWN_DELETE_OWNERS")
+}
+
 struct Environment<'a>(&'a dyn Fn(&str) -> Option<String>);
 
 impl Environment<'_> {

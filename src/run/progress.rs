@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::text;
 use crate::engine::Event;
+use crate::lock::locked;
 
 const FIRST_LINE: Duration = Duration::from_secs(2);
 const EVERY: Duration = Duration::from_secs(10);
@@ -33,10 +34,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn line_for(&self, event: &Event) -> Option<String> {
-        let mut step = self
-            .step
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut step = locked(&self.step);
         match (event, &mut *step) {
             (Event::StepStarted { name, .. }, step) => {
                 *step = Some((name.clone(), Instant::now() + FIRST_LINE))
@@ -64,7 +62,14 @@ impl ProgressTarget {
             Self::File(path) => (path.as_path(), true),
             Self::Off => return,
         };
-        let file = OpenOptions::new().append(true).create(is_file).open(path);
+        let mut options = OpenOptions::new();
+        // A FIFO with no reader, or a stopped terminal, would hold the teardown past its deadline.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(
+            &mut options,
+            rustix::fs::OFlags::NONBLOCK.bits() as i32,
+        );
+        let file = options.append(true).create(is_file).open(path);
         match file.and_then(|mut file| file.write_all(format!("teardown: {line}\n").as_bytes())) {
             Err(error) if is_file => tracing::warn!("TEARDOWN_PROGRESS cannot be written: {error}"),
             _ => {}

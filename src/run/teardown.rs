@@ -11,7 +11,9 @@ use super::recorder::Recorder;
 use super::{OnUnreachable, Options};
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
 use crate::engine::{self, Event, Halt, Limits, Memory, StepError};
+use crate::lock::{locked, unpoisoned};
 use crate::plan::duration::Span;
+use crate::plan::extras::PlanExtras;
 use crate::plan::report::{Outcome, Report};
 use crate::plan::step::Plan;
 
@@ -30,15 +32,15 @@ type Ending = (Outcome, String);
 
 impl Teardown<'_> {
     pub async fn run(self, memory: &mut Memory) -> Report {
+        self.run_with(&PlanExtras::default(), memory).await
+    }
+
+    pub(crate) async fn run_with(self, extras: &PlanExtras, memory: &mut Memory) -> Report {
         let recorder = Mutex::new(Recorder::new(Report::new(
             self.subject.clone(),
             Timestamp::now(),
         )));
-        let recording = || {
-            recorder
-                .lock()
-                .unwrap_or_else(|poisoned| poisoned.into_inner())
-        };
+        let recording = || locked(&recorder);
         let events = |event| {
             (self.observer)(&event);
             recording().record(event, Timestamp::now());
@@ -51,19 +53,21 @@ impl Teardown<'_> {
         let attempt = async {
             let writer = self.verify(limits, self.options.on_unreachable).await?;
             recording().report.cluster_uid = Some(self.pin.to_string());
-            Box::pin(engine::execute(writer, self.plan, memory, limits, &events))
-                .await
-                .map_err(|failure| {
-                    let interrupted = matches!(failure.error, StepError::Halted(Halt::Interrupted));
-                    (
-                        if interrupted {
-                            Outcome::Interrupted
-                        } else {
-                            Outcome::Failed
-                        },
-                        failure.to_string(),
-                    )
-                })?;
+            Box::pin(engine::execute_with(
+                writer, self.plan, extras, memory, limits, &events,
+            ))
+            .await
+            .map_err(|failure| {
+                let interrupted = matches!(failure.error, StepError::Halted(Halt::Interrupted));
+                (
+                    if interrupted {
+                        Outcome::Interrupted
+                    } else {
+                        Outcome::Failed
+                    },
+                    failure.to_string(),
+                )
+            })?;
             // Another cluster behind the same address would have looked empty too.
             if recording()
                 .report
@@ -76,10 +80,7 @@ impl Teardown<'_> {
             Ok(())
         };
         let result: Result<(), Ending> = attempt.await;
-        let mut report = recorder
-            .into_inner()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())
-            .report;
+        let mut report = unpoisoned(recorder.into_inner()).report;
         report.finished_at = Timestamp::now();
         (report.outcome, report.error) = match result {
             Err((outcome, error)) => (outcome, Some(error)),

@@ -157,7 +157,7 @@ fn no_control_character_from_the_cluster_reaches_the_output() -> Result<()> {
     }))?;
     cluster.apply_in(
         &namespace,
-        "{apiVersion: v1, kind: Secret, metadata: {name: denied}}",
+        "{apiVersion: v1, kind: ServiceAccount, metadata: {name: denied}}",
     )?;
     backend(&cluster, &namespace, "hook", true)?;
     let deny = admission(|_| Some(format!("denial {HOSTILE}")));
@@ -166,20 +166,21 @@ fn no_control_character_from_the_cluster_reaches_the_output() -> Result<()> {
         &cluster,
         "hostile.example.test",
         &namespace,
-        "secrets",
+        "serviceaccounts",
         &["DELETE"],
     );
     cluster.create(&configuration(&namespace, &[hook]))?;
     until_refused(
         &cluster,
         "DELETE",
-        "secrets",
+        "serviceaccounts",
         &format!("{namespace}/denied"),
         "denial",
     )?;
 
-    let step =
-        format!("action: delete, kinds: [configmaps, secrets, roles], namespaces: [{namespace}]");
+    let step = format!(
+        "action: delete, kinds: [configmaps, serviceaccounts, roles], namespaces: [{namespace}]"
+    );
     let output = Run::start(&cluster, "timeout: 1s", &step)?.fails()?.output;
     output.mentions(&["event red", "role red", "denial red"]);
     let text = output.to_string();

@@ -7,7 +7,7 @@ use super::fix::Fixer;
 use super::graph::Id;
 use super::instance::Instance;
 use super::problem::{Cause, Doubt, Problem};
-use super::report::{Finding, Input, Kind, Report};
+use super::report::{Flaw, Input, Kind, Report};
 use super::stack::{Hints, Resource, Role, Stack, matches};
 use super::{placement, races};
 
@@ -72,7 +72,7 @@ fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
 }
 
 /// Two calls of one source would otherwise each get the same block, and the second be a duplicate.
-fn edit_each_source_once(findings: &mut [Finding], sources: &HashMap<String, String>) {
+fn edit_each_source_once(findings: &mut [Flaw], sources: &HashMap<String, String>) {
     let mut made = HashMap::new();
     for finding in findings {
         let mut earlier = None;
@@ -99,7 +99,7 @@ struct Writer<'a> {
     fixer: Fixer<'a>,
     /// Each node that an edit gave an edge, with the finding that it was for.
     changed: Vec<(Id, String)>,
-    findings: Vec<Finding>,
+    findings: Vec<Flaw>,
 }
 
 impl Writer<'_> {
@@ -124,7 +124,7 @@ impl Writer<'_> {
         }
     }
 
-    fn order(&mut self, finding: &mut Finding, first: &Resource, later: &[&Resource]) {
+    fn order(&mut self, finding: &mut Flaw, first: &Resource, later: &[&Resource]) {
         match self.fixer.order(first, later) {
             None => {
                 finding.advice = Some(format!(
@@ -154,7 +154,7 @@ impl Writer<'_> {
         }
     }
 
-    fn describe(&self, problem: &Problem) -> Finding {
+    fn describe(&self, problem: &Problem) -> Flaw {
         let subject = problem.subject;
         let mut instances: Vec<&Instance> = subject.instances.iter().collect();
         let (kind, related) = match &problem.cause {
@@ -178,7 +178,7 @@ impl Writer<'_> {
         let mut releases: Vec<String> = named.filter_map(|it| it.shown_release()).collect();
         releases.sort_unstable();
         releases.dedup();
-        Finding {
+        Flaw {
             kind,
             address: subject.block.to_string(),
             instances: instances

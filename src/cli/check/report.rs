@@ -11,7 +11,7 @@ pub struct Report {
     /// How many blocks of releases and Kubernetes resources were looked at.
     pub checked: usize,
     /// In the order in which their edits apply.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Flaw>,
     pub notes: Vec<String>,
 }
 
@@ -23,7 +23,7 @@ pub enum Input {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct Flaw {
     pub kind: Kind,
     pub address: String,
     pub instances: Vec<String>,
@@ -70,7 +70,7 @@ impl Report {
     }
 }
 
-impl Finding {
+impl Flaw {
     pub fn label(&self) -> String {
         let kind = match self.kind {
             Kind::Race => "race",

@@ -1,6 +1,6 @@
 //! The report, for people.
 
-use super::report::{Edit, Finding, Input, Report};
+use super::report::{Edit, Flaw, Input, Report};
 use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint};
 use crate::plan::words::printable;
 
@@ -33,7 +33,7 @@ pub fn render(report: &Report) -> String {
 }
 
 /// Whether all that is said of `first` holds for `later`, which then needs only a heading.
-fn reads_the_same(first: &Finding, later: &Finding) -> bool {
+fn reads_the_same(first: &Flaw, later: &Flaw) -> bool {
     let cure = if first.edits.is_empty() {
         first.cured_with.as_ref()
     } else {
@@ -45,7 +45,7 @@ fn reads_the_same(first: &Finding, later: &Finding) -> bool {
             == (&first.message, &first.doubt, &first.advice)
 }
 
-fn heading(finding: &Finding) -> String {
+fn heading(finding: &Flaw) -> String {
     let colour = if finding.doubt.is_some() { WARN } else { BAD };
     let label = paint(colour, format!("{}:", finding.label()));
     let names = &finding.releases;
@@ -66,7 +66,7 @@ fn heading(finding: &Finding) -> String {
     )
 }
 
-fn body(finding: &Finding) -> String {
+fn body(finding: &Flaw) -> String {
     let mut text = wrap(2, &finding.message);
     for sentence in finding.doubt.iter().chain(&finding.advice) {
         text += &wrap(2, sentence);

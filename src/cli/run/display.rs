@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use crate::cli::style::{self, BAD, GOOD, STRONG, WARN, notes, paint};
 use crate::engine::{Event, Preview};
+use crate::lock::locked;
 use crate::plan::duration::Span;
 use crate::plan::report::{Outcome, Report};
 use crate::plan::words::{count, printable, printable_lines};
@@ -102,10 +103,7 @@ impl Live {
     }
 
     pub fn show(&self, event: &Event) {
-        let mut step = self
-            .step
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut step = locked(&self.step);
         match (self.lines.line_for(event), &self.target) {
             (Some(line), ProgressTarget::Terminal) if !self.rewrites => {
                 style::eprint(&format!("{line}\n"))

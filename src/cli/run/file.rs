@@ -9,6 +9,7 @@ use serde_saphyr::Spanned;
 
 use crate::plan::arguments::{StepArguments, WrittenStep, keys_of};
 use crate::plan::compile::compile;
+use crate::plan::keep;
 use crate::plan::policy::{Policy, PolicyArguments};
 use crate::plan::problem::{self, Place, Problem, Segment};
 use crate::plan::step::Plan;
@@ -79,6 +80,11 @@ pub fn plan(mut document: Value, namespace: Option<&str>) -> Result<Plan, Vec<Pr
     let (policy, steps) = problem::both(
         problem::read(&document, &top),
         WrittenStep::read_all(&document, STEPS),
+    )?;
+    problem::all(
+        keep::problems(&steps)
+            .into_iter()
+            .map(|it| Err::<(), _>(vec![it])),
     )?;
     Ok(Plan {
         steps: compile(&steps, &Policy::default().with(&policy))?,

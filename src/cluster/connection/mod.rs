@@ -5,6 +5,7 @@ mod credential;
 mod endpoint;
 mod exec;
 mod kubeconfig;
+mod pin;
 mod profile;
 mod settings;
 mod source;
@@ -20,8 +21,11 @@ use credential::Credential;
 use http::{Request, Response, StatusCode, header::AUTHORIZATION};
 use jiff::Timestamp;
 use kube::client::Body;
+pub(super) use pin::Identifying;
+use pin::Pins;
 pub use settings::{Settings, SettingsError};
 use tokio::sync::Mutex;
+use transport::Clients;
 
 /// Why a request got no usable answer. Each message stands alone.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -29,7 +33,7 @@ pub enum SendError {
     /// The dial, the name look-up or the connection failed.
     #[error("{0}")]
     Unreachable(String),
-    /// Something answered, but its certificate is not trusted, or it refused ours.
+    /// Something answered, but it is not the server that we trust, or it refused our certificate.
     #[error("{0}")]
     Tls(String),
     /// Our credentials could not be had, or were refused.
@@ -41,6 +45,7 @@ pub enum SendError {
 pub struct Connection {
     settings: Settings,
     state: Mutex<State>,
+    pins: Pins,
 }
 
 #[derive(Default)]
@@ -51,7 +56,7 @@ struct State {
 }
 
 struct Session {
-    client: kube::Client,
+    clients: Clients,
     credential: Credential,
 }
 
@@ -60,11 +65,25 @@ impl Connection {
         Self {
             settings,
             state: Mutex::default(),
+            pins: Pins::default(),
         }
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// From now on, uses only connections on which this namespace has this UID.
+    pub(super) async fn pin(&self, namespace: &str, uid: &str) {
+        let mut state = self.state.lock().await;
+        if self.pins.add(namespace, uid) {
+            state.session = None;
+        }
+    }
+
+    /// Changes when [`Self::pin`] is given another cluster.
+    pub(super) fn pin_epoch(&self) -> u64 {
+        self.pins.epoch()
     }
 
     /// Gets a credential without contacting the server, so that a caller's time limit for the
@@ -104,8 +123,14 @@ impl Connection {
                 .headers_mut()
                 .insert(AUTHORIZATION, authorization.clone());
         }
-        let response = session.client.send(request.map(Body::from)).await;
-        response.map_err(|error| transport::classify(&error, &self.settings.endpoint))
+        let is_free = self.pins.is_empty() || request.extensions().get::<Identifying>().is_some();
+        let client = if is_free {
+            &session.clients.any
+        } else {
+            &session.clients.pinned
+        };
+        let response = client.send(request.map(Body::from)).await;
+        response.or_else(|error| transport::classify(&error, &self.settings.endpoint))
     }
 
     /// The current session, renewed if it is due or is the `refused` one. Requests that wait
@@ -141,12 +166,16 @@ impl Connection {
             .await
             .map_err(SendError::Credentials)?;
         // A certificate is part of each open connection, so a new one needs a new pool.
-        let client = match previous {
+        let clients = match previous {
             Some(previous) if previous.credential.identity == credential.identity => {
-                previous.client.clone()
+                previous.clients.clone()
             }
-            _ => transport::client(&self.settings, credential.identity.as_ref())?,
+            _ => transport::clients(&self.settings, credential.identity.as_ref(), &self.pins)?,
         };
-        Ok(Arc::new(Session { client, credential }))
+        self.pins.authorize_with(credential.authorization.clone());
+        Ok(Arc::new(Session {
+            clients,
+            credential,
+        }))
     }
 }

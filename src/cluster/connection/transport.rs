@@ -2,28 +2,29 @@
 //!
 //! kube's own builder is not used: it cannot set socket options, and it would run exec plugins itself.
 
-use std::{error::Error, io, time::Duration};
+use std::{convert::Infallible, error::Error, future, io, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderValue, Uri, header::USER_AGENT};
+use http::{HeaderValue, Request, Response, Uri, header::USER_AGENT};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::{
     client::legacy::{
         Client,
         connect::{
-            Connection, HttpConnector,
+            Connect, Connection, HttpConnector,
             proxy::{SocksV5, Tunnel},
         },
     },
     rt::{TokioExecutor, TokioTimer},
 };
 use kube::client::{Body, ConfigExt};
-use tower::{BoxError, Service, ServiceBuilder};
+use tower::{BoxError, Layer, Service, ServiceBuilder, service_fn};
 
 use super::{
     SendError, Settings,
     credential::Identity,
     endpoint::{Endpoint, Trust, is_https},
+    pin::{PinnedConnector, Pins, Rejection},
     source::Sourced,
 };
 
@@ -33,12 +34,21 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Keeps NAT gateways and load balancers from dropping a quiet watch, and notices when one has.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
-pub(super) fn client(
+/// Two pools of connections to one address.
+#[derive(Clone)]
+pub(super) struct Clients {
+    /// To whichever cluster is there.
+    pub any: kube::Client,
+    pub pinned: kube::Client,
+}
+
+pub(super) fn clients(
     settings: &Settings,
     identity: Option<&Sourced<Identity>>,
-) -> Result<kube::Client, SendError> {
-    build(settings, identity.map(|identity| &identity.value)).map_err(|error| match identity {
-        Some(identity) if build(settings, None).is_ok() => SendError::Credentials(format!(
+    pins: &Pins,
+) -> Result<Clients, SendError> {
+    build(settings, identity.map(|identity| &identity.value), pins).map_err(|error| match identity {
+        Some(identity) if build(settings, None, pins).is_ok() => SendError::Credentials(format!(
             "cannot use the client certificate from {}: it needs a PEM certificate and the matching, unencrypted PEM key",
             identity.origin
         )),
@@ -46,7 +56,11 @@ pub(super) fn client(
     })
 }
 
-fn build(settings: &Settings, identity: Option<&Identity>) -> Result<kube::Client, kube::Error> {
+fn build(
+    settings: &Settings,
+    identity: Option<&Identity>,
+    pins: &Pins,
+) -> Result<Clients, kube::Error> {
     let config = config(settings, identity);
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -55,7 +69,7 @@ fn build(settings: &Settings, identity: Option<&Identity>) -> Result<kube::Clien
     tcp.set_keepalive_interval(Some(KEEPALIVE));
     tcp.set_keepalive_retries(Some(3));
     let Some(Sourced { value: proxy, .. }) = &settings.endpoint.proxy else {
-        return pooled(&config, tcp);
+        return over(&config, tcp, pins);
     };
     let address = proxy.uri().clone();
     if matches!(address.scheme_str(), Some("socks5" | "socks5h")) {
@@ -63,7 +77,7 @@ fn build(settings: &Settings, identity: Option<&Identity>) -> Result<kube::Clien
         if let Some((user, password)) = proxy.raw_auth() {
             socks = socks.with_auth(user.into(), password.into());
         }
-        return pooled(&config, socks);
+        return over(&config, socks, pins);
     }
     let to_proxy =
         trusting(&address, &settings.endpoint.trust).rustls_https_connector_with_connector(tcp)?;
@@ -71,7 +85,7 @@ fn build(settings: &Settings, identity: Option<&Identity>) -> Result<kube::Clien
     if let Some(authorization) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(authorization.clone());
     }
-    pooled(&config, tunnel)
+    over(&config, tunnel, pins)
 }
 
 fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
@@ -104,7 +118,7 @@ fn config(Settings { endpoint, user, .. }: &Settings, identity: Option<&Identity
     config
 }
 
-fn pooled<C>(config: &kube::Config, connector: C) -> Result<kube::Client, kube::Error>
+fn over<C>(config: &kube::Config, connector: C, pins: &Pins) -> Result<Clients, kube::Error>
 where
     C: Service<Uri> + Clone + Send + Sync + 'static,
     C::Response: Connection + hyper::rt::Read + hyper::rt::Write + Send + Unpin + 'static,
@@ -114,6 +128,28 @@ where
     let mut connector =
         TimeoutConnector::new(config.rustls_https_connector_with_connector(connector)?);
     connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let echo = service_fn(|request: Request<()>| future::ready(Ok::<_, Infallible>(request)));
+    let Ok(sample) = config
+        .extra_headers_layer()?
+        .layer(echo)
+        .call(Request::new(()))
+        .into_inner();
+    let pinned = PinnedConnector {
+        connector: connector.clone(),
+        pins: pins.clone(),
+        path_prefix: config.cluster_url.path().trim_end_matches('/').into(),
+        headers: sample.headers().clone(),
+    };
+    Ok(Clients {
+        any: pooled(config, connector)?,
+        pinned: pooled(config, pinned)?,
+    })
+}
+
+fn pooled(
+    config: &kube::Config,
+    connector: impl Connect + Clone + Send + Sync + 'static,
+) -> Result<kube::Client, kube::Error> {
     let pool: Client<_, Body> = Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .build(connector);
@@ -125,7 +161,11 @@ where
 }
 
 /// Tells a server that is not there from one that is there and refuses, or is not the one we trust.
-pub(super) fn classify(error: &kube::Error, endpoint: &Endpoint) -> SendError {
+/// If the check of a new connection got an ordinary failure, gives that as the reply.
+pub(super) fn classify(
+    error: &kube::Error,
+    endpoint: &Endpoint,
+) -> Result<Response<Body>, SendError> {
     let mut target = endpoint.server();
     if let Some(proxy) = &endpoint.proxy {
         target += &format!(
@@ -139,7 +179,18 @@ pub(super) fn classify(error: &kube::Error, endpoint: &Endpoint) -> SendError {
         cause = deeper;
         if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
             let advice = tls_advice(tls, &endpoint.trust);
-            return SendError::Tls(format!("TLS with {target} failed: {tls}{advice}"));
+            return Err(SendError::Tls(format!(
+                "TLS with {target} failed: {tls}{advice}"
+            )));
+        }
+        match cause.downcast_ref() {
+            Some(Rejection::Reply(reply)) => return Ok(Response::clone(reply).map(Body::from)),
+            Some(Rejection::OtherCluster(what)) => {
+                return Err(SendError::Tls(format!(
+                    "{target} now leads to {what}. Nothing was sent there"
+                )));
+            }
+            None => {}
         }
     }
     let cause = cause.to_string();
@@ -150,9 +201,13 @@ pub(super) fn classify(error: &kube::Error, endpoint: &Endpoint) -> SendError {
         "authentication",
     ];
     if endpoint.proxy.is_some() && refusals.iter().any(|refusal| cause.contains(refusal)) {
-        return SendError::Credentials(format!("no access to {target}: {cause}"));
+        return Err(SendError::Credentials(format!(
+            "no access to {target}: {cause}"
+        )));
     }
-    SendError::Unreachable(format!("cannot reach {target}: {cause}"))
+    Err(SendError::Unreachable(format!(
+        "cannot reach {target}: {cause}"
+    )))
 }
 
 /// `io::Error::source` skips the error that it wraps.

@@ -1,63 +1,20 @@
 //! APIServices whose backend is gone. One of them stops every namespace from being deleted.
 
-use super::Mender;
-use crate::cluster::{ApiError, Backend, Cluster, DeleteOptions, Detail, Query};
-use crate::engine::step::Tracker;
+use super::Repairs;
+use crate::cluster::{ApiError, Detail};
+use crate::decide::gate::Write;
+use crate::decide::progress::Tracker;
+use crate::decide::select::History;
+use crate::decide::{Facts, PreparedStep};
+use crate::engine::survey::Surveyor;
+use crate::engine::write;
+use crate::observe::api_services::{Unavailable, unavailable_api_services};
+use crate::plan::arguments::Propagation;
 use crate::plan::builtin::Builtin;
-use crate::plan::object::{Fetched, Object};
+use crate::plan::object::Object;
 use crate::plan::policy::Repair;
 
-pub struct Unavailable {
-    pub object: Object,
-    /// `namespace/name`.
-    pub service: String,
-    pub service_is_gone: bool,
-}
-
-/// The unavailable APIServices that a namespace's own conditions blame.
-pub async fn unavailable_api_services(
-    cluster: &Cluster,
-    namespace: &Fetched,
-) -> Result<Vec<Unavailable>, ApiError> {
-    let Some(blame) = namespace
-        .condition("NamespaceDeletionDiscoveryFailure")
-        .and_then(|it| it["message"].as_str())
-    else {
-        return Ok(Vec::new());
-    };
-    let is_blamed = |api: Fetched| {
-        let served = format!(
-            "{}/{}:",
-            api.text("/spec/group")?,
-            api.text("/spec/version")?
-        );
-        let service = (
-            api.text("/spec/service/namespace")?.to_owned(),
-            api.text("/spec/service/name")?.to_owned(),
-        );
-        let blamed = blame.split_whitespace().any(|word| word == served);
-        (blamed && api.condition("Available").is_none()).then(|| (api.object(), service))
-    };
-    let mut found = Vec::new();
-    for (object, (namespace, name)) in cluster
-        .list(
-            &Query::new(Builtin::APIService.kind(), None, Detail::Whole),
-            is_blamed,
-        )
-        .await?
-        .items
-    {
-        let service_is_gone = matches!(cluster.backend(&namespace, &name).await?, Backend::Missing);
-        found.push(Unavailable {
-            object,
-            service: format!("{namespace}/{name}"),
-            service_is_gone,
-        });
-    }
-    Ok(found)
-}
-
-impl Mender<'_> {
+impl Repairs<'_> {
     pub(super) async fn remove_stale_api_services(
         &self,
         tracker: &Tracker,
@@ -80,8 +37,7 @@ impl Mender<'_> {
                 service_is_gone,
             } in unavailable_api_services(&writer, &namespace).await?
             {
-                if service_is_gone && !object.is_terminating() {
-                    writer.delete(&object, DeleteOptions::default()).await?;
+                if service_is_gone && !object.is_terminating() && self.delete(&object).await? {
                     let detail = format!(
                         "it blocked {}, was unavailable, and its Service {service} is gone, so it was deleted",
                         awaited.id
@@ -92,5 +48,30 @@ impl Mender<'_> {
             }
         }
         Ok(repaired)
+    }
+
+    /// It is no part of the step, so it gets a survey of its own.
+    async fn delete(&self, api_service: &Object) -> Result<bool, ApiError> {
+        let (step, facts) = (
+            PreparedStep::deleting(&api_service.id, self.policy.clone()),
+            Facts::default(),
+        );
+        let surveyor = Surveyor::new(self.cx.writer.cluster(), &step, &facts);
+        let survey = match surveyor.survey(&History::default()).await {
+            Ok(surveyed) => surveyed.survey,
+            Err(error) => return error.api_error().cloned().map_or(Ok(false), Err),
+        };
+        let Ok(permit) = survey
+            .gate
+            .permit(api_service, Write::Delete(Propagation::Background))
+        else {
+            let why = survey
+                .refusal
+                .map_or("it is protected".into(), |it| it.to_string());
+            self.cx
+                .warn(format!("{} was not repaired: {why}", api_service.id));
+            return Ok(false);
+        };
+        write::send(self.cx.writer, permit).await.map(|()| true)
     }
 }

@@ -1,8 +1,7 @@
 //! Repairs of a broken cluster. Each needs the opt-in and proof of its cause.
 
 mod api_services;
-mod backends;
-mod lease;
+pub(super) mod lease;
 mod namespaces;
 mod pods;
 mod suspension;
@@ -10,25 +9,23 @@ mod webhooks;
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::Event;
 use super::context::Context;
-use super::step::Tracker;
 use crate::cluster::{ApiError, Trouble};
+use crate::decide::gate::Refusal;
+use crate::decide::progress::Tracker;
+use crate::lock::locked;
+use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
 use crate::plan::object::Identity;
 use crate::plan::policy::{Policy, Repair};
 use crate::plan::report::Repaired;
 
-pub(super) use api_services::{Unavailable, unavailable_api_services};
-pub(super) use backends::{
-    Webhook, conversion_webhook, dead_webhooks_over, unconvertible_contents, webhooks_named,
-};
-pub(super) use pods::{NodeState, node_state};
 use suspension::Suspension;
 pub(super) use suspension::restore_abandoned;
 
@@ -36,7 +33,7 @@ pub(super) use suspension::restore_abandoned;
 const RECHECK: Duration = Duration::from_secs(1);
 
 /// Makes one step's repairs, and undoes those that are temporary.
-pub(super) struct Mender<'a> {
+pub(super) struct Repairs<'a> {
     cx: Context<'a>,
     policy: &'a Policy,
     holder: String,
@@ -44,7 +41,7 @@ pub(super) struct Mender<'a> {
     looked_into: Mutex<HashMap<String, Instant>>,
 }
 
-impl<'a> Mender<'a> {
+impl<'a> Repairs<'a> {
     pub fn new(cx: Context<'a>, policy: &'a Policy) -> Self {
         Self {
             cx,
@@ -55,7 +52,7 @@ impl<'a> Mender<'a> {
         }
     }
 
-    pub fn may_mend(&self, cause: &ApiError) -> bool {
+    pub fn may_cure(&self, cause: &ApiError) -> bool {
         match cause.trouble() {
             Trouble::WebhookDown(_) => {
                 self.policy.repairs(Repair::Webhooks) || self.cx.guarded.is_some()
@@ -68,7 +65,7 @@ impl<'a> Mender<'a> {
     }
 
     /// Looks into a request that failed. True if that led to a repair that this step had not made yet.
-    pub async fn mend(&self, kind: &Kind, cause: &ApiError) -> bool {
+    pub async fn cure(&self, kind: &Kind, cause: &ApiError) -> bool {
         let subject = match cause.trouble() {
             Trouble::WebhookDown(name) => name.clone(),
             _ => kind.to_string(),
@@ -76,7 +73,7 @@ impl<'a> Mender<'a> {
         let is_recent = locked(&self.looked_into)
             .get(&subject)
             .is_some_and(|at| at.elapsed() < RECHECK);
-        if !self.may_mend(cause) || is_recent {
+        if !self.may_cure(cause) || is_recent {
             return false;
         }
         let outcome = match cause.trouble() {
@@ -97,6 +94,13 @@ impl<'a> Mender<'a> {
         ]
         .iter()
         .any(|it| self.policy.repairs(*it))
+    }
+
+    /// Whether a pod that could be repaired is one that no survey has yet seen terminating.
+    pub fn lacks_clearance(&self, tracker: &Tracker) -> bool {
+        let mut pods = tracker.terminating(Builtin::Pod);
+        self.policy.repairs(Repair::DeadNodePods)
+            && pods.any(|it| tracker.gate.refusal_to_remove(it) == Some(Refusal::Unchecked))
     }
 
     /// Looks for those causes among what remains. True if it repaired something.
@@ -181,10 +185,4 @@ impl<'a> Mender<'a> {
             false
         })
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner())
 }

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Mender;
+use super::Repairs;
 use crate::cluster::{ApiError, Detail, Query};
-use crate::engine::step::Tracker;
+use crate::decide::gate::Write;
+use crate::decide::progress::Tracker;
+use crate::engine::write;
 use crate::plan::builtin::Builtin;
 use crate::plan::policy::Repair;
 use crate::plan::words::join;
 
-impl Mender<'_> {
+impl Repairs<'_> {
     pub(super) async fn finalize_empty_namespaces(
         &self,
         tracker: &Tracker,
@@ -19,7 +21,7 @@ impl Mender<'_> {
         let writer = self.cx.writer;
         let awaited: Vec<_> = tracker
             .terminating(Builtin::Namespace)
-            .filter(|it| !it.protected)
+            .filter(|it| tracker.gate.refusal_to_remove(it).is_none())
             .collect();
         let mut repaired = false;
         for awaited in awaited {
@@ -54,11 +56,14 @@ impl Mender<'_> {
             {
                 continue;
             }
-            let outcome = writer.finalize_namespace(&namespace).await;
-            if outcome
-                .as_ref()
-                .map_or_else(ApiError::is_inconclusive, |()| true)
-            {
+            let Ok(permit) = (tracker.gate).permit(
+                &namespace.object(),
+                Write::FinalizeNamespace(Box::new(namespace)),
+            ) else {
+                continue;
+            };
+            let outcome = write::send(writer, permit).await;
+            if write::may_have_happened(&outcome) {
                 let mut detail = "the timeout had passed and every kind that can be listed was empty, so it was finalized".to_owned();
                 if !served.unavailable.is_empty() {
                     detail += &format!(

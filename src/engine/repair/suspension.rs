@@ -7,8 +7,10 @@ use futures::future::join_all;
 use jiff::Timestamp;
 
 use super::lease::{self, Ledger};
-use crate::cluster::{ApiError, Backoff, Detail, Query, Trouble, Writer};
+use crate::cluster::{ApiError, Detail, Query, Trouble, Writer, retry};
+use crate::decide::gate::Gate;
 use crate::engine::context::Context;
+use crate::engine::write;
 use crate::plan::builtin::Builtin;
 use crate::plan::object::Identity;
 
@@ -97,30 +99,25 @@ async fn edit<T>(
     id: &Identity,
     change: impl Fn(&mut Ledger) -> T,
 ) -> Result<Option<T>, ApiError> {
-    let mut backoff = Backoff::default();
-    let mut attempts = 0;
-    loop {
+    let attempt = || async {
         let Some(current) = writer.refresh(id, Detail::Whole).await? else {
             return Ok(None);
         };
         let mut ledger = Ledger::of(&current);
         let output = change(&mut ledger);
-        let Some(patch) = ledger.patch() else {
-            return Ok(Some(output));
-        };
-        attempts += 1;
-        match writer.patch(&current.object(), patch).await {
-            Err(error)
-                if attempts < ATTEMPTS
-                    && (error.is_transient()
-                        || matches!(
-                            error.trouble(),
-                            Trouble::Conflict | Trouble::NoSuchObject
-                        )) =>
-            {
-                backoff.pause().await;
-            }
-            outcome => return outcome.map(|()| Some(output)),
+        if let Some(patch) = ledger.patch() {
+            let permit = Gate::permit_setting(&current.object(), patch);
+            write::send(
+                writer,
+                permit.map_err(|_| ApiError::Protected(id.to_string()))?,
+            )
+            .await?;
         }
-    }
+        Ok(Some(output))
+    };
+    retry(attempt, |error: &ApiError, tries| {
+        let came_between = matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject);
+        tries < ATTEMPTS && (error.is_transient() || came_between)
+    })
+    .await
 }

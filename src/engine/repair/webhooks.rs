@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::backends::{conversion_webhook, unconvertible_contents, webhooks_named};
-use super::{Mender, Suspension, lease, locked};
-use crate::cluster::{ApiError, DeleteOptions, Detail, Trouble};
-use crate::engine::select::Role;
-use crate::engine::step::Tracker;
+use super::{Repairs, Suspension, lease};
+use crate::cluster::{ApiError, Detail, Trouble};
+use crate::decide::progress::Tracker;
+use crate::decide::select::Role;
+use crate::engine::write;
 use crate::helm::inventory::is_stamped_by;
+use crate::lock::locked;
+use crate::observe::webhooks::{conversion_webhook, unconvertible_contents, webhooks_named};
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
 use crate::plan::object::{Fetched, Object};
@@ -25,7 +27,7 @@ fn sample<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<&'a Object> {
         .collect()
 }
 
-impl Mender<'_> {
+impl Repairs<'_> {
     pub(super) async fn suspend_admission_webhook(
         &self,
         name: &str,
@@ -114,32 +116,21 @@ impl Mender<'_> {
     /// the delete that they owe is the proof.
     pub(super) async fn probe_undeleted_dependents(&self, tracker: &Tracker) -> bool {
         let overdue = (tracker.iter())
-            .filter(|(member, placement)| {
-                let parent = placement
+            .filter(|(tracked, inclusion)| {
+                let parent = inclusion
                     .parent
                     .as_ref()
                     .and_then(|parent| tracker.get(parent));
-                placement.role == Role::Dependent
-                    && placement.forceable
-                    && !member.object.is_terminating()
+                inclusion.role == Role::Dependent
+                    && inclusion.wait_only.is_none()
+                    && !tracked.object.is_terminating()
                     && parent.is_none_or(|(parent, _)| parent.object.is_terminating())
             })
-            .map(|(member, _)| &member.object);
+            .map(|(tracked, _)| &tracked.object);
         let mut repaired = false;
         for object in sample(overdue) {
-            if let Err(cause) = self
-                .cx
-                .writer
-                .delete(
-                    object,
-                    DeleteOptions {
-                        dry_run: true,
-                        ..DeleteOptions::default()
-                    },
-                )
-                .await
-            {
-                repaired |= self.mend(&object.id.kind, &cause).await;
+            if let Err(cause) = write::dry_run_delete(self.cx.writer, object).await {
+                repaired |= self.cure(&object.id.kind, &cause).await;
             }
         }
         repaired
@@ -149,15 +140,15 @@ impl Mender<'_> {
     /// webhook out of the way it may finish, and nothing need be forced.
     pub(super) async fn probe_finalizers(&self, tracker: &Tracker) -> bool {
         let held = (tracker.iter())
-            .filter(|(_, placement)| placement.forceable)
-            .map(|(member, _)| &member.object)
+            .filter(|(_, inclusion)| inclusion.wait_only.is_none())
+            .map(|(tracked, _)| &tracked.object)
             .filter(|object| object.is_terminating() && !object.finalizers.is_empty());
         let mut repaired = false;
         for object in sample(held) {
             if let Err(cause) = self.cx.writer.dry_run_update(object).await
                 && matches!(cause.trouble(), Trouble::WebhookDown(_))
             {
-                repaired |= self.mend(&object.id.kind, &cause).await;
+                repaired |= self.cure(&object.id.kind, &cause).await;
             }
         }
         repaired
@@ -175,7 +166,7 @@ impl Mender<'_> {
                 continue;
             };
             for (kind, cause) in unconvertible_contents(&self.cx.writer, &whole).await? {
-                repaired |= self.mend(&kind, &cause).await;
+                repaired |= self.cure(&kind, &cause).await;
             }
         }
         Ok(repaired)

@@ -1,29 +1,23 @@
 //! Runs one wait, delete or patch step to its end.
 
-mod clock;
 mod controller;
 mod driver;
-mod force;
-mod queue;
-mod tracker;
-mod write;
+mod giving_up;
+mod work;
 
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::Event;
 use super::context::Context;
-use super::explain;
-use super::memory::Trail;
-use super::repair::Mender;
-use super::select::Facts;
-use super::{Event, Halt, StepError};
-use crate::plan::step::Step;
+use super::investigate::investigate;
+use super::repair::Repairs;
+use crate::decide::progress::Gone;
+use crate::decide::{Facts, Halt, PreparedStep, StepError, Unfinished, explain};
 
-pub(super) use controller::{Health, read_health};
 use driver::Driver;
-pub(super) use tracker::{Member, Tracker};
 
 /// Undoing a repair is worth a moment past the deadline.
 const RESTORE_PATIENCE: Duration = Duration::from_secs(10);
@@ -31,48 +25,42 @@ const RESTORE_PATIENCE: Duration = Duration::from_secs(10);
 /// Gives what a retry must remember, and how the step ended.
 pub(super) async fn run(
     cx: Context<'_>,
-    step: &Step,
+    step: &PreparedStep,
     facts: &Facts,
-) -> (Trail, Result<(), StepError>) {
-    let mender = Mender::new(cx, &step.policy);
+) -> (Unfinished, Result<(), StepError>) {
+    let repairs = Repairs::new(cx, &step.policy);
     let (publish, dead_since) = watch::channel(None);
-    let mut driver = Driver::new(cx, step, facts, &mender, dead_since);
+    let mut driver = Driver::new(cx, step, facts, &repairs, dead_since);
     let work = async {
         tokio::select! {
             outcome = driver.run() => outcome,
             never = controller::monitor(cx, step, publish) => match never {},
-            never = mender.keep_leases() => match never {},
+            never = repairs.keep_leases() => match never {},
         }
     };
-    let outcome = cx
+    let outcome: Result<Gone, _> = cx
         .bounded(work)
         .await
         .unwrap_or_else(|halt| Err(halt.into()));
     let tracker = driver.into_tracker();
-    if outcome.is_err() && !tracker.is_empty() {
-        let mut findings = explain::findings(&tracker, step);
-        if matches!(outcome, Err(StepError::Stalled { .. })) {
-            // Cut short, the explanation only lacks evidence.
-            let _ = cx
-                .bounded(explain::investigate(
-                    cx.writer.cluster(),
-                    step,
-                    &mut findings,
-                ))
-                .await;
-        }
-        if matches!(
+    if !tracker.is_empty()
+        && matches!(
             outcome,
             Err(StepError::Stalled { .. } | StepError::Halted(_))
-        ) {
-            cx.emit(Event::Blocked(explain::blockages(findings, step)));
-        }
+        )
+    {
+        let mut causes = explain::causes(&tracker, step);
+        // Cut short, the explanation only lacks evidence.
+        let _ = cx
+            .bounded(investigate(cx.writer.cluster(), step, &mut causes))
+            .await;
+        cx.emit(Event::Blocked(explain::blockages(causes, step)));
     }
     if !matches!(outcome, Err(StepError::Halted(Halt::Interrupted))) {
         cx.stop
-            .run_until_cancelled(timeout(RESTORE_PATIENCE, mender.restore()))
+            .run_until_cancelled(timeout(RESTORE_PATIENCE, repairs.restore()))
             .await;
     }
-    mender.warn_of_unrestored();
-    (tracker.trail(), outcome)
+    repairs.warn_of_unrestored();
+    (tracker.unfinished(), outcome.map(drop))
 }

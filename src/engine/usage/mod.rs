@@ -15,7 +15,7 @@ use futures::future::try_join;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::cluster::{ApiError, Backoff, Cluster, DeleteOptions, Detail, Trouble, Writer};
+use crate::cluster::{ApiError, Backoff, Cluster, Detail, Trouble, Writer};
 use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::duration::Span;
 use crate::plan::kinds::Kind;
@@ -246,12 +246,8 @@ impl Attempt<'_> {
     }
 
     async fn denies(&self, held: Option<&Object>) -> Result<bool, ApiError> {
-        let dry_run = DeleteOptions {
-            dry_run: true,
-            ..DeleteOptions::default()
-        };
         if let Some(held) = held {
-            match self.writer.delete(held, dry_run).await {
+            match super::write::dry_run_delete(self.writer, held).await {
                 Ok(()) => return Ok(false),
                 Err(error) if is_denial_by(&error, self.policy) => return Ok(true),
                 // Only the first refusal is told, and that may be another usage's.

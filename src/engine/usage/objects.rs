@@ -6,7 +6,9 @@ use futures::future::try_join;
 use tokio::time::{sleep, timeout};
 
 use super::documents::{BEACON, Document, LABEL, beacon};
-use crate::cluster::{ApiError, Backoff, Cluster, DeleteOptions, Detail, Query, Trouble, Writer};
+use crate::cluster::{ApiError, Backoff, Cluster, Detail, Query, Trouble, Writer};
+use crate::decide::gate::Gate;
+use crate::engine::write;
 use crate::plan::builtin::Builtin;
 use crate::plan::object::Fetched;
 
@@ -77,7 +79,9 @@ pub async fn delete(
             if object.is(Builtin::ValidatingAdmissionPolicy) && !policies.contains(&name) {
                 policies.push(name);
             }
-            last_error = match writer.delete(&object, DeleteOptions::default()).await {
+            let permit = Gate::permit_deleting_own(&object)
+                .map_err(|_| ApiError::Protected(object.id.to_string()))?;
+            last_error = match write::send(writer, permit).await {
                 Ok(()) => None,
                 Err(error) if *error.trouble() == Trouble::NoSuchObject => None,
                 // The controller manager writes a policy's status.

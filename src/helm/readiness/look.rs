@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::probe::Prober;
 use super::rules::{JUDGED, why_not_ready};
-use super::webhook::{Client, Evidence, Webhook};
+use super::webhook::{Client, DryRun};
 use super::{Finding, ReadyError};
 use crate::cluster::{ApiError, Backend, Cluster, Detail, Query, Trouble, Writer};
 use crate::helm::record::Release;
+use crate::plan::admission::Webhook;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::qualified;
 use crate::plan::labels::LabelSelector;
@@ -37,7 +38,7 @@ pub struct Part {
 /// A list, and the version from which a watch of it goes on.
 pub type Cue = (Query, String);
 
-pub struct Blocker {
+pub struct Unready {
     pub finding: Finding,
     /// Absent if only asking again can tell.
     pub cue: Option<Cue>,
@@ -47,7 +48,7 @@ pub struct Blocker {
 
 #[derive(Default)]
 pub struct Look {
-    pub blockers: Vec<Blocker>,
+    pub blockers: Vec<Unready>,
     /// Webhooks that seem ready, and that no dry run could reach.
     pub unproven: Vec<Finding>,
 }
@@ -79,7 +80,7 @@ impl Part {
         CONFIGURATIONS.contains(&self.kind)
     }
 
-    fn blocker(&self, why: impl ToString, cue: Option<Cue>) -> Blocker {
+    fn blocker(&self, why: impl ToString, cue: Option<Cue>) -> Unready {
         let path = match &self.namespace {
             Some(namespace) => format!("{namespace}/{}", self.name),
             None => self.name.clone(),
@@ -93,9 +94,9 @@ impl Part {
             )
             .labelled(selector.to_string())
         });
-        Blocker {
+        Unready {
             pods,
-            ..Blocker::new(subject, why, cue)
+            ..Unready::new(subject, why, cue)
         }
     }
 
@@ -106,7 +107,7 @@ impl Part {
     }
 
     /// Nothing if it is ready.
-    pub async fn look(&self, cluster: &Cluster) -> Result<Option<Blocker>, ReadyError> {
+    pub async fn look(&self, cluster: &Cluster) -> Result<Option<Unready>, ReadyError> {
         match self.try_look(cluster).await {
             Ok(found) => Ok(found.map(|(why, cue)| self.blocker(why, cue))),
             Err(error) => self.blocker("", None).unreadable(error).map(Some),
@@ -154,7 +155,7 @@ impl Part {
     }
 }
 
-impl Blocker {
+impl Unready {
     pub fn new(subject: String, why: impl ToString, cue: Option<Cue>) -> Self {
         let why = why.to_string();
         Self {
@@ -252,7 +253,7 @@ pub async fn webhooks(writer: Writer<'_>, parts: &[Part], home: &str) -> Result<
     let own: Vec<_> = servers.values().flatten().map(|it| it.0.name()).collect();
     let looks = servers.values().map(|webhooks| async {
         server(writer, webhooks, home, &own).await.or_else(|error| {
-            let blocker = Blocker::new(webhooks[0].0.title(), "", None);
+            let blocker = Unready::new(webhooks[0].0.title(), "", None);
             blocker.unreadable(error).map(Look::from)
         })
     });
@@ -274,7 +275,7 @@ async fn server(
     if let Some((webhook, holder)) = unbundled.or(webhooks.first())
         && let Some((why, cue)) = why_uncallable(&writer, webhook.client(), holder).await?
     {
-        return Ok(Blocker::new(webhook.title(), why, cue).into());
+        return Ok(Unready::new(webhook.title(), why, cue).into());
     }
     let served = writer.served(Duration::ZERO).await?;
     let prober = Prober {
@@ -287,9 +288,9 @@ async fn server(
     for (webhook, _) in webhooks {
         let subject = webhook.title();
         match prober.probe(*webhook).await {
-            Some(Evidence::NotYet(why)) => return Ok(Blocker::new(subject, why, None).into()),
-            Some(Evidence::Answers) => answered = true,
-            Some(Evidence::Inconclusive(why)) => doubt = doubt.or(Some(Finding { subject, why })),
+            Some(DryRun::NotYet(why)) => return Ok(Unready::new(subject, why, None).into()),
+            Some(DryRun::Answers) => answered = true,
+            Some(DryRun::Inconclusive(why)) => doubt = doubt.or(Some(Finding { subject, why })),
             None => {}
         }
     }
@@ -299,8 +300,8 @@ async fn server(
     })
 }
 
-impl From<Blocker> for Look {
-    fn from(blocker: Blocker) -> Self {
+impl From<Unready> for Look {
+    fn from(blocker: Unready) -> Self {
         Self {
             blockers: vec![blocker],
             unproven: Vec::new(),

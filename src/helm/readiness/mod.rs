@@ -19,7 +19,7 @@ use crate::plan::builtin::Builtin;
 use crate::plan::duration::Span;
 use crate::plan::names::NamespacedName;
 use crate::plan::words::{first_few, join as join_words};
-use look::{Blocker, Cue, Part};
+use look::{Cue, Part, Unready};
 
 /// A watch covers one blocker, and something else may end it: a webhook moved to another Service.
 const RECHECK: Duration = Duration::from_secs(15);
@@ -113,7 +113,7 @@ struct Wait<'a> {
     /// Those that have not been seen ready yet.
     objects: Vec<Part>,
     configurations: Vec<Part>,
-    blockers: Vec<Blocker>,
+    blockers: Vec<Unready>,
 }
 
 impl Wait<'_> {
@@ -176,8 +176,8 @@ impl Wait<'_> {
     }
 }
 
-fn about(release: &NamespacedName, why: &str) -> Blocker {
-    Blocker::new(format!("release {release}"), why, None)
+fn about(release: &NamespacedName, why: &str) -> Unready {
+    Unready::new(format!("release {release}"), why, None)
 }
 
 /// A release's latest record.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::sample;
-use super::webhook::{Evidence, Operation, Webhook};
+use super::webhook::{DryRun, Operation};
 use crate::cluster::{ApiError, Detail, Query, Writer};
+use crate::plan::admission::Webhook;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::{Kind, Served};
 
@@ -25,7 +26,7 @@ pub struct Prober<'a> {
 
 impl Prober<'_> {
     /// Nothing if no dry run could tell: the webhook fails open, or matches nothing that is served.
-    pub async fn probe(&self, webhook: Webhook<'_>) -> Option<Evidence> {
+    pub async fn probe(&self, webhook: Webhook<'_>) -> Option<DryRun> {
         if !webhook.fails_closed() {
             return None;
         }
@@ -33,12 +34,12 @@ impl Prober<'_> {
         let mut first_doubt = None;
         for (operation, kind) in requests.iter().take(MOST_REQUESTS) {
             match self.attempt(webhook, *operation, kind).await {
-                Ok(doubt @ Evidence::Inconclusive(_)) => first_doubt.get_or_insert(doubt),
+                Ok(doubt @ DryRun::Inconclusive(_)) => first_doubt.get_or_insert(doubt),
                 Ok(evidence) => return Some(evidence),
                 Err(error) if error.is_transient() => {
-                    return Some(Evidence::NotYet(error.to_string()));
+                    return Some(DryRun::NotYet(error.to_string()));
                 }
-                Err(error) => first_doubt.get_or_insert(Evidence::Inconclusive(error.to_string())),
+                Err(error) => first_doubt.get_or_insert(DryRun::Inconclusive(error.to_string())),
             };
         }
         first_doubt
@@ -49,8 +50,8 @@ impl Prober<'_> {
         webhook: Webhook<'_>,
         operation: Operation,
         kind: &Arc<Kind>,
-    ) -> Result<Evidence, ApiError> {
-        let doubt = |why: String| Ok(Evidence::Inconclusive(why));
+    ) -> Result<DryRun, ApiError> {
+        let doubt = |why: String| Ok(DryRun::Inconclusive(why));
         let namespace = match kind.namespaced {
             false => None,
             true => match self.namespace_for(webhook).await? {
@@ -82,14 +83,14 @@ impl Prober<'_> {
                 return doubt("no new namespace matches its namespaceSelector".into());
             }
         }
-        let mut evidence = Evidence::Inconclusive(format!("no sample of {kind} can be made"));
+        let mut evidence = DryRun::Inconclusive(format!("no sample of {kind} can be made"));
         for mut body in self.samples(kind).await? {
             body["apiVersion"] = json!(kind.api_version());
             body["kind"] = json!(kind.kind);
             body["metadata"] = json!({"name": NAME, "labels": labels});
             let outcome = self.writer.create(kind, namespace, &body, true).await;
             evidence = webhook.evidence(outcome.map(drop), self.own);
-            if !matches!(evidence, Evidence::Inconclusive(_)) {
+            if !matches!(evidence, DryRun::Inconclusive(_)) {
                 break;
             }
         }

@@ -1,5 +1,5 @@
-//! An admission webhook as configured: what it needs, which requests reach it, and what a dry
-//! run's outcome says of it.
+//! What an admission webhook needs to be ready, which dry runs reach it, and what their outcome
+//! says of it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::rules::items;
 use super::sample;
 use crate::cluster::{ApiError, Trouble};
+use crate::plan::admission::{Rule, Webhook, service_of};
 use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::kinds::{Kind, Served};
 use crate::plan::labels::{LabelSelector, Test};
-use crate::plan::object::Fetched;
 use crate::plan::words::excerpt;
 
 /// A `clientConfig`: where the API server calls.
@@ -24,8 +24,7 @@ pub struct Client<'a>(pub &'a Value);
 impl<'a> Client<'a> {
     /// `(namespace, name)`, unless it calls a URL.
     pub fn service(self) -> Option<(&'a str, &'a str)> {
-        let service = &self.0["service"];
-        Some((service["namespace"].as_str()?, service["name"].as_str()?))
+        service_of(self.0)
     }
 
     /// Charts ship a blank or a placeholder for an injector to replace. A URL may have a public CA.
@@ -43,15 +42,9 @@ pub enum Operation {
     Update,
 }
 
-#[derive(Clone, Copy)]
-pub struct Webhook<'a> {
-    pub configuration: &'a Fetched,
-    pub entry: &'a Value,
-}
-
 /// What a dry run showed.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Evidence {
+pub enum DryRun {
     Answers,
     NotYet(String),
     /// Why it says nothing of this webhook.
@@ -59,18 +52,6 @@ pub enum Evidence {
 }
 
 impl<'a> Webhook<'a> {
-    pub fn all_in(configuration: &'a Fetched) -> impl Iterator<Item = Self> {
-        let entries = configuration.items("/webhooks").iter();
-        entries.map(move |entry| Self {
-            configuration,
-            entry,
-        })
-    }
-
-    pub fn name(self) -> &'a str {
-        self.entry["name"].as_str().unwrap_or_default()
-    }
-
     pub fn title(self) -> String {
         let configuration = self.configuration.object().id;
         excerpt(&format!("webhook {} of {configuration}", self.name()))
@@ -86,20 +67,6 @@ impl<'a> Webhook<'a> {
             Some((namespace, name)) => format!("{namespace}/{name}"),
             None => self.name().to_owned(),
         }
-    }
-
-    /// If not, a request succeeds whether or not the webhook answers.
-    pub fn fails_closed(self) -> bool {
-        self.entry["failurePolicy"] != "Ignore"
-    }
-
-    pub fn selects_namespace(self, labels: &BTreeMap<String, String>) -> bool {
-        self.selector("namespaceSelector")
-            .is_none_or(|it| it.matches(labels))
-    }
-
-    pub fn selector(self, field: &str) -> Option<LabelSelector> {
-        LabelSelector::from_structured(&self.entry[field])
     }
 
     /// Labels that satisfy the selector in `field`.
@@ -119,8 +86,7 @@ impl<'a> Webhook<'a> {
     pub fn requests(self, served: &Served) -> Vec<(Operation, Arc<Kind>)> {
         let mut requests = Vec::new();
         for (operation, verb) in [(Operation::Create, "CREATE"), (Operation::Update, "UPDATE")] {
-            let rules = items(&self.entry["rules"]).iter();
-            for rule in rules.filter(|rule| lists(&rule["operations"], verb)) {
+            for rule in self.rules().filter(|rule| rule.matches_operation(verb)) {
                 let kinds = served.kinds.iter().filter_map(|kind| matched(rule, kind));
                 requests.extend(kinds.map(|kind| (operation, kind)));
             }
@@ -132,20 +98,20 @@ impl<'a> Webhook<'a> {
     }
 
     /// `own` names the release's webhooks: one of them that is down hides those after it.
-    pub fn evidence(self, outcome: Result<(), ApiError>, own: &[&str]) -> Evidence {
+    pub fn evidence(self, outcome: Result<(), ApiError>, own: &[&str]) -> DryRun {
         let reached = || match items(&self.entry["matchConditions"]) {
-            [] => Evidence::Answers,
-            _ => Evidence::Inconclusive("its matchConditions may have left the dry run out".into()),
+            [] => DryRun::Answers,
+            _ => DryRun::Inconclusive("its matchConditions may have left the dry run out".into()),
         };
         let Err(error) = outcome else {
             return reached();
         };
         let mutates = Builtin::MutatingWebhookConfiguration.is(&self.configuration.kind);
         let message = error.to_string();
-        let not_yet = || Evidence::NotYet(format!("a dry run failed: {message}"));
+        let not_yet = || DryRun::NotYet(format!("a dry run failed: {message}"));
         match error.trouble() {
             Trouble::Denied if message.contains(&format!("webhook \"{}\"", self.name())) => {
-                Evidence::Answers
+                DryRun::Answers
             }
             Trouble::WebhookDown(name) if own.contains(&name.as_str()) => not_yet(),
             Trouble::ConversionDown => not_yet(),
@@ -154,26 +120,16 @@ impl<'a> Webhook<'a> {
             Trouble::Invalid if mutates && matches!(error, ApiError::Status { code: 422, .. }) => {
                 reached()
             }
-            _ => Evidence::Inconclusive(message),
+            _ => DryRun::Inconclusive(message),
         }
     }
 }
 
 /// The kind at a version that the rule matches.
-fn matched(rule: &Value, kind: &Arc<Kind>) -> Option<Arc<Kind>> {
-    let other_scope = if kind.namespaced {
-        "Cluster"
-    } else {
-        "Namespaced"
-    };
-    let matches = kind.stored
-        // Webhooks are never called for these.
-        && kind.group != "admissionregistration.k8s.io"
-        && rule["scope"] != other_scope
-        && lists(&rule["apiGroups"], &kind.group)
-        && (lists(&rule["resources"], &kind.plural) || lists(&rule["resources"], "*/*"));
+fn matched(rule: Rule<'_>, kind: &Arc<Kind>) -> Option<Arc<Kind>> {
+    let matches = kind.stored && rule.matches_kind(kind);
     let mut versions = [&kind.version].into_iter().chain(&kind.other_versions);
-    let version = versions.find(|it| matches && lists(&rule["apiVersions"], it))?;
+    let version = versions.find(|it| matches && rule.matches_version(it))?;
     Some(Arc::new(Kind {
         version: version.clone(),
         other_versions: Vec::new(),
@@ -181,15 +137,12 @@ fn matched(rule: &Value, kind: &Arc<Kind>) -> Option<Arc<Kind>> {
     }))
 }
 
-fn lists(list: &Value, wanted: &str) -> bool {
-    items(list).iter().any(|it| it == wanted || it == "*")
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::plan::object::Fetched;
 
     fn configuration(kind: Builtin, entry: Value) -> Fetched {
         Fetched {
@@ -288,6 +241,6 @@ mod tests {
         }
         let conditional = configuration(V, json!({"name": "w", "matchConditions": [{}]}));
         let webhook = Webhook::all_in(&conditional).next().unwrap();
-        assert_ne!(webhook.evidence(Ok(()), &[]), Evidence::Answers);
+        assert_ne!(webhook.evidence(Ok(()), &[]), DryRun::Answers);
     }
 }

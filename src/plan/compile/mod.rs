@@ -1,6 +1,8 @@
 //! Turns steps as written into steps that can run.
 
 mod rules;
+#[cfg(test)]
+pub(crate) mod testing;
 
 use std::time::Duration;
 
@@ -188,11 +190,8 @@ fn expand(name: &str, user: &WrittenStep, policy: &Policy) -> Result<Vec<Step>, 
             });
         }
     }
-    let narrowed = given.labels.is_none()
-        && given
-            .namespaces
-            .as_ref()
-            .is_some_and(|globs| !globs.iter().any(Glob::is_everything));
+    let narrowed =
+        (given.namespaces.as_ref()).is_some_and(|globs| !globs.iter().any(Glob::is_everything));
     let origin = if narrowed {
         Origin::NarrowedRecipe
     } else {

@@ -6,12 +6,15 @@ use serde::Deserialize;
 use crate::cluster::ClusterPin;
 use crate::plan::arguments::{StepArguments, WrittenStep};
 use crate::plan::compile::{check, compile};
+use crate::plan::extras::PlanExtras;
+use crate::plan::keep;
 use crate::plan::names::{Name, NamespacedName};
 use crate::plan::policy::{Policy, PolicyArguments};
 use crate::plan::problem::{self, Place, Problem};
 use crate::plan::step::{Drain, DrainMode, Plan};
 use crate::plugin::{Block, Diagnostic, Value};
 use crate::provider::input::{Input, diagnostics};
+use crate::provider::session::Session;
 
 /// A guard is an anchor that also drains a release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,15 +66,18 @@ struct GuardArguments {
     /// The namespace of the Helm release.
     #[schemars(extend("x-required" = true))]
     namespace: Option<Name>,
-    /// `release` (default): the release's custom resources, Ingresses and LoadBalancer Services, and every instance of its templated CRDs. `all`: also the instances of its `crds/` and kept CRDs. `none`: only the steps.
+    /// `release`: the release's custom resources, Ingresses and LoadBalancer Services, and every instance of its templated CRDs. `all`: also the instances of its `crds/` and kept CRDs. `none`: only the steps. Unset: like `release`, less backups, snapshots, other clusters and what a pre-delete hook needs.
     drain: Option<DrainMode>,
-    /// Delete the top owner of each drained object first. Default false.
+    /// Delete the top owner of each drained object first. Default false. `TEARDOWN_DELETE_OWNERS` wins over it.
     delete_owners: Option<bool>,
 }
 
 /// A resource whose arguments are all known.
 pub struct Anchor {
     pub plan: Plan,
+    pub extras: PlanExtras,
+    /// Each `keep` that cannot work. State may have one that an earlier release accepted.
+    pub idle_keeps: Vec<Problem>,
     pub enabled: bool,
     pub teardown_on_replace: bool,
     pub id: String,
@@ -131,7 +137,9 @@ impl Flavor {
     pub fn validate(self, config: &Value) -> Vec<Diagnostic> {
         let input = Input::of(config);
         if input.is_known() {
-            return self.read(config).err().unwrap_or_default();
+            return self
+                .read(config)
+                .map_or_else(|errors| errors, |it| diagnostics(it.idle_keeps));
         }
         diagnostics(match Written::read(&input) {
             Ok(written) => written
@@ -139,6 +147,7 @@ impl Flavor {
                 .iter()
                 .filter(|step| input.is_known_at(&step.place))
                 .flat_map(check)
+                .chain(keep::problems(&written.steps))
                 .collect(),
             Err(problems) => problems,
         })
@@ -151,7 +160,7 @@ impl Flavor {
             policy,
             steps,
         } = Written::read(&Input::of(value)).map_err(diagnostics)?;
-        let policy = Policy::default().with(&policy);
+        let (policy, idle_keeps) = (Policy::default().with(&policy), keep::problems(&steps));
         let release = (self == Self::Guard).then(|| guard.release()).transpose();
         let (steps, release) =
             problem::both(compile(&steps, &policy), release).map_err(diagnostics)?;
@@ -163,6 +172,11 @@ impl Flavor {
         });
         Ok(Anchor {
             plan: Plan { steps, drain },
+            extras: PlanExtras {
+                drain_is_default: guard.drain.is_none(),
+                resource_id: anchor.id.clone(),
+            },
+            idle_keeps,
             enabled: anchor.enabled.unwrap_or(true),
             teardown_on_replace: anchor.teardown_on_replace.unwrap_or_default(),
             id: anchor.id.unwrap_or_default(),
@@ -179,6 +193,15 @@ impl Flavor {
 }
 
 impl Anchor {
+    /// With the variables of this run applied.
+    pub fn overridden(mut self, session: &Session) -> Self {
+        self.plan.apply_overrides(&session.options.overrides);
+        if let Some((drain, delete_owners)) = self.plan.drain.as_mut().zip(session.delete_owners) {
+            drain.delete_owners = delete_owners;
+        }
+        self
+    }
+
     pub fn is_armed(&self) -> bool {
         self.enabled && !self.plan.is_empty()
     }

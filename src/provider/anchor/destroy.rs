@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use super::{Anchor, Anchors, Change, Flavor, Outcome, briefly, messages, open};
+use super::changes::Change;
+use super::{Anchor, Anchors, Flavor, Outcome, briefly, messages, stored};
 use crate::engine::{self, Memory};
 use crate::plan::report::{self, Report};
 use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, Response, Value};
@@ -22,12 +23,25 @@ impl Anchors {
         session: &Session,
         request: &PlanRequest,
     ) -> Outcome {
-        let (anchor, mut memory) = (flavor.read(&request.prior)?, open(&request.private)?.memory);
+        let Some((anchor, Private { mut memory, .. })) =
+            stored(flavor, session, &request.prior, &request.private)?
+        else {
+            return Ok(Response {
+                private: request.private.clone(),
+                ..Response::default()
+            });
+        };
+        let anchor = anchor.overridden(session);
         let mut diagnostics = Vec::new();
         let is_replacement = self.has_applied.load(Ordering::SeqCst);
         if anchor.is_armed() && !is_replacement {
-            self.note(flavor, &request.prior, Change::Destroy)?;
-            diagnostics = preview(&anchor, session, &request.cancel, &mut memory).await;
+            if !session.options.skip {
+                self.changes.note(flavor, &request.prior, Change::Destroy)?;
+            }
+            diagnostics = match messages::idle_keeps(&anchor).filter(|_| !session.options.skip) {
+                Some(why) => vec![messages::would_fail(&anchor, &why)],
+                None => preview(&anchor, session, &request.cancel, &mut memory).await,
+            };
         }
         let private = Private::marked(memory).encode();
         Ok(Response {
@@ -43,8 +57,14 @@ impl Anchors {
         session: &Session,
         request: &ApplyRequest,
     ) -> Outcome {
-        let mut anchor = flavor.read(&request.prior)?;
-        let private = open(&request.private)?;
+        let Some((anchor, private)) = stored(flavor, session, &request.prior, &request.private)?
+        else {
+            return Ok(Response {
+                diagnostics: vec![messages::skipped_unread()],
+                ..Response::default()
+            });
+        };
+        let anchor = anchor.overridden(session);
         if !private.is_planned_destroy() {
             let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.teardown_on_replace) else {
                 tracing::info!(
@@ -65,7 +85,6 @@ impl Anchors {
             }
         }
         let mut memory = private.memory;
-        anchor.plan.apply_overrides(&session.options.overrides);
         let report = tear_down(&anchor, session, request, &mut memory).await;
         let mut diagnostics = if anchor.enabled {
             messages::outcome(&report)
@@ -106,7 +125,15 @@ async fn preview(
     let Some(pin) = &anchor.pin else {
         return Vec::new();
     };
-    let look = async { Ok(engine::preview(session.look(pin).await?, &anchor.plan, memory).await) };
+    let look = async {
+        Ok(engine::preview_with(
+            session.look(pin).await?,
+            &anchor.plan,
+            &anchor.extras,
+            memory,
+        )
+        .await)
+    };
     match briefly(cancel, look).await {
         Some(Ok(preview)) => Vec::from_iter(messages::preview(anchor, &preview)),
         Some(Err(cause)) => vec![messages::no_preview(anchor, Some(&cause))],
@@ -146,6 +173,9 @@ async fn tear_down(
         }
         (Ok(cluster), Some(pin)) => (cluster, pin),
     };
+    if let Some(why) = messages::idle_keeps(anchor) {
+        return unattempted(report::Outcome::Failed, Some(&why));
+    }
     let progress = Progress::default();
     let teardown = Teardown {
         subject: anchor.subject(),
@@ -162,7 +192,7 @@ async fn tear_down(
                 .for_each(|line| options.progress.write(&line))
         },
     };
-    let report = teardown.run(memory).await;
+    let report = teardown.run_with(&anchor.extras, memory).await;
     session.note_unreachable(report.outcome == report::Outcome::Skipped);
     report
 }

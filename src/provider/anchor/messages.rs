@@ -46,6 +46,33 @@ pub fn renamed_guard(release: &str, is_certain: bool) -> Diagnostic {
     )
 }
 
+pub fn shifted(what: &str) -> Diagnostic {
+    let detail = "One instance takes over what another had, and that other is destroyed. This happens when an entry is removed from the list behind a `count`. The destroy would tear down what is meant to stay.\n\nTo make this change with no teardown at all, repeat it with TEARDOWN_SKIP=true. To avoid it for good, use `for_each`, with a `moved` block for each instance.";
+    error(&format!("This plan both destroys and keeps {what}"), detail)
+}
+
+pub fn skipped_unread() -> Diagnostic {
+    warning(
+        "Skipped the teardown of a resource whose state cannot be read",
+        "`skip` or TEARDOWN_SKIP is set, so nothing was torn down.",
+    )
+}
+
+/// Why a stored `keep` stops the teardown, if one does.
+pub fn idle_keeps(anchor: &Anchor) -> Option<String> {
+    (!anchor.idle_keeps.is_empty()).then(|| {
+        let problems = join(&anchor.idle_keeps, ". ");
+        format!("nothing is deleted, since a `keep` in its state would spare nothing. {problems}. Correct it, and apply")
+    })
+}
+
+pub fn would_fail(anchor: &Anchor, why: &str) -> Diagnostic {
+    warning(
+        &format!("Destroying the {} would fail", anchor.subject()),
+        &format!("{why}."),
+    )
+}
+
 pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
     let subject = anchor.subject();
     if let Some(NoCluster::Skipped) = cause {

@@ -1,10 +1,10 @@
 //! `teardown_anchor` and `teardown_helm_wait_guard`: refresh, plan, create and update.
 
 mod arguments;
+mod changes;
 mod destroy;
 mod messages;
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use arguments::Anchor;
 pub(super) use arguments::Flavor;
+use changes::Changes;
 
 use super::input::{error, new_id, warning};
 use super::outcome::{Outcome, interrupted, or_unchanged};
@@ -28,25 +29,32 @@ const LOOK_LIMIT: Duration = Duration::from_secs(120);
 #[derive(Default)]
 pub(super) struct Anchors {
     has_applied: AtomicBool,
-    guard_changes: Mutex<Vec<(Release, Change)>>,
-}
-
-/// A namespace and a name, either of which may be unknown until the apply.
-type Release = [Option<String>; 2];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Change {
-    Create,
-    Destroy,
+    changes: Changes,
 }
 
 fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
     Private::decode(bytes).map_err(|cause| {
         vec![error(
             "Cannot read this resource's private state",
-            &format!("The stored bytes are unusable: {cause}."),
+            &format!("The stored bytes are unusable: {cause}. To destroy it without a teardown, set TEARDOWN_SKIP=true."),
         )]
     })
+}
+
+/// What the state says. Nothing if it cannot be read and `skip` is set, which must work even then.
+fn stored(
+    flavor: Flavor,
+    session: &Session,
+    state: &Value,
+    private: &[u8],
+) -> Result<Option<(Anchor, Private)>, Vec<Diagnostic>> {
+    match flavor
+        .read(state)
+        .and_then(|anchor| Ok((anchor, open(private)?)))
+    {
+        Err(_) if session.options.skip => Ok(None),
+        outcome => outcome.map(Some),
+    }
 }
 
 async fn briefly<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Option<T> {
@@ -59,7 +67,11 @@ async fn briefly<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -
 /// Never reports the resource gone, and never binds it to another cluster.
 pub(super) async fn read(flavor: Flavor, session: &Session, request: ReadRequest) -> Response {
     let refresh = async {
-        let (anchor, mut memory) = (flavor.read(&request.state)?, open(&request.private)?.memory);
+        let Some((anchor, Private { mut memory, .. })) =
+            stored(flavor, session, &request.state, &request.private)?
+        else {
+            return Err(Vec::new());
+        };
         let mut diagnostics = Vec::new();
         if let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.is_armed()) {
             let look = async {
@@ -84,17 +96,19 @@ impl Anchors {
     pub async fn plan(&self, flavor: Flavor, session: &Session, request: PlanRequest) -> Response {
         let outcome = match request.proposed.is_null() {
             true => self.plan_destroy(flavor, session, &request).await,
-            false => self.plan_change(flavor, &request),
+            false => self.plan_change(flavor, session, &request),
         };
         or_unchanged(outcome, &request.proposed, &request.private)
     }
 
     /// Every argument updates in place. The marker is always cleared, since it survives a failed
     /// delete and a replacement's delete gets these bytes.
-    fn plan_change(&self, flavor: Flavor, request: &PlanRequest) -> Outcome {
+    fn plan_change(&self, flavor: Flavor, session: &Session, request: &PlanRequest) -> Outcome {
         let mut planned = request.proposed.clone();
+        if !self.has_applied.load(Ordering::SeqCst) {
+            self.changes.note_plan(flavor, &request.prior, &planned)?;
+        }
         if request.prior.is_null() {
-            self.note(flavor, &planned, Change::Create)?;
             planned.set("id", Value::UNKNOWN);
         }
         let pin = request.prior.get("cluster_uid");
@@ -106,49 +120,17 @@ impl Anchors {
                 pin.clone()
             },
         );
-        let private = Private::unmarked(open(&request.private)?.memory).encode();
+        let private = match open(&request.private) {
+            Ok(private) => Private::unmarked(private.memory).encode(),
+            // A destroy first makes an ordinary plan.
+            Err(_) if session.options.skip => request.private.clone(),
+            Err(errors) => return Err(errors),
+        };
         Ok(Response {
             state: planned,
             private,
             diagnostics: Vec::new(),
         })
-    }
-
-    /// A renamed guard would drain a release that is meant to stay.
-    fn note(&self, flavor: Flavor, guard: &Value, change: Change) -> Result<(), Vec<Diagnostic>> {
-        if flavor != Flavor::Guard || self.has_applied.load(Ordering::SeqCst) {
-            return Ok(());
-        }
-        let release = ["namespace", "release"].map(|key| guard.get(key).as_str().map(String::from));
-        let mut changes = self
-            .guard_changes
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
-        changes.push((release.clone(), change));
-        let may_be_same = |other: &Release| {
-            release
-                .iter()
-                .zip(other)
-                .all(|(a, b)| a.is_none() || b.is_none() || a == b)
-        };
-        match changes
-            .iter()
-            .find(|(other, its)| *its != change && may_be_same(other))
-        {
-            Some((other, _)) => {
-                let [namespace, name] = [0, 1].map(|part| {
-                    release[part]
-                        .clone()
-                        .or(other[part].clone())
-                        .unwrap_or_default()
-                });
-                Err(vec![messages::renamed_guard(
-                    &format!("{namespace}/{name}"),
-                    release == *other,
-                )])
-            }
-            None => Ok(()),
-        }
     }
 
     pub async fn apply(

@@ -24,7 +24,7 @@ fn only_overdue_pods_on_dead_nodes_are_removed_and_only_on_request() -> Result<(
     let unasked = Run::start(&cluster, "timeout: 2s, force_finalizers: ['*']", &step)?.fails()?;
     assert_eq!(unasked.wrote_only_to(&["pods"]).writes.len(), 4);
     unasked.output.mentions(&[
-        &format!("seen on on-failed: its node {failed} is not Ready"),
+        &format!("seen: its node {failed} is not Ready"),
         "its grace period ends in",
         r#"repair = ["dead_node_pods"]"#,
         &format!("{live} is Ready"),
@@ -34,11 +34,13 @@ fn only_overdue_pods_on_dead_nodes_are_removed_and_only_on_request() -> Result<(
     let suggested = unasked.blockages().iter();
     let suggested = suggested.filter(|it| !it.items("/remedy/repair").is_empty());
     let suggested = suggested.flat_map(|it| it.items("/objects"));
-    let names: Vec<_> = suggested.map(|it| it.text("/object/name")).collect();
-    assert_eq!(names, ["on-failed", "on-gone"]);
+    let mut names: Vec<_> = suggested.map(|it| it.text("/object/name")).collect();
+    names.sort();
+    assert_eq!(names, ["on-failed", "on-gone", "within-grace"]);
 
     let opted_in = "timeout: 1s, repair: [dead_node_pods]";
-    let partly = Run::start(&cluster, opted_in, &step)?.fails()?;
+    let overdue = format!("{step}, names: ['on-*']");
+    let partly = Run::start(&cluster, opted_in, &overdue)?.fails()?;
     let mut repaired = partly.repaired();
     repaired.sort();
     assert_eq!(
@@ -62,5 +64,24 @@ fn only_overdue_pods_on_dead_nodes_are_removed_and_only_on_request() -> Result<(
     cluster.delete("nodes", &failed)?;
     Run::start(&cluster, opted_in, &format!("{step}, names: [on-live]"))?.succeeds()?;
     assert_eq!(cluster.names("pods", &namespace)?, ["within-grace"]);
+    Ok(())
+}
+
+#[test]
+fn the_repair_waits_for_a_grace_period_that_is_longer_than_the_timeout() -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let namespace = cluster.namespace("pods")?;
+    cluster.create(&pod(&namespace, "slow", &unique("gone"), 6))?;
+    cluster.delete("pods", &format!("{namespace}/slow"))?;
+    let pod = cluster.get("pods", &format!("{namespace}/slow"))?;
+    let end: Timestamp = pod
+        .context("it is gone")?
+        .text("/metadata/deletionTimestamp")
+        .parse()?;
+
+    let step = format!("kinds: [pods], namespaces: [{namespace}]");
+    let run = Run::start(&cluster, "timeout: 1s, repair: [dead_node_pods]", &step)?.succeeds()?;
+    assert_eq!(run.repaired(), ["dead_node_pods slow"]);
+    assert!(run.writes.iter().all(|it| it.time >= end));
     Ok(())
 }

@@ -1,0 +1,25 @@
+//! Every rule of a teardown, as pure functions over a snapshot: what a step selects, which writes
+//! are permitted, when it has stalled, and why.
+
+pub mod drain;
+mod error;
+pub mod explain;
+mod facts;
+pub mod gate;
+pub mod jobs;
+mod memory;
+#[cfg(test)]
+mod model;
+pub mod progress;
+pub mod select;
+mod step;
+#[cfg(test)]
+mod testing;
+mod undecided;
+mod workload_kinds;
+
+pub use error::{Halt, StepError};
+pub use facts::Facts;
+pub use memory::{Memory, Unfinished};
+pub use step::PreparedStep;
+pub use undecided::Undecided;

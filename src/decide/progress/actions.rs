@@ -1,0 +1,112 @@
+//! The writes that a step owes, each decided at the last moment from the latest that is known.
+
+use std::collections::HashMap;
+
+use tokio::time::Instant;
+
+use super::{Purpose, StallClock, Task, Tracked, Tracker, force};
+use crate::decide::gate::Write;
+use crate::plan::catalog::is_structural;
+use crate::plan::object::Uid;
+use crate::plan::step::{Action, Step};
+
+/// The step's own deletes or patches, for the current wave.
+pub fn actions(tracker: &Tracker, step: &Step) -> Vec<Task> {
+    let has_waves = step.deletion().is_some_and(|it| it.order_by.is_some());
+    let pending = tracker.iter().filter(|(tracked, inclusion)| {
+        (!has_waves || Some(inclusion.wave) == tracker.wave())
+            && action(tracker, step, tracked.object.uid()).is_some()
+    });
+    let mut depths = HashMap::new();
+    let task = |(tracked, _): (&'_ Tracked, _)| {
+        let object = &tracked.object;
+        let rank = depth(tracker, object.uid(), &mut depths) + u32::from(!object.owners.is_empty());
+        Task::new(object.uid().clone(), Purpose::Act, rank)
+    };
+    pending.map(task).collect()
+}
+
+/// Remembers the depth of each ancestor, so that a long chain is climbed once.
+fn depth(tracker: &Tracker, uid: &Uid, known: &mut HashMap<Uid, u32>) -> u32 {
+    let ancestors = || tracker.ancestors(uid).map(|it| it.object.uid());
+    let unknown: Vec<_> = ancestors()
+        .take_while(|it| !known.contains_key(it))
+        .collect();
+    let mut depth = ancestors()
+        .nth(unknown.len())
+        .and_then(|it| known.get(it))
+        .map_or(0, |it| it + 1);
+    for ancestor in unknown.into_iter().rev() {
+        known.insert(ancestor.clone(), depth);
+        depth += 1;
+    }
+    depth
+}
+
+pub fn write_for(
+    tracker: &Tracker,
+    step: &Step,
+    clock: &StallClock,
+    task: &Task,
+    now: Instant,
+) -> Option<Write> {
+    match task.purpose {
+        Purpose::Act => action(tracker, step, &task.uid),
+        // Its controller has moved it on since the stall, so it gets its time again.
+        Purpose::Force if clock.ripe_at(tracker.get(&task.uid)?.0.since) > now => None,
+        Purpose::Force => {
+            let remove = force::permitted(tracker, &task.uid, &step.policy);
+            (!remove.is_empty()).then_some(Write::Patch {
+                merge: None,
+                add: Vec::new(),
+                remove,
+            })
+        }
+    }
+}
+
+fn action(tracker: &Tracker, step: &Step, uid: &Uid) -> Option<Write> {
+    let (tracked, _) = tracker
+        .get(uid)
+        .filter(|(tracked, it)| it.is_root() && !tracked.object.protected)?;
+    let object = &tracked.object;
+    match &step.action {
+        // A second delete would rewrite the finalizers that the first one's propagation set.
+        // https://github.com/kubernetes/apiserver/blob/master/pkg/registry/generic/registry/store.go
+        Action::Delete(deletion)
+            if !tracked.deleted
+                && !object.is_terminating()
+                && !waits_for_its_maker(tracker, tracked) =>
+        {
+            Some(Write::Delete(deletion.propagation))
+        }
+        Action::Patch(edit) => {
+            let add = edit
+                .add_finalizers
+                .iter()
+                .filter(|it| !object.has_finalizer(it) && !object.is_terminating());
+            let remove = || {
+                edit.remove_finalizers
+                    .iter()
+                    .filter(|it| object.has_finalizer(it))
+            };
+            let claim_in_use = tracker.claims_in_use.contains_key(uid);
+            (!remove().any(|it| is_structural(it, claim_in_use))).then(|| Write::Patch {
+                merge: edit.merge.as_ref().map(|merge| merge.0.clone()),
+                add: add.map(|it| it.as_str().into()).collect(),
+                remove: remove().map(|it| it.as_str().into()).collect(),
+            })
+        }
+        _ => None,
+    }
+}
+
+/// Deleting it again would only have it made again, until the owner that is being deleted has gone.
+fn waits_for_its_maker(tracker: &Tracker, tracked: &Tracked) -> bool {
+    let is_root = |ancestor: &Tracked| {
+        tracker
+            .get(ancestor.object.uid())
+            .is_some_and(|(_, it)| it.is_root())
+    };
+    tracked.returned && tracker.ancestors(tracked.object.uid()).any(is_root)
+}

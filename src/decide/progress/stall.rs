@@ -1,0 +1,219 @@
+//! What to do when a fresh survey shows no progress for the whole timeout.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::{StallClock, Tracker, force};
+use crate::observe::pods::BoundPod;
+use crate::plan::builtin::Builtin;
+use crate::plan::object::{Object, Uid};
+use crate::plan::policy::{Policy, Repair};
+
+/// The namespace controller and the CRD finalizer look again only every 5 to 15 seconds.
+const CONTAINER_LAG: Duration = Duration::from_secs(20);
+/// A kubelet kills a pod's containers when its grace period ends, and then needs a moment to say so.
+const KUBELET_LAG: Duration = Duration::from_secs(10);
+/// Fewer new objects than this are a controller's last few changes, and not yet a stream.
+const STREAM: usize = 3;
+
+#[derive(Debug, PartialEq)]
+pub enum AtStall {
+    Force(Vec<Uid>),
+    /// The clock has been put back.
+    Wait,
+    /// New objects keep appearing, and this is the latest. Forcing each would leak without end.
+    EndlessStream(Uid),
+    Fail,
+}
+
+/// How long a terminating pod may still take, by the clock of this machine.
+fn grace_left(pod: &Object, wall: Timestamp) -> Option<Duration> {
+    let left = pod
+        .deletion_time?
+        .duration_since(wall)
+        .checked_add(KUBELET_LAG.try_into().ok()?)?;
+    left.try_into().ok().filter(|_| pod.is(Builtin::Pod))
+}
+
+/// The pods whose nodes [`at_stall`] needs to know about.
+pub fn pods_in_grace(tracker: &Tracker, wall: Timestamp) -> impl Iterator<Item = &Object> {
+    tracker
+        .objects()
+        .filter(move |it| grace_left(it, wall).is_some())
+}
+
+/// `pods` is nothing if they could not be read, and then each is given its time.
+pub fn at_stall(
+    tracker: &Tracker,
+    policy: &Policy,
+    clock: &mut StallClock,
+    pods: Option<&HashMap<Uid, BoundPod>>,
+    (now, wall): (Instant, Timestamp),
+) -> AtStall {
+    if let Some(latest) = stream(tracker, policy, clock, now) {
+        return AtStall::EndlessStream(latest);
+    }
+    // On a dead node, the repair ends a pod when its grace period is over.
+    let will_end = |it: &BoundPod| {
+        it.awaits_kubelet && (!it.is_on_dead_node() || policy.repairs(Repair::DeadNodePods))
+    };
+    let healthy = pods_in_grace(tracker, wall)
+        .filter(|it| pods.is_none_or(|pods| pods.get(it.uid()).is_some_and(will_end)));
+    // Whatever else is stuck may be waiting for that pod. Its node may still die, hence the limit.
+    if let Some(left) = healthy.filter_map(|it| grace_left(it, wall)).max() {
+        clock.postpone(now + left.min(policy.timeout));
+        return AtStall::Wait;
+    }
+    clock.has_timed_out = true;
+
+    let candidates = force::candidates(tracker, policy);
+    let (ripe, unripe): (Vec<_>, Vec<_>) = candidates
+        .into_iter()
+        .partition(|it| clock.ripe_at(it.since) <= now);
+    if !ripe.is_empty() && !std::mem::replace(&mut clock.force_tried, true) {
+        return AtStall::Force(ripe.iter().map(|it| it.object.uid().clone()).collect());
+    }
+    let mut terminating = tracker
+        .objects()
+        .filter(|it| it.is_terminating())
+        .peekable();
+    let only_containers_lag = clock.has_intervened
+        && terminating.peek().is_some()
+        && terminating.all(Object::is_container);
+    let ripening = unripe.iter().map(|it| clock.ripe_at(it.since)).max();
+    match ripening.or(only_containers_lag.then_some(now + CONTAINER_LAG)) {
+        Some(until) if clock.extend(until) => AtStall::Wait,
+        _ => AtStall::Fail,
+    }
+}
+
+/// A quick stream shows at the first stall, and a slow one by having something new at each.
+fn stream(tracker: &Tracker, policy: &Policy, clock: &mut StallClock, now: Instant) -> Option<Uid> {
+    let previous_stall = clock.last_stall.replace(now);
+    let arrivals = || {
+        tracker
+            .iter()
+            .filter_map(|(it, _)| Some((it.arrived?, it.object.uid())))
+    };
+    let (latest, uid) = arrivals().max()?;
+    clock.stalls_with_arrivals += usize::from(previous_stall.is_none_or(|it| latest > it));
+    let times: BTreeSet<_> = arrivals().map(|(time, _)| time).collect();
+    let is_quick = times.len() >= STREAM && now <= latest + policy.timeout / 2;
+    (is_quick || clock.stalls_with_arrivals >= STREAM).then(|| uid.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decide::testing::{Sample, resurvey_at, uid};
+    use crate::observe::pods::NodeState;
+
+    const HARMLESS: &[&str] = &["batch.kubernetes.io/job-tracking"];
+    const TIMEOUT: Duration = Duration::from_secs(300);
+
+    #[test]
+    fn a_pod_is_given_its_grace_period_only_if_something_will_end_it() {
+        let (start, wall) = (
+            Instant::now(),
+            Timestamp::UNIX_EPOCH + Duration::from_secs(9000),
+        );
+        let (waits, forced) = (|| AtStall::Wait, || AtStall::Force(vec![uid("pod")]));
+        for (grace_left, node, awaits_kubelet, repair, expected) in [
+            (600, NodeState::Ready, true, None, waits()),
+            (-5, NodeState::Ready, true, None, waits()),
+            (-20, NodeState::Ready, true, None, forced()),
+            (600, NodeState::Ready, false, None, forced()),
+            (600, NodeState::Gone, true, None, forced()),
+            (
+                600,
+                NodeState::Gone,
+                true,
+                Some(Repair::DeadNodePods),
+                waits(),
+            ),
+        ] {
+            let pod = Sample::of("Pod", "pod").selected().finalizers(HARMLESS);
+            let pod = pod.ending_at(wall + jiff::SignedDuration::from_secs(grace_left));
+            let bound = BoundPod {
+                pod: pod.0.object(),
+                node: "n".into(),
+                node_state: Ok(node),
+                awaits_kubelet,
+            };
+            let policy = Policy {
+                repair: repair.into_iter().collect(),
+                ..Policy::default()
+            };
+            let (mut tracker, mut clock) = (Tracker::default(), StallClock::new(&policy, start));
+            resurvey_at(&mut tracker, [pod], start);
+            let found = at_stall(
+                &tracker,
+                &policy,
+                &mut clock,
+                Some(&[(uid("pod"), bound)].into()),
+                (start + TIMEOUT, wall),
+            );
+            assert_eq!(
+                found, expected,
+                "{grace_left} {node} {awaits_kubelet} {repair:?}"
+            );
+            assert_eq!(clock.due() > start + TIMEOUT, expected == waits());
+            assert!(clock.due() <= start + TIMEOUT * 2);
+        }
+    }
+
+    /// The number of forces before the step ends, and whether it ended for a stream.
+    fn forces_with_arrivals_at(seconds: impl Iterator<Item = u64> + Clone) -> (usize, bool) {
+        let (start, policy) = (Instant::now(), Policy::default());
+        let (mut tracker, mut clock) = (Tracker::default(), StallClock::new(&policy, start));
+        let (mut stuck, mut forces) = (Vec::new(), 0);
+        for second in (0..3600).step_by(10) {
+            let now = start + Duration::from_secs(second);
+            if second == 0 || seconds.clone().any(|it| it == second) {
+                stuck.push(
+                    Sample::new(&format!("at-{second}"))
+                        .selected()
+                        .terminating()
+                        .finalizers(HARMLESS),
+                );
+            }
+            resurvey_at(&mut tracker, stuck.clone(), now);
+            if stuck.is_empty() {
+                return (forces, false);
+            } else if now < clock.due() {
+                continue;
+            }
+            match at_stall(
+                &tracker,
+                &policy,
+                &mut clock,
+                None,
+                (now, Timestamp::UNIX_EPOCH),
+            ) {
+                AtStall::Force(uids) => {
+                    stuck.retain(|it| !uids.contains(&it.0.metadata.uid));
+                    forces += 1;
+                    clock.intervened(now);
+                }
+                AtStall::Wait => {}
+                AtStall::EndlessStream(_) => return (forces, true),
+                AtStall::Fail => panic!("failed at {second}"),
+            }
+        }
+        panic!("it ran to the deadline")
+    }
+
+    #[test]
+    fn a_stream_ends_the_step_and_a_few_late_objects_do_not() {
+        assert_eq!(forces_with_arrivals_at((10..3600).step_by(10)), (0, true));
+        assert_eq!(forces_with_arrivals_at((250..3600).step_by(250)), (2, true));
+        assert_eq!(
+            forces_with_arrivals_at([10, 20, 30, 40].into_iter()),
+            (2, false)
+        );
+        assert_eq!(forces_with_arrivals_at([290].into_iter()), (2, false));
+    }
+}

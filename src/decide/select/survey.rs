@@ -1,0 +1,195 @@
+//! All that a step is about, from one snapshot. Success, force and failure each follow a survey.
+
+use super::claims::include_claim_users;
+use super::clause::Attribution;
+use super::dependents::Dependents;
+use super::descendants::refuse_unread_owners;
+use super::owners::include_top_owners;
+use super::roots::{has_lost_its_owners, leave_endpoints_to_their_service, roots};
+use super::{ClaimsInUse, Graph, History, Included, Matcher, Snapshot, Verdict};
+use crate::decide::drain::{self, Recreated};
+use crate::decide::gate::{self, Gate};
+use crate::decide::step::Awaited;
+use crate::decide::undecided::{attempt, require, require_sweep};
+use crate::decide::{StepError, Undecided};
+use crate::observe::Scope;
+use crate::plan::catalog::FOREGROUND_DELETION;
+use crate::plan::kinds::KindPattern;
+use crate::plan::object::{Manager, Object};
+use crate::plan::report::{Kept, KeptReason};
+use crate::plan::selection::Origin;
+use crate::plan::words::{first_few, join};
+
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub matcher: &'a Matcher<'a>,
+    pub history: &'a History,
+    /// A force may follow, so all that it would take along must be known.
+    pub before_force: bool,
+    /// Only looking for protected objects, so any kind may be a blind spot.
+    pub only_protection: bool,
+}
+
+/// It can be made only from a snapshot that covers its question.
+pub struct Survey {
+    pub included: Included,
+    /// See [`History::expected`].
+    pub expected: Included,
+    pub claims_in_use: ClaimsInUse,
+    pub kept: Vec<Kept>,
+    pub gate: Gate,
+    /// Why none of the step's deletes may be made.
+    pub refusal: Option<StepError>,
+    pub recreated: Vec<Recreated>,
+    pub warnings: Vec<String>,
+    /// For the plan, and not worth a warning afterwards.
+    pub notes: Vec<String>,
+    _covered: (),
+}
+
+pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Undecided> {
+    let Question {
+        matcher, history, ..
+    } = question;
+    let (step, coverage) = (matcher.step, &snapshot.coverage);
+    let mut lists = matcher.required.clone();
+    for (kind, namespace) in &history.lists {
+        // The kind may have gone, or moved to another version.
+        let kinds = coverage
+            .served
+            .resolve(&KindPattern::exactly(&kind.plural, &kind.group))?;
+        lists.extend(kinds.into_iter().map(|kind| (kind, namespace.clone())));
+    }
+    match question.only_protection {
+        true => attempt(coverage, &lists)?,
+        false => require(coverage, &lists)?,
+    }
+    refuse_unread_owners(matcher, snapshot)?;
+
+    let graph = Graph::new(snapshot);
+    let mut included = roots(step, snapshot, history)?;
+    require_sweep(coverage, &scope(question, snapshot, &included))?;
+    let (mut warnings, mut notes) = (matcher.warnings.clone(), Vec::new());
+    drain::leave_what_has_no_finalizer(step, &graph, &mut included, &mut notes)?;
+    let mut kept = match step.deletes_owners() {
+        true => include_top_owners(step, &graph, &mut included)?,
+        false => Vec::new(),
+    };
+    drain::spare(step, &graph, &mut included, &mut warnings, &mut notes)?;
+    if step.deletion().is_some() {
+        leave_endpoints_to_their_service(&graph, &mut included);
+    }
+    let dependents = Dependents {
+        step,
+        graph: &graph,
+        history,
+    };
+    dependents.include(&mut included);
+    require_sweep(coverage, &scope(question, snapshot, &included))?;
+    let expected = dependents.expected(&included);
+    let claims_in_use = include_claim_users(step, snapshot, &mut included, &mut warnings)?;
+    let (gate, refusal) = gate::open(question, &graph, &included)?;
+
+    kept.extend(snapshot.iter().filter_map(|it| match it.mark.verdict {
+        Verdict::Kept(reason) => Some(Kept {
+            object: it.object.id.clone(),
+            reason,
+        }),
+        _ => None,
+    }));
+    kept.sort_by(|a, b| a.object.uid.cmp(&b.object.uid));
+    kept.dedup_by(|a, b| a.object.uid == b.object.uid);
+    warnings.extend(coverage.blind_spots());
+    warnings.extend(unattributed_pods(matcher, snapshot));
+    warnings.extend(idle_keep(matcher, snapshot, &kept));
+    Ok(Survey {
+        recreated: drain::recreated(step, snapshot, &included),
+        included,
+        expected,
+        claims_in_use,
+        kept,
+        gate,
+        refusal,
+        warnings,
+        notes,
+        _covered: (),
+    })
+}
+
+/// Where the objects and dependents that the step waits for may be.
+fn scope(
+    Question {
+        matcher, history, ..
+    }: Question<'_>,
+    snapshot: &Snapshot,
+    included: &Included,
+) -> Scope {
+    let awaited = matcher.step.awaited();
+    let mut scope = matcher.scope.clone();
+    // Before the step has included anything, its history is what an earlier attempt left.
+    if awaited == Awaited::All || history.lists.is_empty() {
+        scope.extend(&history.scope);
+    }
+    let has_awaited_dependents = |it: &&Object| match awaited {
+        Awaited::None => false,
+        Awaited::Blocking => {
+            it.is_container()
+                || Manager::is_gitops(&it.id.kind)
+                || it.has_finalizer(FOREGROUND_DELETION)
+        }
+        Awaited::All => true,
+    };
+    let objects = included.keys().filter_map(|uid| snapshot.object(uid));
+    objects
+        .filter(has_awaited_dependents)
+        .for_each(|it| scope.include_dependents_of(it));
+    scope
+}
+
+/// With no pod anywhere that has lost its owners, none can be the release's, and nothing need be said.
+fn unattributed_pods(matcher: &Matcher<'_>, snapshot: &Snapshot) -> Option<String> {
+    let with = |wanted| {
+        let pods = snapshot
+            .iter()
+            .filter(|it| it.mark.verdict == Verdict::ReleaseDependent(wanted));
+        let orphans = pods
+            .map(|it| &it.object)
+            .filter(|it| has_lost_its_owners(snapshot, it, it.is_terminating()));
+        orphans.count()
+    };
+    let releases = matcher
+        .clauses
+        .iter()
+        .flat_map(|it| &it.releases)
+        .filter(|it| !it.is_known);
+    let names: Vec<_> = releases.map(|it| it.name).collect();
+    (!names.is_empty() && with(Attribution::Possible) + with(Attribution::Elsewhere) > 0).then(|| {
+        format!(
+            "it cannot be known which pods are those of the release {}: its record is gone or unreadable, and no current list of its objects is stored. Of the pods whose owners are gone, the step waits for those in the release's namespace or with its name as a label, and for no others",
+            first_few(&names, 5)
+        )
+    })
+}
+
+/// Only the objects can show that a path outside `metadata` is misspelled.
+fn idle_keep(matcher: &Matcher<'_>, snapshot: &Snapshot, kept: &[Kept]) -> Option<String> {
+    let written = matcher
+        .step
+        .selections
+        .iter()
+        .filter(|it| it.origin == Origin::Written);
+    let keep = written.filter_map(|it| it.keep.as_ref()).next()?;
+    let mut selected = snapshot
+        .iter()
+        .filter(|it| matches!(it.mark.verdict, Verdict::Selected { .. }))
+        .peekable();
+    let is_idle = selected.peek().is_some()
+        && selected.all(|it| it.mark.lacks_kept_field)
+        && kept.iter().all(|it| it.reason != KeptReason::KeepFilter);
+    is_idle.then(|| {
+        format!(
+            "keep = \"{keep}\" keeps nothing, and no selected object has {}. Check the spelling",
+            join(keep.unchecked_paths(), " and ")
+        )
+    })
+}

@@ -1,0 +1,197 @@
+//! Every change to an existing object is sent from here, and only against a permit.
+
+use serde_json::{Value, json};
+
+use super::Event;
+use super::context::Context;
+use crate::cluster::{ApiError, DeleteOptions, Detail, Trouble, Writer};
+use crate::decide::gate::{Permit, Write};
+use crate::plan::catalog;
+use crate::plan::object::{Fetched, Object};
+use crate::plan::report::{Forced, Leak};
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "this is the one way past the gate"
+)]
+pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
+    let object = permit.object();
+    let plain = DeleteOptions::default();
+    match permit.write() {
+        &Write::Delete(propagation) => {
+            writer
+                .delete(
+                    object,
+                    DeleteOptions {
+                        propagation,
+                        ..plain
+                    },
+                )
+                .await
+        }
+        Write::DeleteAtOnce => {
+            writer
+                .delete(
+                    object,
+                    DeleteOptions {
+                        at_once: true,
+                        ..plain
+                    },
+                )
+                .await
+        }
+        Write::FinalizeNamespace(namespace) => writer.finalize_namespace(namespace).await,
+        Write::Patch {
+            merge: None,
+            add,
+            remove,
+        } if add.is_empty() && remove.is_empty() => Ok(()),
+        Write::Patch { merge, add, remove } => {
+            let mut patch = merge.clone().unwrap_or_else(|| json!({}));
+            if !add.is_empty() || !remove.is_empty() {
+                let staying = object.finalizers.iter().filter(|it| !remove.contains(it));
+                patch["metadata"]["finalizers"] = json!(staying.chain(add).collect::<Vec<_>>());
+            }
+            writer.patch(object, patch).await
+        }
+    }
+}
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it goes through admission and deletes nothing"
+)]
+pub async fn dry_run_delete(writer: Writer<'_>, object: &Object) -> Result<(), ApiError> {
+    writer
+        .delete(
+            object,
+            DeleteOptions {
+                dry_run: true,
+                ..DeleteOptions::default()
+            },
+        )
+        .await
+}
+
+pub fn may_have_happened(outcome: &Result<(), ApiError>) -> bool {
+    outcome
+        .as_ref()
+        .map_or_else(ApiError::is_inconclusive, |()| true)
+}
+
+pub enum Written {
+    Done,
+    /// The object had changed. This is how it is now, or nothing if it is gone.
+    Outdated(Option<Box<Fetched>>),
+    Failed(ApiError),
+}
+
+/// Makes a step's delete, patch or force, and reports it.
+pub async fn perform(cx: Context<'_>, permit: Permit, detail: Detail) -> Written {
+    let id = permit.object().id.clone();
+    let outcome =
+        async { reported(cx, events_for(cx, &permit).await?, send(cx.writer, permit)).await };
+    match outcome.await {
+        Ok(()) => Written::Done,
+        Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Outdated(None),
+        Err(error) if *error.trouble() == Trouble::Conflict => {
+            match cx.writer.refresh(&id, detail).await {
+                Ok(now) => Written::Outdated(now.map(Box::new)),
+                Err(_) => Written::Failed(error),
+            }
+        }
+        Err(error) => Written::Failed(error),
+    }
+}
+
+async fn events_for(cx: Context<'_>, permit: &Permit) -> Result<Vec<Event>, ApiError> {
+    let object = permit.object();
+    let Write::Patch { merge, add, remove } = permit.write() else {
+        let rule = |finalizer: &str| catalog::look_up(finalizer)?.leaks_if_deleted.as_ref();
+        let whole = read_whole(
+            cx,
+            object,
+            object.finalizers.iter().any(|it| rule(it).is_some()),
+        )
+        .await?;
+        let leaks = object.finalizers.iter().filter_map(|finalizer| {
+            let rule =
+                rule(finalizer).filter(|rule| !whole.is_null() && rule.fields.matches(&whole))?;
+            Some(Event::PossibleLeak(leak(
+                object,
+                finalizer,
+                &rule.leaks,
+                &whole,
+            )))
+        });
+        return Ok([Event::Deleted(object.id.clone())]
+            .into_iter()
+            .chain(leaks)
+            .collect());
+    };
+    let has_cloud_id =
+        |finalizer: &str| catalog::look_up(finalizer).is_some_and(|it| !it.cloud_id.is_empty());
+    let whole = read_whole(cx, object, remove.iter().any(|it| has_cloud_id(it))).await?;
+    let patched = (merge.is_some() || !add.is_empty()).then(|| Event::Patched(object.id.clone()));
+    let forced = (!remove.is_empty()).then(|| Event::Forced {
+        forced: Forced {
+            object: object.id.clone(),
+            finalizers: remove.as_slice().into(),
+            confirmed: false,
+        },
+        leaks: remove
+            .iter()
+            .filter_map(|it| Some(leak(object, it, catalog::leak(it)?, &whole)))
+            .collect(),
+    });
+    Ok(patched.into_iter().chain(forced).collect())
+}
+
+/// What may leak is read while the object is still there. Null if not needed or not to be had.
+async fn read_whole(cx: Context<'_>, object: &Object, needed: bool) -> Result<Value, ApiError> {
+    if !needed {
+        return Ok(Value::Null);
+    }
+    match cx.writer.refresh(&object.id, Detail::Whole).await {
+        Err(error) if error.is_transient() => Err(error),
+        outcome => Ok(outcome
+            .ok()
+            .flatten()
+            .map_or(Value::Null, |whole| whole.body)),
+    }
+}
+
+fn leak(object: &Object, finalizer: &str, what: &'static str, whole: &Value) -> Leak {
+    Leak {
+        object: object.id.clone(),
+        finalizer: finalizer.into(),
+        what,
+        cloud_ids: catalog::cloud_ids(finalizer, whole),
+    }
+}
+
+/// Emits the events unless the write is known not to have happened: also when its answer is lost,
+/// and when the run is stopped while it is in flight.
+async fn reported(
+    cx: Context<'_>,
+    events: Vec<Event>,
+    write: impl Future<Output = Result<(), ApiError>>,
+) -> Result<(), ApiError> {
+    struct EmitOnDrop<'a>(Context<'a>, Vec<Event>);
+    impl Drop for EmitOnDrop<'_> {
+        fn drop(&mut self) {
+            self.1.drain(..).for_each(|event| self.0.emit(event));
+        }
+    }
+    let mut report = EmitOnDrop(cx, events);
+    let outcome = write.await;
+    if !may_have_happened(&outcome) {
+        report.1.clear();
+    }
+    for event in &mut report.1 {
+        if let Event::Forced { forced, .. } = event {
+            forced.confirmed = outcome.is_ok();
+        }
+    }
+    outcome
+}

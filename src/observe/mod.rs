@@ -1,0 +1,17 @@
+//! Reads the cluster. Lists go into a [`Snapshot`]: the objects, who owns them, and what could not
+//! be read. Nothing here knows a step, decides anything, or writes.
+
+pub mod api_services;
+mod coverage;
+mod graph;
+pub mod pods;
+mod reader;
+pub mod roles;
+mod snapshot;
+pub mod webhooks;
+pub mod workloads;
+
+pub use coverage::{Coverage, Listing, Scope, Source, Unlisted};
+pub use graph::{Edge, Graph, Link, Walk};
+pub use reader::{Marker, Place, Read, Reader};
+pub use snapshot::{Applied, Observed, Presence, Snapshot};
