@@ -1,6 +1,7 @@
 //! A stand-in for a cloud account.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -15,6 +16,11 @@ impl Cloud {
     /// An empty cloud.
     pub fn new() -> Result<Self> {
         Ok(Self(Arc::new(Scratch::new("cloud")?)))
+    }
+
+    /// The folder, for an operator in a real pod to mount. In a file's name, `%` stands for `/`.
+    pub fn folder(&self) -> &Path {
+        &self.0
     }
 
     /// Creates a resource unless it exists. Its id may be a key.

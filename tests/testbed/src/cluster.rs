@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use crate::control_plane::{API_PORT, ControlPlane, IDENTITIES};
+use crate::real::Network;
 use crate::{Api, Authority, Crd, Invocation, Request, Tools, audit, unique};
 
 /// Someone whom the API server knows.
@@ -30,6 +31,7 @@ pub struct ClusterBuilder {
     controllers: Vec<String>,
     no_controller_manager: bool,
     no_audit: bool,
+    real_nodes: bool,
 }
 
 impl ClusterBuilder {
@@ -67,6 +69,15 @@ impl ClusterBuilder {
         }
     }
 
+    /// Puts the control plane in a network namespace that a [`crate::real::NodePool`] can join, and
+    /// adds the scheduler and the controllers that watch nodes. It needs root.
+    pub fn for_real_nodes(self) -> Self {
+        Self {
+            real_nodes: true,
+            ..self
+        }
+    }
+
     /// Starts the cluster and waits until it is ready.
     pub fn start(mut self) -> Result<Cluster> {
         if !self.no_audit {
@@ -77,7 +88,7 @@ impl ClusterBuilder {
             ];
             self.api_server_flags.extend(flags.map(String::from));
         }
-        let plane = ControlPlane::new()?;
+        let plane = ControlPlane::new(self.real_nodes.then(Network::new).transpose()?)?;
         let admin = Api::connect(plane.kubeconfig(&plane.user("admin")))?;
         let simulator = Api::connect(plane.kubeconfig(&plane.user("simulator")))?;
         let provider = plane.user("provider-0");
@@ -98,6 +109,9 @@ impl ClusterBuilder {
         }
         if !cluster.shared.options.no_controller_manager {
             cluster.restart_controller_manager()?;
+        }
+        if cluster.shared.options.real_nodes {
+            cluster.shared.plane.start_scheduler()?;
         }
         Ok(cluster)
     }
@@ -168,6 +182,10 @@ impl Cluster {
     /// A fresh user with no rights.
     pub fn new_user(&self) -> Result<User> {
         self.next_identity("user")
+    }
+
+    pub(crate) fn plane(&self) -> &ControlPlane {
+        &self.shared.plane
     }
 
     fn next_identity(&self, prefix: &str) -> Result<User> {

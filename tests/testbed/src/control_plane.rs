@@ -1,4 +1,5 @@
-//! The processes behind a cluster: etcd, kube-apiserver and kube-controller-manager.
+//! The processes behind a cluster: etcd, kube-apiserver, kube-controller-manager and, for real
+//! nodes, kube-scheduler.
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -9,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use crate::process::Process;
+use crate::real::{self, Network};
 use crate::{
     Api, Authority, Scratch, Tools, User, audit, eventually, eventually_within, seconds, unique,
 };
@@ -28,9 +30,12 @@ const CONTROLLERS: &str = "garbagecollector,namespace,deployment,replicaset,stat
     endpoint,endpointslice,persistentvolume-binder,pvc-protection,pv-protection";
 
 pub(crate) struct ControlPlane {
+    scheduler: Mutex<Option<Process>>,
     controller_manager: Mutex<Option<Process>>,
     api_server: Mutex<Option<Process>>,
     etcd: Option<Process>,
+    /// Where the servers run, if not on this machine's loopback.
+    pub network: Option<Network>,
     pub address: Ipv4Addr,
     pub authority: Authority,
     pub folder: Scratch,
@@ -40,12 +45,14 @@ pub(crate) struct ControlPlane {
 
 impl ControlPlane {
     /// Starts etcd and writes the files that the rest needs.
-    pub fn new() -> Result<Self> {
+    pub fn new(network: Option<Network>) -> Result<Self> {
         let (address, claim) = claim_address()?;
         let mut plane = Self {
+            scheduler: Mutex::default(),
             controller_manager: Mutex::default(),
             api_server: Mutex::default(),
             etcd: None,
+            network,
             address,
             authority: Authority::new()?,
             folder: Scratch::new("cluster")?,
@@ -53,6 +60,10 @@ impl ControlPlane {
             _claim: claim,
         };
         plane.write_files()?;
+        if let Some(network) = &mut plane.network {
+            network.forward((address, API_PORT).into())?;
+            real::control_plane::write_files(&plane.folder)?;
+        }
         let (clients, peers) = (
             format!("http://{address}:{ETCD_PORT}"),
             format!("http://{address}:{ETCD_PEER_PORT}"),
@@ -63,7 +74,11 @@ impl ControlPlane {
              --initial-advertise-peer-urls={peers} --initial-cluster=default={peers}"
         );
         plane.etcd = Some(plane.launch("etcd", &flags, &[], || {
-            Ok(TcpStream::connect((address, ETCD_PORT)).is_ok())
+            let connect = || Ok(TcpStream::connect((address, ETCD_PORT)).is_ok());
+            match &plane.network {
+                Some(network) => network.within(connect),
+                None => connect(),
+            }
         })?);
         Ok(plane)
     }
@@ -95,7 +110,7 @@ impl ControlPlane {
     fn write_files(&self) -> Result<()> {
         let line =
             |name: &str, group: &str| format!("{},{name},{name},{group}\n", self.user(name).token);
-        let mut tokens = ["admin", "simulator", "controller-manager"]
+        let mut tokens = ["admin", "simulator", "controller-manager", "node"]
             .map(|name| line(name, "system:masters"))
             .concat();
         for number in 0..IDENTITIES {
@@ -107,6 +122,8 @@ impl ControlPlane {
             "127.0.0.1",
             "localhost",
             "kubernetes",
+            real::GATEWAY,
+            real::control_plane::API_SERVICE,
         ])?;
         let signing = rcgen::KeyPair::generate()?;
         for (name, content) in [
@@ -136,14 +153,21 @@ impl ControlPlane {
         let mut slot = self.api_server.lock().unwrap();
         slot.take();
         let (address, block) = (self.address, self.address.octets()[1]);
-        // The server dials webhooks at their cluster IPs, which this range keeps on loopback.
+        let for_nodes = match self.network {
+            Some(_) => real::control_plane::api_server_flags(),
+            // The server dials webhooks at their cluster IPs, which this range keeps on loopback.
+            None => format!(
+                "--bind-address={address} --advertise-address={address} \
+                 --service-cluster-ip-range=127.{block}.128.0/17 --endpoint-reconciler-type=none \
+                 --disable-admission-plugins=ServiceAccount,TaintNodesByCondition"
+            ),
+        };
         let flags = format!(
-            "--etcd-servers=http://{address}:{ETCD_PORT} --bind-address={address} --advertise-address={address} \
-             --secure-port={API_PORT} --service-cluster-ip-range=127.{block}.128.0/17 --endpoint-reconciler-type=none \
+            "--etcd-servers=http://{address}:{ETCD_PORT} --secure-port={API_PORT} {for_nodes} \
              --cert-dir=. --tls-cert-file=serving.crt --tls-private-key-file=serving.key --client-ca-file=ca.crt \
              --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=testbed \
              --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
-             --disable-admission-plugins=ServiceAccount,TaintNodesByCondition --kubelet-preferred-address-types=InternalIP \
+             --kubelet-preferred-address-types=InternalIP \
              --enable-priority-and-fairness=false --profiling=false"
         );
         let ready = || {
@@ -168,9 +192,13 @@ impl ControlPlane {
         let metadata =
             json!({ "namespace": "kube-public", "name": probe, "ownerReferences": [owner] });
         admin.create(&json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata }))?;
+        let for_nodes = match self.network {
+            Some(_) => real::control_plane::CONTROLLER_MANAGER_FLAGS,
+            None => "",
+        };
         let flags = format!(
             "--kubeconfig=manager.kubeconfig --secure-port=0 --leader-elect=false --profiling=false \
-             --kube-api-qps=1000 --kube-api-burst=1000 --controllers={CONTROLLERS}"
+             --kube-api-qps=1000 --kube-api-burst=1000 --controllers={CONTROLLERS} {for_nodes}"
         );
         let extra: Vec<_> = extra_controllers
             .iter()
@@ -178,6 +206,14 @@ impl ControlPlane {
             .collect();
         let collected = || Ok(!admin.exists("configmaps", &format!("kube-public/{probe}"))?);
         *slot = Some(self.launch("kube-controller-manager", &flags, &extra, collected)?);
+        Ok(())
+    }
+
+    /// Pods wait for the scheduler, so nothing else has to.
+    pub fn start_scheduler(&self) -> Result<()> {
+        let flags = "--kubeconfig=manager.kubeconfig --secure-port=0 --leader-elect=false";
+        *self.scheduler.lock().unwrap() =
+            Some(self.launch("kube-scheduler", flags, &[], || Ok(true))?);
         Ok(())
     }
 
@@ -190,7 +226,11 @@ impl ControlPlane {
     ) -> Result<Process> {
         let log_path = self.folder.join(format!("{program}.log"));
         let log = File::options().create(true).append(true).open(&log_path)?;
-        let mut command = Command::new(Tools::get()?.program(program)?);
+        let path = Tools::get()?.program(program)?;
+        let mut command = match &self.network {
+            Some(network) => network.command(path),
+            None => Command::new(path),
+        };
         command
             .args(flags.split_whitespace())
             .args(extra)

@@ -4,6 +4,7 @@
 //! - [`Cluster`] is the control plane, [`Api`] talks to it, and [`Request`] is a line of its audit log.
 //! - [`NodePool`], [`Operator`] and [`Cloud`] are simulated. [`Controller`] and [`HttpsServer`] are
 //!   what further simulators are made of.
+//! - [`real`] has real nodes, which need root. [`Pool`] is what both kinds of pool can do.
 //! - [`FaultProxy`] and [`TunnelProxy`] stand between a client and the API server.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
 //!
@@ -29,10 +30,12 @@ mod object;
 mod operator;
 mod output;
 mod pki;
+mod pool;
 mod process;
 mod proxy;
 mod proxy_fault;
 mod proxy_tunnel;
+pub mod real;
 mod scratch;
 pub mod sim;
 mod stack;
@@ -57,6 +60,7 @@ pub use object::Object;
 pub use operator::{CrdPlacement, Operator};
 pub use output::Output;
 pub use pki::{Authority, KeyPair};
+pub use pool::Pool;
 pub use proxy::{Call, FaultProxy};
 pub use proxy_fault::Fault;
 pub use proxy_tunnel::TunnelProxy;
@@ -64,5 +68,5 @@ pub use rustix::process::Signal;
 pub use scratch::{Scratch, repository, unique};
 pub use serde_json::{Value, json};
 pub use stack::{Cli, Stack};
-pub use tools::{Tools, platform};
+pub use tools::{Tools, platform, tools_cache};
 pub use wait::{eventually, eventually_within, runtime, seconds};

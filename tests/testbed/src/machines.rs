@@ -1,7 +1,6 @@
 //! What simulated nodes do to pods: a scheduler and kubelets that run no containers.
 
 use std::collections::HashMap;
-use std::fs;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::{Api, Object, Scratch, Timestamp, View};
+use crate::{Api, Object, Scratch, Timestamp, View, pool};
 
 /// What a running pod does next.
 pub enum PodOutcome {
@@ -109,18 +108,13 @@ impl Machines {
     }
 
     pub fn reconcile(&mut self, view: &View) -> Result<()> {
-        let running = self.switch.join("running");
-        match (self.switch.join("wanted").exists(), running.exists()) {
-            (true, false) => {
-                self.boot(view)?;
-                fs::write(running, "")?;
+        pool::follow_module(&self.switch.clone(), |wanted| {
+            if wanted {
+                self.boot(view)
+            } else {
+                self.stop(view, &self.names.clone(), true)
             }
-            (false, true) => {
-                self.stop(view, &self.names.clone(), true)?;
-                fs::remove_file(running)?;
-            }
-            _ => {}
-        }
+        })?;
         // One pod's error must not starve the others.
         let mut outcome = Ok(());
         for namespace in self.options.namespaces.clone() {

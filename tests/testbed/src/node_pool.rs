@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::machines::{Behaviour, Logs, Machines};
-use crate::{Cluster, Controller, HttpsServer, PodOutcome, Scratch, View, repository, unique};
+use crate::{Cluster, Controller, HttpsServer, PodOutcome, Pool, Scratch, View, pool, unique};
 
 /// Options for a [`NodePool`].
 #[must_use]
@@ -185,11 +185,25 @@ impl NodePool {
 
     /// A block `module "pool"` that creates and destroys this pool. Hold `module.pool.id`.
     pub fn hcl(&self) -> String {
-        let source = repository().join("examples/simulated-node-pool");
-        format!(
-            "module \"pool\" {{\n  source = {source:?}\n  folder = {:?}\n}}\n",
-            self.folder()
-        )
+        pool::module(self.folder())
+    }
+}
+
+impl Pool for NodePool {
+    fn nodes(&self) -> &[String] {
+        self.nodes()
+    }
+
+    fn fail(&self) -> Result<()> {
+        self.fail()
+    }
+
+    fn lost_pods(&self) -> Vec<String> {
+        self.lost_pods()
+    }
+
+    fn hcl(&self) -> String {
+        self.hcl()
     }
 }
 

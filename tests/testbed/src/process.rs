@@ -3,7 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 /// Starts a shell, in a process group of its own, that runs `script` once its input closes. The
@@ -22,6 +22,19 @@ pub(crate) fn watchdog(script: &str, argument: &str) -> Result<Child> {
         .process_group(0)
         .spawn()
         .context("starting sh")
+}
+
+/// Runs a set-up command to its end in this process's environment, and returns its output.
+pub(crate) fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output();
+    let output = output
+        .with_context(|| format!("starting {:?}; see docs/testing.md", command.get_program()))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 /// A child in a watchdog's process group. Dropping it kills the whole group.

@@ -113,25 +113,40 @@ fn versions(overrides: &str) -> Result<Vec<(&str, &str)>> {
     Ok(packages)
 }
 
-fn install(packages: &[(&str, &str)]) -> Result<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME")
+/// Where the tests keep what they install.
+pub fn tools_cache() -> PathBuf {
+    env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cache")))
         .unwrap_or_else(env::temp_dir)
-        .join("terraform-provider-teardown");
+        .join("terraform-provider-teardown")
+}
+
+/// The folder `name` in the cache. `fill` makes it, unless an earlier run did so to the end.
+pub(crate) fn cached(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let cache = tools_cache();
     fs::create_dir_all(&cache)?;
-    let name: Vec<_> = packages.iter().map(|package| package.1).collect();
-    let prefix = cache.join(name.join("_"));
+    let prefix = cache.join(name);
     let complete = prefix.join(".complete");
 
     let lock = File::create(cache.join("lock"))?;
     lock.lock()?;
-    if complete.exists() {
-        return Ok(prefix);
+    if !complete.exists() {
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix)?;
+        }
+        fill(&prefix)?;
+        File::create(complete)?;
     }
-    if prefix.exists() {
-        fs::remove_dir_all(&prefix)?;
-    }
+    Ok(prefix)
+}
+
+fn install(packages: &[(&str, &str)]) -> Result<PathBuf> {
+    let name: Vec<_> = packages.iter().map(|package| package.1).collect();
+    cached(&name.join("_"), |prefix| from_conda_forge(prefix, packages))
+}
+
+pub(crate) fn from_conda_forge(prefix: &Path, packages: &[(&str, &str)]) -> Result<()> {
     let specs: Vec<_> = packages
         .iter()
         .map(|(name, version)| format!("{name}={version}"))
@@ -147,7 +162,7 @@ fn install(packages: &[(&str, &str)]) -> Result<PathBuf> {
             "conda-forge",
             "--prefix",
         ]);
-        let output = match command.arg(&prefix).args(&specs).output() {
+        let output = match command.arg(prefix).args(&specs).output() {
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             output => output?,
         };
@@ -157,8 +172,7 @@ fn install(packages: &[(&str, &str)]) -> Result<PathBuf> {
             "{installer} could not install {}:\n{said}",
             specs.join(" ")
         );
-        File::create(complete)?;
-        return Ok(prefix);
+        return Ok(());
     }
     bail!(
         "the tests need real tools: put micromamba, mamba or conda on PATH, or set TEARDOWN_TEST_TOOLS \
