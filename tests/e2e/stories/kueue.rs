@@ -1,13 +1,31 @@
-//! `examples/kueue`, which is also the test of the `kueue` recipe.
+//! `examples/kueue`, which is also the test of the `kueue` recipe, and the simulated half of the
+//! cases that `make test-kueue` runs on the real Kueue.
+
+#[path = "../../kueue/cases/mod.rs"]
+mod cases;
 
 use sim::kueue::{CHECKS, CLUSTER_QUEUES, FLAVORS, TOPOLOGIES, WORKLOADS};
 
 use super::record::in_order;
 use super::*;
 
+fn bed() -> Result<cases::Bed> {
+    let cluster = Cluster::start()?;
+    let pool = |namespace| NodePool::serving(&cluster, &[namespace]).termination(seconds(3));
+    Ok(cases::Bed {
+        _simulator: Some(sim::kueue::start(&cluster)),
+        system: Box::new(pool("kueue-system").managed_by_terraform().start()?),
+        workers: Box::new(pool("research").start()?),
+        chart: example_path("kueue", "chart"),
+        values: json!({}),
+        cluster,
+    })
+}
+
 #[test]
 fn jobs_go_before_queues_then_the_release_then_the_pool() -> Result<()> {
-    let cluster = cluster()?;
+    // Kueue's webhooks would reach into the other stories.
+    let cluster = Cluster::start()?;
     let pool = NodePool::serving(&cluster, &["kueue-system"])
         .termination(seconds(1))
         .managed_by_terraform()
@@ -24,24 +42,11 @@ fn jobs_go_before_queues_then_the_release_then_the_pool() -> Result<()> {
     stack.apply().succeeds()?;
 
     populate(&cluster, "kueue")?;
-    wait_for_names(
-        &cluster,
-        WORKLOADS,
-        "research",
-        &["job-evaluate", "job-train"],
-    )?;
-    let workload_uid = || {
-        Ok::<_, anyhow::Error>(
-            cluster
-                .get(WORKLOADS, "research/job-train")?
-                .map(|it| it.uid().to_owned()),
-        )
-    };
-    let first = workload_uid()?;
-    cluster.delete(WORKLOADS, "research/job-train")?;
-    eventually("the Workload comes back", || {
-        Ok(workload_uid()?.is_some_and(|uid| Some(uid) != first))
+    eventually("both queued Jobs have a Workload", || {
+        Ok(cluster.list(WORKLOADS, "research")?.len() == 2)
     })?;
+    let of_train = cluster.list(WORKLOADS, "research")?[1].key();
+    cluster.restart_controller_manager()?;
     let kueue_pod = cluster.list("pods", "kueue-system")?[0].key();
 
     let reports = Reports::new()?;
@@ -54,7 +59,7 @@ fn jobs_go_before_queues_then_the_release_then_the_pool() -> Result<()> {
     assert_eq!(history.finalizer_patches(), [""; 0]);
     in_order(&[
         history.deleted("jobs.batch", "research/train"),
-        history.released(WORKLOADS, "research/job-train"),
+        history.released(WORKLOADS, &of_train),
         history.deleted("localqueues.kueue.x-k8s.io", "research/main"),
         history.deleted(CLUSTER_QUEUES, "research"),
         history.released(CLUSTER_QUEUES, "research"),

@@ -20,8 +20,9 @@ join_network() {
 
 # Mounted afresh, each hierarchy has the node's own cgroup as its root.
 mount_cgroups() {
-  if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
-    mount -t sysfs -o ro sysfs /sys
+  version=$(stat --file-system --format %T /sys/fs/cgroup)
+  mount -t sysfs -o ro sysfs /sys
+  if [ "$version" = cgroup2fs ]; then
     mount -t cgroup2 cgroup2 /sys/fs/cgroup
     mkdir /sys/fs/cgroup/init
     echo $$ >/sys/fs/cgroup/init/cgroup.procs
@@ -29,7 +30,6 @@ mount_cgroups() {
     echo "$controllers" >/sys/fs/cgroup/cgroup.subtree_control
     return
   fi
-  mount -t sysfs -o ro sysfs /sys
   mount -t tmpfs tmpfs /sys/fs/cgroup
   while IFS=: read -r _ controllers _; do
     hierarchy=${controllers#name=}

@@ -128,6 +128,8 @@ fn kubelet() -> Value {
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
         "nodeLeaseDurationSeconds": 16,
         "nodeStatusUpdateFrequency": "4s",
+        // By default a pod waits a minute for a changed Secret, such as its webhook's certificate.
+        "syncFrequency": "3s",
         // The machine's disk and memory are not the node's to manage.
         "localStorageCapacityIsolation": false,
         "imageGCHighThresholdPercent": 100,

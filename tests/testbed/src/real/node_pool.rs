@@ -83,9 +83,8 @@ impl State {
     }
 
     fn power_off(&self) -> Result<()> {
-        // Listed first, since a pod that the kubelet is about to report gone did not end in time.
-        let pods = self.options.cluster.list("pods", "")?;
         self.node.lock().unwrap().take();
+        let pods = self.options.cluster.list("pods", "")?;
         let here = pods
             .iter()
             .filter(|pod| pod.text("/spec/nodeName") == self.name);

@@ -1,0 +1,103 @@
+//! Cases that must end the same way on the simulated Kueue and on the real one. The module that
+//! includes this one has the `bed()` that says which.
+
+mod behaviour;
+mod destroy;
+mod jobs;
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::bed;
+use crate::support::*;
+
+const QUEUES: &str = "
+{apiVersion: v1, kind: Namespace, metadata: {name: research}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: default}}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: research}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu]
+      flavors: [{name: default, resources: [{name: cpu, nominalQuota: 1}]}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: main, namespace: research}
+spec: {clusterQueue: research}
+";
+
+/// A cluster that is ready for Kueue.
+pub struct Bed {
+    pub _simulator: Option<Controller>,
+    /// Runs Kueue, and is Terraform's to create and destroy.
+    pub system: Box<dyn Pool>,
+    /// Runs the pods of the namespace `research`, and stays.
+    pub workers: Box<dyn Pool>,
+    pub chart: PathBuf,
+    pub values: Value,
+    pub cluster: Cluster,
+}
+
+impl Bed {
+    /// Applies the README's opening example after `edit`, and makes the queue `research/main`.
+    fn install(&self, cli: Cli, edit: impl FnOnce(String) -> Result<String>) -> Result<Stack> {
+        let stack = stack(cli, &self.cluster)?;
+        let kubeconfig = stack.kubeconfig();
+        let mut example = readme_example()?;
+        for (printed, ours) in [
+            ("google_container_node_pool.system.id", "module.pool.id"),
+            ("~/.kube/config", &kubeconfig.to_string_lossy()),
+            ("# ...", &self.release_arguments()),
+        ] {
+            example = replace_once(&example, printed, ours)?;
+        }
+        let admin = self.cluster.kubeconfig(&self.cluster.admin())?;
+        let helm = format!(
+            "provider \"helm\" {{\n  kubernetes = {{\n    config_path = {admin:?}\n  }}\n}}\n"
+        );
+        stack.file("main.tf", &edit(example)?)?;
+        stack.file("cluster.tf", &(helm + &self.system.hcl()))?;
+        stack.init().succeeds()?;
+        stack.apply().succeeds()?;
+        eventually("Kueue accepts its queues", || {
+            self.cluster.apply(QUEUES).map(|_| true)
+        })?;
+        // As on any cluster where Kueue is older than 30 s, the garbage collector knows Workloads.
+        self.cluster.restart_controller_manager()?;
+        Ok(stack)
+    }
+
+    fn release_arguments(&self) -> String {
+        format!(
+            r#"name             = "kueue"
+               namespace        = "kueue-system"
+               create_namespace = true
+               chart            = {:?}
+               values           = [{:?}]"#,
+            self.chart,
+            self.values.to_string()
+        )
+    }
+}
+
+fn readme_example() -> Result<String> {
+    let readme = fs::read_to_string(repository().join("README.md"))?;
+    let block = readme
+        .split("```terraform\n")
+        .nth(1)
+        .and_then(|rest| rest.split("```").next());
+    Ok(block.context("the README has no example")?.to_owned())
+}
+
+fn replace_once(example: &str, printed: &str, ours: &str) -> Result<String> {
+    ensure!(
+        example.matches(printed).count() == 1,
+        "the README's example should have {printed:?} once:\n{example}"
+    );
+    Ok(example.replace(printed, ours))
+}
