@@ -4,11 +4,21 @@ TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 # The end-to-end tests mostly wait, so they run three to a core.
 TEST_THREADS ?= $(shell echo $$((3 * $$(getconf _NPROCESSORS_ONLN))))
 SEEDS ?= 0..200
+# Each of these tests starts a control plane and a kubelet or two.
+NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
-.PHONY: test chaos docs bench demo
+.PHONY: test test-nodes test-kueue chaos docs bench demo
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS)
+
+# Needs root. CASES picks some of the tests, such as CASES=hook.
+test-nodes:
+	$(CARGO) test --locked --test nodes -- --test-threads=$(NODE_TEST_THREADS) $(CASES)
+
+# Needs root, KUEUE_CHART and KUEUE_MANAGER.
+test-kueue:
+	$(CARGO) test --locked --test kueue -- --test-threads=$(NODE_TEST_THREADS) $(CASES)
 
 chaos:
 	TEARDOWN_CHAOS_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e chaos:: -- --nocapture

@@ -1,0 +1,7 @@
+{{- range .Values.widgets }}
+---
+apiVersion: nodes.teardown.test/v1
+kind: Widget
+metadata:
+  name: {{ . }}
+{{- end }}
