@@ -10,7 +10,9 @@ use super::record::in_order;
 use super::*;
 
 fn bed() -> Result<cases::Bed> {
-    let cluster = Cluster::start()?;
+    let cluster = Cluster::builder()
+        .controller("clusterrole-aggregation")
+        .start()?;
     let pool = |namespace| NodePool::serving(&cluster, &[namespace]).termination(seconds(3));
     Ok(cases::Bed {
         _simulator: Some(sim::kueue::start(&cluster)),

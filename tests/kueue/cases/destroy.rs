@@ -34,6 +34,9 @@ fn assert_nothing_left(bed: &Bed, stack: &Stack) -> Result<()> {
     ] {
         assert_eq!(cluster.names(kind, "")?, [""; 0], "{kind}");
     }
+    let mut roles = cluster.names("clusterroles.rbac.authorization.k8s.io", "")?;
+    roles.retain(|name| name.starts_with("kueue"));
+    assert_eq!(roles, [""; 0]);
     assert_eq!(bed.system.lost_pods(), [""; 0]);
     assert_eq!(cluster.names("nodes", "")?, bed.workers.nodes());
     let forced: Vec<_> = cluster

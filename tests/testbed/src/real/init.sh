@@ -61,7 +61,8 @@ protect_sysctls() {
 
 echo "$name" >/proc/sys/kernel/hostname
 join_network
-mount -t tmpfs tmpfs /run
+# Without --no-mtab this would create the machine's /run/mount.
+mount --no-mtab -t tmpfs tmpfs /run
 mount -t tmpfs tmpfs /var/lib
 mkdir log
 mount --bind log /var/log
