@@ -11,17 +11,17 @@ use std::path::PathBuf;
 use crate::support::*;
 
 const EXEC_V1: &str = "client.authentication.k8s.io/v1";
-const HELD: &str = "teardown.test/held";
 
 /// A namespace with a ConfigMap to remove, and a kubeconfig to bend.
-struct Scene {
-    cluster: Cluster,
-    namespace: String,
+struct Login {
+    home: Home,
     files: Scratch,
     kubeconfig: Value,
 }
 
-impl Scene {
+at_home!(Login);
+
+impl Login {
     fn new() -> Result<Self> {
         Self::on(Cluster::shared()?)
     }
@@ -29,9 +29,8 @@ impl Scene {
     fn on(cluster: Cluster) -> Result<Self> {
         let kubeconfig = cluster.kubeconfig_json(cluster.provider());
         Ok(Self {
-            namespace: cluster.namespace("credentials")?,
+            home: Home::on(cluster, "credentials")?,
             files: Scratch::new("credentials")?,
-            cluster,
             kubeconfig,
         })
     }
@@ -75,14 +74,8 @@ impl Scene {
     }
 
     fn create(&self, name: &str, finalizers: &[&str]) -> Result<Value> {
-        let metadata =
-            json!({ "namespace": self.namespace, "name": name, "finalizers": finalizers });
         self.cluster
-            .apply_json(&json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata }))
-    }
-
-    fn left(&self) -> Result<Vec<Value>> {
-        self.cluster.list("configmaps", &self.namespace)
+            .apply_json(&config_map(&self.namespace, name, finalizers))
     }
 
     fn kubeconfig(&self) -> Result<PathBuf> {
@@ -124,13 +117,14 @@ impl Scene {
 
     /// Holds a run in its wait while `meanwhile` happens. It must finish as `user`.
     fn finishes_as(&self, user: &str, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.create("held", &[HELD])?;
+        self.create("held", &[HOLD])?;
         let mut running = self.run()?.spawn()?;
         running.until("it waits", || {
-            Ok(matches!(&self.left()?[..], [held] if held.is_terminating()))
+            Ok(matches!(&self.cluster.list("configmaps", &self.namespace)?[..], [held] if held.is_terminating()))
         })?;
         meanwhile()?;
-        self.cluster.remove_finalizer(&self.left()?[0], HELD)?;
+        self.cluster
+            .remove_finalizer(&self.cluster.list("configmaps", &self.namespace)?[0], HOLD)?;
         running.succeeds()?;
         eventually("the last read is in the audit log", || {
             Ok(self

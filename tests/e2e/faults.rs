@@ -6,34 +6,29 @@ mod watches;
 
 use crate::support::*;
 
-/// Forced by default.
-const HARMLESS: &str = "kueue.x-k8s.io/resource-in-use";
-/// Never forced unless a plan permits it.
-const HELD: &str = "teardown.test/held";
 const ALWAYS: usize = usize::MAX;
 
 /// ConfigMaps in a namespace of their own, seen through a proxy.
-struct Scene {
-    cluster: Cluster,
-    namespace: String,
+struct Proxied {
+    home: Home,
     proxy: FaultProxy,
 }
 
-impl Scene {
+at_home!(Proxied);
+
+impl Proxied {
     fn new(objects: &[(&str, &[&str])]) -> Result<Self> {
         Self::on(Cluster::shared()?, objects)
     }
 
     fn on(cluster: Cluster, objects: &[(&str, &[&str])]) -> Result<Self> {
-        let namespace = cluster.namespace("faults")?;
+        let home = Home::on(cluster, "faults")?;
         for (name, finalizers) in objects {
-            cluster.create(&config_map(&namespace, name, finalizers))?;
+            home.cluster
+                .create(&doomed(&home.namespace, name, finalizers))?;
         }
-        Ok(Self {
-            proxy: FaultProxy::start(&cluster)?,
-            cluster,
-            namespace,
-        })
+        let proxy = FaultProxy::start(&home.cluster)?;
+        Ok(Self { home, proxy })
     }
 
     /// Deletes the labelled ConfigMaps. `settings` adds to the step, or overrides it.
@@ -49,17 +44,6 @@ impl Scene {
         Ok(run
             .arg(self.proxy.kubeconfig()?)
             .stdin(json!({ "steps": [step] }).to_string()))
-    }
-
-    fn left(&self) -> Result<Vec<String>> {
-        self.cluster.names("configmaps", &self.namespace)
-    }
-
-    fn get(&self, name: &str) -> Result<Value> {
-        let object = self
-            .cluster
-            .get("configmaps", &format!("{}/{name}", self.namespace))?;
-        object.with_context(|| format!("{name} is gone"))
     }
 
     /// Lets the run reach its wait for `name`.
@@ -83,9 +67,10 @@ impl Scene {
     }
 }
 
-fn config_map(namespace: &str, name: &str, finalizers: &[&str]) -> Value {
-    let metadata = json!({ "namespace": namespace, "name": name, "finalizers": finalizers, "labels": { "doomed": "yes" } });
-    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata })
+fn doomed(namespace: &str, name: &str, finalizers: &[&str]) -> Value {
+    let mut object = config_map(namespace, name, finalizers);
+    object["metadata"]["labels"] = json!({ "doomed": "yes" });
+    object
 }
 
 fn is_list(call: &Call) -> bool {

@@ -41,7 +41,7 @@ fn an_unserved_finalizer_fails_by_name_until_permitted(cli: Cli) -> Result<()> {
     assert_eq!(scene.writes()?, ["delete left-one", "delete right-one"]);
     assert_eq!(scene.stack.resources()?.len(), 2);
 
-    scene.apply(&hcl(r#"force_finalizers = ["nobody.example/*"]"#))?;
+    scene.apply(&hcl(r#"force_finalizers = ["example.test/*"]"#))?;
     let output = scene.destroy().succeeds()?;
     assert_eq!(scene.left()?, NOTHING);
     let (reports, writes) = (scene.reports()?, scene.cluster.writes()?);
@@ -80,7 +80,8 @@ fn an_unserved_finalizer_fails_by_name_until_permitted(cli: Cli) -> Result<()> {
 fn a_slow_controller_is_never_forced(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;
     let Scene {
-        cluster, namespace, ..
+        home: Home { cluster, namespace },
+        ..
     } = &scene;
     let _pool = NodePool::serving(cluster, &[namespace]).start()?;
     // Sixteen Widgets take 8 s in all, and the timeout is 5 s.
@@ -116,7 +117,6 @@ fn a_slow_controller_is_never_forced(cli: Cli) -> Result<()> {
 }
 
 fn force_spares_what_it_may_not_touch(cli: Cli) -> Result<()> {
-    const HARMLESS: &str = "kueue.x-k8s.io/resource-in-use";
     const GUARDS_SOMETHING: &str = "service.kubernetes.io/load-balancer-cleanup";
     let scene = Scene::new(cli)?;
     scene.put("alive-one", &[HOLD])?;

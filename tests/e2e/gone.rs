@@ -11,7 +11,11 @@ on_both_clis!(
 
 fn a_forbidden_list_is_not_an_empty_one(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;
-    let Scene { cluster, stack, .. } = &scene;
+    let Scene {
+        home: Home { cluster, .. },
+        stack,
+        ..
+    } = &scene;
     scene.put("unseen-one", &[])?;
     scene.apply(&anchor(
         "it",

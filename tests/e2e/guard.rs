@@ -58,8 +58,7 @@ fn each_mode_drains_its_share(cli: Cli) -> Result<()> {
     ];
     let scene = Scene::new(cli)?;
     let Scene {
-        cluster,
-        namespace,
+        home: Home { cluster, namespace },
         stack,
         ..
     } = &scene;

@@ -2,6 +2,8 @@
 //! See docs/testing.md.
 
 #[macro_use]
+mod home;
+#[macro_use]
 mod support;
 
 mod blueprint;
@@ -19,13 +21,16 @@ mod faults;
 mod force;
 mod gone;
 mod guard;
+mod hooks;
 mod lifecycle;
 mod modules;
 mod overrides;
 mod plugin;
+mod progress;
 mod ready;
 mod repairs;
 mod run_command;
+mod safety;
 mod scene;
 mod selection;
 mod signals;

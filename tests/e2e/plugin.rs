@@ -85,7 +85,11 @@ fn greet(socket: &str, server: &CertificateDer<'static>, client: Option<&KeyPair
 
 fn logs_reach_tf_log_at_their_level(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;
-    let Scene { cluster, stack, .. } = &scene;
+    let Scene {
+        home: Home { cluster, .. },
+        stack,
+        ..
+    } = &scene;
     let token = &cluster.provider().token;
     let connection = format!(
         "host = {:?}\ntoken = {token:?}\ncluster_ca_certificate = {:?}",

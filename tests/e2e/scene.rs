@@ -4,56 +4,37 @@ use std::fs;
 
 use crate::support::*;
 
-/// A finalizer that nobody serves.
-pub const HOLD: &str = "nobody.example/hold";
-
 pub struct Scene {
-    pub cluster: Cluster,
-    pub namespace: String,
+    pub home: Home,
     pub stack: Stack,
     reports: Scratch,
 }
 
+at_home!(Scene);
+
 impl Scene {
     pub fn new(cli: Cli) -> Result<Self> {
-        let cluster = Cluster::shared()?;
+        Self::at(cli, Home::on(Cluster::shared()?, "scene")?)
+    }
+
+    pub fn at(cli: Cli, home: Home) -> Result<Self> {
         Ok(Self {
-            namespace: cluster.namespace("scene")?,
-            stack: stack(cli, &cluster)?,
+            stack: stack(cli, &home.cluster)?,
             reports: Scratch::new("reports")?,
-            cluster,
+            home,
         })
     }
 
-    pub fn key(&self, name: &str) -> String {
-        format!("{}/{name}", self.namespace)
-    }
-
-    /// Creates a ConfigMap.
-    pub fn put(&self, name: &str, finalizers: &[&str]) -> Result<Value> {
-        self.cluster
-            .create(&config_map(&self.namespace, name, finalizers))
-    }
-
-    pub fn get(&self, name: &str) -> Result<Value> {
-        self.cluster
-            .get("configmaps", &self.key(name))?
-            .with_context(|| format!("{name} is gone"))
-    }
-
-    /// Clears a ConfigMap's finalizers, as its controller would.
-    pub fn let_go(&self, name: &str) -> Result<()> {
-        self.cluster.patch(
-            "configmaps",
-            &self.key(name),
-            &json!({ "metadata": { "finalizers": null } }),
-        )?;
-        Ok(())
-    }
-
-    /// The names of the ConfigMaps that are left.
-    pub fn left(&self) -> Result<Vec<String>> {
-        self.cluster.names("configmaps", &self.namespace)
+    /// Another stack for the same namespace, with an audit trail of its own.
+    pub fn beside(&self, cli: Cli) -> Result<Self> {
+        let cluster = self.cluster.with_new_provider()?;
+        Self::at(
+            cli,
+            Home {
+                cluster,
+                ..self.home.clone()
+            },
+        )
     }
 
     /// Writes the configuration, with the namespace in place of `$NS`.
@@ -105,13 +86,6 @@ impl Scene {
         writes.dedup();
         Ok(writes)
     }
-}
-
-pub const NOTHING: [&str; 0] = [];
-
-pub fn config_map(namespace: &str, name: &str, finalizers: &[&str]) -> Value {
-    let metadata = json!({ "namespace": namespace, "name": name, "finalizers": finalizers });
-    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata })
 }
 
 /// A block with one argument or nested block on each line.

@@ -92,7 +92,8 @@ fn validate_points_at_each_bad_argument(cli: Cli) -> Result<()> {
 fn only_what_is_selected_is_deleted(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;
     let Scene {
-        cluster, namespace, ..
+        home: Home { cluster, namespace },
+        ..
     } = &scene;
     let elsewhere = cluster.namespace("elsewhere")?;
     // Whatever the provider gets wrong, the label keeps it away from other tests' objects.

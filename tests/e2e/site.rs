@@ -4,28 +4,25 @@ use std::path::PathBuf;
 
 use crate::support::*;
 
-pub const HOLD: &str = "example.test/hold";
-
 pub struct Site {
-    pub cluster: Cluster,
-    pub namespace: String,
+    pub home: Home,
     pub crd: Crd,
     pub scratch: Scratch,
 }
 
+at_home!(Site);
+
 impl Site {
     pub fn new(purpose: &str) -> Result<Self> {
-        let cluster = Cluster::shared()?;
-        Ok(Self {
-            namespace: cluster.namespace(purpose)?,
-            crd: cluster.crd("Widget")?,
-            scratch: Scratch::new(purpose)?,
-            cluster,
-        })
+        Self::on(Cluster::shared()?, purpose)
     }
 
-    pub fn key(&self, name: &str) -> String {
-        format!("{}/{name}", self.namespace)
+    pub fn on(cluster: Cluster, purpose: &str) -> Result<Self> {
+        Ok(Self {
+            crd: cluster.crd("Widget")?,
+            scratch: Scratch::new(purpose)?,
+            home: Home::on(cluster, purpose)?,
+        })
     }
 
     /// Creates a Widget. `extra` has more metadata, or a `spec`.
@@ -35,11 +32,7 @@ impl Site {
 
     /// Like [`Site::widget`], in a kind that the garbage collector already knows.
     pub fn config_map(&self, name: &str, extra: Value) -> Result<Value> {
-        let metadata = json!({"name": name, "namespace": self.namespace});
-        self.create(
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}),
-            extra,
-        )
+        self.create(config_map(&self.namespace, name, &[]), extra)
     }
 
     fn create(&self, mut object: Value, extra: Value) -> Result<Value> {
@@ -54,12 +47,6 @@ impl Site {
 
     pub fn widgets(&self) -> Result<Vec<String>> {
         self.cluster.names(&self.crd.name(), &self.namespace)
-    }
-
-    pub fn config_maps(&self) -> Result<Vec<String>> {
-        let mut names = self.cluster.names("configmaps", &self.namespace)?;
-        names.retain(|name| name != "kube-root-ca.crt");
-        Ok(names)
     }
 
     /// The binary with these arguments, and this cluster as its only one.
@@ -120,9 +107,4 @@ impl Site {
             .map(|write| write.key.rsplit('/').next().unwrap_or_default().to_owned())
             .collect())
     }
-}
-
-/// The `ownerReferences` of something that `owner` controls.
-pub fn owned_by(owner: &Value) -> Value {
-    json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner.name(), "uid": owner.uid(), "controller": true}])
 }

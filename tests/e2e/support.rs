@@ -2,6 +2,8 @@
 
 pub use testbed::*;
 
+pub use crate::home::*;
+
 /// The binary under test. `Invocation::of(BINARY)` runs it as a command line.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_terraform-provider-teardown");
 

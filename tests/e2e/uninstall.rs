@@ -25,8 +25,7 @@ fn pods_end_before_the_pool(
 ) -> Result<()> {
     let scene = Scene::new(cli)?;
     let Scene {
-        cluster,
-        namespace,
+        home: Home { cluster, namespace },
         stack,
         ..
     } = &scene;
@@ -81,8 +80,7 @@ fn and_with_a_saved_plan(cli: Cli) -> Result<()> {
 fn a_retry_still_sees_what_helm_left(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;
     let Scene {
-        cluster,
-        namespace,
+        home: Home { cluster, namespace },
         stack,
         ..
     } = &scene;

@@ -75,7 +75,7 @@ fn draws_the_tree_never_writes_and_its_plan_rescues() -> Result<()> {
     site.command(&["why", &target])?
         .succeeds()?
         .mentions(&["does not exist"]);
-    assert_eq!(bystander.config_maps()?, ["stuck"]);
+    assert_eq!(bystander.left()?, ["stuck"]);
     Ok(())
 }
 

@@ -2,12 +2,12 @@
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::Scene;
+use super::Login;
 use crate::support::*;
 
 #[test]
 fn a_token_works_and_requests_name_the_product() -> Result<()> {
-    let scene = Scene::new()?;
+    let scene = Login::new()?;
     scene.deletes(scene.run()?)?;
     let agent = format!("terraform-provider-teardown/{}", env!("CARGO_PKG_VERSION"));
     assert!(
@@ -22,7 +22,7 @@ fn a_token_works_and_requests_name_the_product() -> Result<()> {
 
 #[test]
 fn a_client_certificate_works_inline() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let user = unique("certified");
     let pair = scene.cluster.authority().client(&user, "system:masters")?;
     let [certificate, key] =
@@ -33,7 +33,7 @@ fn a_client_certificate_works_inline() -> Result<()> {
 
 #[test]
 fn a_kubeconfig_saved_on_windows_works_with_its_relative_paths() -> Result<()> {
-    let scene = Scene::new()?;
+    let scene = Login::new()?;
     let user = unique("certified");
     let pair = scene.cluster.authority().client(&user, "system:masters")?;
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
@@ -76,7 +76,7 @@ users:
 
 #[test]
 fn impersonation_is_kept() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (token, nobody) = (scene.token().to_owned(), unique("nobody"));
     scene
         .user(json!({ "token": token, "as": nobody }))
@@ -90,7 +90,7 @@ fn impersonation_is_kept() -> Result<()> {
 
 #[test]
 fn a_server_under_a_path_prefix_works() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let gateway = FaultProxy::start(&scene.cluster)?;
     gateway.serve_under("/k8s/clusters/one");
     scene.server("server", gateway.url());
@@ -100,7 +100,7 @@ fn a_server_under_a_path_prefix_works() -> Result<()> {
 /// API servers dropped basic authentication, but gateways in front of them still take it.
 #[test]
 fn a_user_name_and_password_are_sent() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let gateway = FaultProxy::start(&scene.cluster)?;
     scene
         .server("server", gateway.url())
@@ -115,7 +115,7 @@ fn a_user_name_and_password_are_sent() -> Result<()> {
 
 #[test]
 fn the_servers_certificate_is_verified_unless_that_is_turned_off() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     scene
         .server("tls-server-name", "another")
         .run()?
@@ -139,7 +139,7 @@ fn the_servers_certificate_is_verified_unless_that_is_turned_off() -> Result<()>
 
 #[test]
 fn a_kubeconfigs_proxy_is_used_with_its_password() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let proxy = TunnelProxy::start(&scene.cluster, Some("ops:p@ss"))?;
     scene.server(
         "proxy-url",
@@ -161,7 +161,7 @@ fn a_kubeconfigs_proxy_is_used_with_its_password() -> Result<()> {
 
 #[test]
 fn the_environments_proxy_is_used_unless_the_host_is_excepted() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let proxy = TunnelProxy::start(&scene.cluster, None)?;
     // Loopback addresses skip the proxy. This spelling of one passes for a name, and needs no DNS.
     let std::net::SocketAddr::V4(address) = scene.cluster.address() else {
@@ -181,7 +181,7 @@ fn the_environments_proxy_is_used_unless_the_host_is_excepted() -> Result<()> {
 
 #[test]
 fn an_expired_token_says_so_and_points_to_exec() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let claims = BASE64_URL_SAFE_NO_PAD.encode(r#"{"iss":"testbed","exp":1700000000}"#);
     scene.user(json!({ "token": format!("eyJhbGciOiJFUzI1NiJ9.{claims}.c2ln") }));
     scene
@@ -194,7 +194,7 @@ fn an_expired_token_says_so_and_points_to_exec() -> Result<()> {
 
 #[test]
 fn an_unusable_key_or_token_file_is_named() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let authority = scene.cluster.authority();
     scene
         .files

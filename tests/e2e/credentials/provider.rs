@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use super::{EXEC_V1, Scene};
+use super::{EXEC_V1, Login};
 use crate::support::*;
 
 #[test]
 fn a_bare_host_a_certificate_and_a_proxy_work_as_arguments() -> Result<()> {
-    let scene = Scene::new()?;
+    let scene = Login::new()?;
     let (authority, user) = (scene.cluster.authority(), unique("certified"));
     let KeyPair { certificate, key } = authority.client(&user, "system:masters")?;
     let proxy = TunnelProxy::start(&scene.cluster, None)?;
@@ -32,7 +32,7 @@ fn a_bare_host_a_certificate_and_a_proxy_work_as_arguments() -> Result<()> {
 
 #[test]
 fn an_exec_block_works_beside_variables() -> Result<()> {
-    let scene = Scene::new()?;
+    let scene = Login::new()?;
     let plugin = scene
         .files
         .write("plugin", r#"printf '{"status":{"token":"%s"}}' "$TOKEN""#)?;
@@ -55,7 +55,7 @@ fn an_exec_block_works_beside_variables() -> Result<()> {
 
 #[test]
 fn several_files_under_home_are_merged_and_a_context_is_chosen() -> Result<()> {
-    let scene = Scene::new()?;
+    let scene = Login::new()?;
     let context =
         |name, user| json!({ "name": name, "context": { "cluster": "testbed", "user": user } });
     let mine = json!({
@@ -83,7 +83,7 @@ fn several_files_under_home_are_merged_and_a_context_is_chosen() -> Result<()> {
 
 #[test]
 fn a_pods_service_account_is_used_only_when_asked_for() -> Result<()> {
-    let scene = Scene::new()?;
+    let scene = Login::new()?;
     let (cluster, namespace) = (&scene.cluster, &scene.namespace);
     cluster.apply_in(
         namespace,
@@ -131,7 +131,7 @@ subjects: [{{ kind: ServiceAccount, namespace: {namespace}, name: runner }}]"
 }
 
 /// An applied anchor that reaches its cluster through a proxy, and skips an unreachable one.
-fn skipping_stack(scene: &mut Scene) -> Result<(Stack, FaultProxy)> {
+fn skipping_stack(scene: &mut Login) -> Result<(Stack, FaultProxy)> {
     let proxy = FaultProxy::start(&scene.cluster)?;
     let path = scene.server("server", proxy.url()).kubeconfig()?;
     let stack = scene.stack(&format!(
@@ -146,7 +146,7 @@ fn skipping_stack(scene: &mut Scene) -> Result<(Stack, FaultProxy)> {
 
 #[test]
 fn an_unreachable_cluster_fails_the_destroy_or_is_skipped() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (stack, proxy) = skipping_stack(&mut scene)?;
     proxy.go_away();
     stack
@@ -166,7 +166,7 @@ fn an_unreachable_cluster_fails_the_destroy_or_is_skipped() -> Result<()> {
 
 #[test]
 fn a_server_that_never_answers_is_unreachable_too() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (stack, proxy) = skipping_stack(&mut scene)?;
     proxy.inject(Fault::Hang, usize::MAX, |_| true);
     stack
@@ -179,7 +179,7 @@ fn a_server_that_never_answers_is_unreachable_too() -> Result<()> {
 
 #[test]
 fn a_cluster_that_returns_within_connect_timeout_is_torn_down() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (stack, proxy) = skipping_stack(&mut scene)?;
     stack
         .plan()
@@ -198,7 +198,7 @@ fn a_cluster_that_returns_within_connect_timeout_is_torn_down() -> Result<()> {
 
 #[test]
 fn a_refusal_or_another_cluster_is_not_unreachable() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (stack, _proxy) = skipping_stack(&mut scene)?;
     let destroy = || {
         stack
@@ -245,7 +245,7 @@ fn a_refusal_or_another_cluster_is_not_unreachable() -> Result<()> {
 #[test]
 fn a_server_that_answers_with_errors_is_not_unreachable() -> Result<()> {
     for fault in [Fault::Status(500), Fault::Throttle(20)] {
-        let mut scene = Scene::new()?;
+        let mut scene = Login::new()?;
         let (stack, proxy) = skipping_stack(&mut scene)?;
         proxy.inject(fault, usize::MAX, |_| true);
         stack.destroy().arg("-refresh=false").fails()?;

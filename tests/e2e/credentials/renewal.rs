@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use super::Scene;
+use super::Login;
 use crate::support::*;
 
 fn certificate(pair: &KeyPair) -> Value {
@@ -18,7 +18,7 @@ fn sleep_past(time: Timestamp) -> Result<()> {
 
 #[test]
 fn a_plugin_runs_once_and_is_told_the_cluster() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     scene.plugin(&[json!({ "token": scene.token() })])?;
     scene.deletes(scene.run()?)?;
     let [told] = &scene.plugin_runs()?[..] else {
@@ -35,7 +35,7 @@ fn a_plugin_runs_once_and_is_told_the_cluster() -> Result<()> {
 
 #[test]
 fn a_token_beside_a_certificate_is_sent_too() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     // The server does not know this authority, so only the token can let us in.
     let mut both = certificate(&Authority::new()?.client("stranger", "users")?);
     both["token"] = scene.token().into();
@@ -45,7 +45,7 @@ fn a_token_beside_a_certificate_is_sent_too() -> Result<()> {
 
 #[test]
 fn a_token_is_renewed_when_its_plugin_said_it_expires() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let next = scene.cluster.with_new_provider()?.provider().clone();
     let expiry = Timestamp::now() + seconds(3);
     scene.plugin(&[
@@ -59,7 +59,7 @@ fn a_token_is_renewed_when_its_plugin_said_it_expires() -> Result<()> {
 
 #[test]
 fn a_certificate_that_expires_mid_wait_is_renewed_on_the_401() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (authority, next) = (scene.cluster.authority(), unique("renewed"));
     let expiry = Timestamp::now() + seconds(4);
     let mut brief = rcgen::CertificateParams::default();
@@ -79,7 +79,7 @@ fn a_certificate_that_expires_mid_wait_is_renewed_on_the_401() -> Result<()> {
 
 #[test]
 fn requests_that_are_refused_together_share_one_renewal() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (first, next) = (
         format!("Bearer {}", scene.token()),
         scene.cluster.with_new_provider()?.provider().clone(),
@@ -105,7 +105,7 @@ fn requests_that_are_refused_together_share_one_renewal() -> Result<()> {
 
 #[test]
 fn a_token_file_is_read_again_after_a_401() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     let (first, next) = (
         format!("Bearer {}", scene.token()),
         scene.cluster.with_new_provider()?.provider().clone(),
@@ -126,7 +126,7 @@ fn a_token_file_is_read_again_after_a_401() -> Result<()> {
 
 #[test]
 fn a_plugin_whose_tokens_are_refused_is_not_run_for_ever() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     scene.plugin(&[
         json!({ "token": "s3cret-1" }),
         json!({ "token": "s3cret-2" }),
@@ -142,7 +142,7 @@ fn a_plugin_whose_tokens_are_refused_is_not_run_for_ever() -> Result<()> {
 
 #[test]
 fn a_failed_plugin_shows_its_stderr_and_never_its_stdout() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     scene.script("echo s3cret; read -r answer || echo 'please log in' >&2; exit 3")?;
     scene
         .run()?
@@ -165,7 +165,7 @@ fn a_failed_plugin_shows_its_stderr_and_never_its_stdout() -> Result<()> {
 
 #[test]
 fn a_hung_plugin_is_killed_with_its_children_and_is_not_unreachable() -> Result<()> {
-    let mut scene = Scene::new()?;
+    let mut scene = Login::new()?;
     scene.script("sleep 600 & echo $! >child; wait")?;
     let run = scene
         .run()?

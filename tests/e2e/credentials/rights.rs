@@ -1,14 +1,13 @@
 //! The roles in the credentials guide, applied as they are written there, suffice.
 
-use super::{HELD, Scene};
+use super::{HOLD, Login};
 use crate::support::*;
 
 const GUIDE: &str = include_str!("../../../docs/guides/credentials.md");
-const HARMLESS: &str = "kueue.x-k8s.io/resource-in-use";
 
 /// A user who starts with no rights.
 struct Tenant {
-    scene: Scene,
+    scene: Login,
     user: User,
 }
 
@@ -18,7 +17,7 @@ impl Tenant {
     }
 
     fn on(cluster: Cluster) -> Result<Self> {
-        let (mut scene, user) = (Scene::on(cluster.clone())?, cluster.new_user()?);
+        let (mut scene, user) = (Login::on(cluster.clone())?, cluster.new_user()?);
         scene.user(json!({ "token": user.token }));
         Ok(Self { scene, user })
     }
@@ -34,8 +33,9 @@ impl Tenant {
 
     /// `kind` takes the place of the guide's `configmaps`.
     fn bind(&self, binding: &str, roles: &[&str], kind: &str) -> Result<&Self> {
-        let Scene {
-            cluster, namespace, ..
+        let Login {
+            home: Home { cluster, namespace },
+            ..
         } = &self.scene;
         let yaml = GUIDE
             .split("```yaml")
@@ -128,7 +128,7 @@ fn rights_in_one_namespace_suffice_to_delete_and_force() -> Result<()> {
 fn each_step_needs_its_own_role_and_no_more() -> Result<()> {
     let tenant = Tenant::new()?;
     let (scene, delete) = (&tenant.scene, json!({ "action": "delete" }));
-    let held = scene.create("held", &[HELD])?;
+    let held = scene.create("held", &[HOLD])?;
     tenant.grant_cluster_wide(&["identify"])?;
     tenant
         .run(json!({}))?
@@ -144,7 +144,7 @@ fn each_step_needs_its_own_role_and_no_more() -> Result<()> {
     scene.cluster.delete("configmaps", &held.key())?;
     tenant
         .grant(&["patch"])?
-        .run(json!({ "action": "patch", "remove_finalizers": [HELD] }))?
+        .run(json!({ "action": "patch", "remove_finalizers": [HOLD] }))?
         .succeeds()?;
     waiting.succeeds()?;
     assert!(scene.left()?.is_empty());
@@ -154,8 +154,9 @@ fn each_step_needs_its_own_role_and_no_more() -> Result<()> {
 #[test]
 fn the_job_role_suffices_to_show_a_failed_jobs_log() -> Result<()> {
     let tenant = Tenant::new()?;
-    let Scene {
-        cluster, namespace, ..
+    let Login {
+        home: Home { cluster, namespace },
+        ..
     } = &tenant.scene;
     let _pool = NodePool::serving(cluster, &[namespace])
         .run_to_completion(|_, _| Ok(PodOutcome::Failed("no luck".into())))
@@ -180,8 +181,9 @@ fn the_job_role_suffices_to_show_a_failed_jobs_log() -> Result<()> {
 #[test]
 fn the_helm_roles_suffice_for_readiness_and_a_drain() -> Result<()> {
     let tenant = Tenant::new()?;
-    let Scene {
-        cluster, namespace, ..
+    let Login {
+        home: Home { cluster, namespace },
+        ..
     } = &tenant.scene;
     let widgets = Crd::new(&cluster.group(), "Widget");
     let chart = Chart::new()?.file("templates/crd.yaml", widgets.definition())?;

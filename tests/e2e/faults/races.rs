@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn conflicts_are_retried() -> Result<()> {
-    let scene = Scene::new(&[("a", &[HARMLESS])])?;
+    let scene = Proxied::new(&[("a", &[HARMLESS])])?;
     scene.proxy.inject(Fault::Status(409), 2, method("DELETE"));
     scene.proxy.inject(Fault::Status(409), 2, method("PATCH"));
     scene.run(json!({ "timeout": "1s" }))?.succeeds()?;
@@ -14,29 +14,29 @@ fn conflicts_are_retried() -> Result<()> {
 
 #[test]
 fn a_force_that_races_a_controller_removes_only_its_own_finalizer() -> Result<()> {
-    let scene = Scene::new(&[("a", &["teardown.test/first", HARMLESS, HELD])])?;
+    let scene = Proxied::new(&[("a", &["teardown.test/first", HARMLESS, HOLD])])?;
     let (cluster, key) = (scene.cluster.clone(), scene.get("a")?.key());
     scene.proxy.before(method("PATCH"), move || {
         cluster
             .patch(
                 "configmaps",
                 &key,
-                &json!({ "metadata": { "finalizers": [HARMLESS, HELD] } }),
+                &json!({ "metadata": { "finalizers": [HARMLESS, HOLD] } }),
             )
             .map(drop)
     });
     scene
         .run(json!({ "timeout": "1s" }))?
         .fails()?
-        .mentions(&[HELD]);
-    assert_eq!(scene.get("a")?.finalizers(), [HELD]);
+        .mentions(&[HOLD]);
+    assert_eq!(scene.get("a")?.finalizers(), [HOLD]);
     Ok(())
 }
 
 #[test]
 fn a_force_whose_reply_is_lost_is_still_reported() -> Result<()> {
     let guarding = "karpenter.sh/termination";
-    let scene = Scene::new(&[("a", &[guarding])])?;
+    let scene = Proxied::new(&[("a", &[guarding])])?;
     scene.proxy.inject(Fault::LoseReply, 1, method("DELETE"));
     scene.proxy.inject(Fault::LoseReply, 1, method("PATCH"));
     let output = scene
@@ -51,7 +51,7 @@ fn a_force_whose_reply_is_lost_is_still_reported() -> Result<()> {
 #[test]
 fn an_object_recreated_between_read_and_write_is_left_alone() -> Result<()> {
     for write in ["DELETE", "PATCH"] {
-        let scene = Scene::new(&[("a", &[HARMLESS])])?;
+        let scene = Proxied::new(&[("a", &[HARMLESS])])?;
         let (cluster, old) = (scene.cluster.clone(), scene.get("a")?);
         let old_uid = old.uid().to_owned();
         scene.proxy.before(method(write), move || {
@@ -61,7 +61,7 @@ fn an_object_recreated_between_read_and_write_is_left_alone() -> Result<()> {
                 &old.key(),
                 &json!({ "metadata": { "finalizers": null } }),
             )?;
-            let mut unselected = config_map(old.namespace(), "a", &[HARMLESS]);
+            let mut unselected = doomed(old.namespace(), "a", &[HARMLESS]);
             unselected["metadata"]["labels"] = json!({});
             cluster.create(&unselected).map(drop)
         });
@@ -78,7 +78,7 @@ fn an_object_recreated_between_read_and_write_is_left_alone() -> Result<()> {
 
 #[test]
 fn a_wait_ends_when_its_crd_is_removed() -> Result<()> {
-    let scene = Scene::new(&[])?;
+    let scene = Proxied::new(&[])?;
     // The lookalike must not make the removed kind pass for a misspelling.
     let group = scene.cluster.group();
     let widgets = Crd::new(&group, "Widget");
@@ -113,14 +113,12 @@ fn a_wait_ends_when_its_crd_is_removed() -> Result<()> {
 
 #[test]
 fn two_anchors_on_the_same_objects_both_finish() -> Result<()> {
-    let scene = Scene::new(&[("bystander", &[])])?;
+    let scene = Proxied::new(&[("bystander", &[])])?;
     let namespace = &scene.namespace;
     for number in 0..20 {
-        scene.cluster.create(&config_map(
-            namespace,
-            &format!("shared-{number}"),
-            &[HARMLESS],
-        ))?;
+        scene
+            .cluster
+            .create(&doomed(namespace, &format!("shared-{number}"), &[HARMLESS]))?;
     }
     let stack = stack(Cli::Tofu, &scene.cluster)?;
     stack.write(&format!(

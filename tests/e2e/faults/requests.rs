@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn retry_after_is_honoured() -> Result<()> {
-    let scene = Scene::new(&[("a", &[])])?;
+    let scene = Proxied::new(&[("a", &[])])?;
     scene.proxy.inject(Fault::Throttle(2), 1, method("DELETE"));
     scene.run(json!({}))?.succeeds()?;
     let deletes: Vec<_> = scene
@@ -21,7 +21,7 @@ fn retry_after_is_honoured() -> Result<()> {
 
 #[test]
 fn a_huge_retry_after_does_not_outlast_the_deadline() -> Result<()> {
-    let scene = Scene::new(&[("a", &[])])?;
+    let scene = Proxied::new(&[("a", &[])])?;
     scene
         .proxy
         .inject(Fault::Throttle(86400), ALWAYS, method("DELETE"));
@@ -37,7 +37,7 @@ fn a_huge_retry_after_does_not_outlast_the_deadline() -> Result<()> {
 
 #[test]
 fn a_late_delete_still_gets_the_whole_timeout_before_a_force() -> Result<()> {
-    let scene = Scene::new(&[("a", &[HARMLESS])])?;
+    let scene = Proxied::new(&[("a", &[HARMLESS])])?;
     scene.proxy.inject(Fault::Throttle(2), 1, method("DELETE"));
     scene.run(json!({ "timeout": "1s" }))?.succeeds()?;
     let writes = scene.cluster.writes()?;
@@ -60,7 +60,7 @@ fn every_kind_of_request_is_repeated_after_a_passing_fault() -> Result<()> {
         Fault::Truncate,
     ];
     for fault in faults {
-        let scene = Scene::new(&[("a", &[]), ("b", &[HARMLESS])])?;
+        let scene = Proxied::new(&[("a", &[]), ("b", &[HARMLESS])])?;
         scene
             .proxy
             .inject(fault, 1, |call| call.uri.contains("kube-system"));
@@ -93,7 +93,7 @@ fn a_lasting_fault_is_never_taken_for_gone() -> Result<()> {
     ];
     let mut runs = Vec::new();
     for (fault, matches) in cases {
-        let scene = Scene::new(&[("a", &[])])?;
+        let scene = Proxied::new(&[("a", &[])])?;
         scene.proxy.inject(fault, ALWAYS, matches);
         let run = scene
             .run(json!({ "timeout": "1s" }))?

@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn a_wait_outlives_a_restart_of_the_api_server() -> Result<()> {
     let cluster = Cluster::builder().without_controller_manager().start()?;
-    let scene = Scene::on(cluster, &[("a", &[HARMLESS])])?;
+    let scene = Proxied::on(cluster, &[("a", &[HARMLESS])])?;
     let mut running = scene
         .run(json!({ "timeout": "3m" }))?
         .env("TEARDOWN_CONNECT_TIMEOUT", "3m")
@@ -25,7 +25,7 @@ fn a_wait_outlives_a_restart_of_the_api_server() -> Result<()> {
 
 #[test]
 fn a_server_that_stays_away_is_never_taken_for_an_empty_one() -> Result<()> {
-    let scene = Scene::new(&[("a", &[HELD])])?;
+    let scene = Proxied::new(&[("a", &[HOLD])])?;
     let mut running = scene
         .run(json!({ "timeout": "3s" }))?
         .env("TEARDOWN_CONNECT_TIMEOUT", "2s")
@@ -50,7 +50,7 @@ fn a_broken_watch_is_opened_again_and_misses_nothing() -> Result<()> {
         Fault::Html(404),
         Fault::Reset,
     ] {
-        let scene = Scene::new(&[("early", &[HARMLESS]), ("late", &[HARMLESS])])?;
+        let scene = Proxied::new(&[("early", &[HARMLESS]), ("late", &[HARMLESS])])?;
         scene.proxy.inject(fault, 2, Call::is_watch);
         // The limit is far below the timeout, so only a working watch can end the run in time.
         let mut running = scene
@@ -79,7 +79,7 @@ fn a_broken_watch_is_opened_again_and_misses_nothing() -> Result<()> {
 
 #[test]
 fn progress_that_a_stalled_watch_hides_still_prevents_a_force() -> Result<()> {
-    let scene = Scene::new(&[("a", &[HARMLESS]), ("b", &[HARMLESS])])?;
+    let scene = Proxied::new(&[("a", &[HARMLESS]), ("b", &[HARMLESS])])?;
     scene.proxy.inject(Fault::Stall, ALWAYS, Call::is_watch);
     let mut running = scene
         .run(json!({ "timeout": "4s" }))?
@@ -98,14 +98,14 @@ fn progress_that_a_stalled_watch_hides_still_prevents_a_force() -> Result<()> {
 
 #[test]
 fn a_stalled_watch_does_not_cost_the_whole_timeout() -> Result<()> {
-    let scene = Scene::new(&[("a", &[HELD])])?;
+    let scene = Proxied::new(&[("a", &[HOLD])])?;
     scene.proxy.inject(Fault::Stall, 1, Call::is_watch);
     let mut running = scene
         .run(json!({ "timeout": "30m" }))?
         .limit(seconds(120))
         .spawn()?;
     scene.until_waiting(&mut running, "a")?;
-    scene.release("a", HELD)?;
+    scene.release("a", HOLD)?;
     running.succeeds()?;
     Ok(())
 }

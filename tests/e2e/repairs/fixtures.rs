@@ -4,7 +4,6 @@ use crate::support::*;
 
 pub const CONFIGURATIONS: &str = "validatingwebhookconfigurations.admissionregistration.k8s.io";
 pub const DEFINITIONS: &str = "customresourcedefinitions.apiextensions.k8s.io";
-pub const HOLD: &str = "example.test/hold";
 
 /// A Service with one endpoint. Nothing listens behind it until a test starts a server.
 pub fn backend(cluster: &Cluster, namespace: &str, name: &str, ready: bool) -> Result<()> {
@@ -83,14 +82,6 @@ pub fn settings(cluster: &Cluster, kind: &str, name: &str) -> Result<Value> {
         "webhooks": it["webhooks"],
         "spec": it["spec"],
     }))
-}
-
-pub fn config_map(namespace: &str, name: &str, finalizers: &[&str]) -> Value {
-    json!({
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"namespace": namespace, "name": name, "finalizers": finalizers},
-    })
 }
 
 pub fn owned(mut child: Value, owner: &Value) -> Value {

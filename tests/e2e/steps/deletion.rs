@@ -64,13 +64,13 @@ fn what_keeps_coming_back_names_its_owner_and_goes_with_delete_owners() -> Resul
         .fails()?;
     failure.mentions(&["keeps coming back", "ConfigMap maker", "delete_owners"]);
     assert_eq!(site.reported(0, "came_back")?, ["made"; 3]);
-    assert_eq!(site.config_maps()?, ["maker", "top"]);
+    assert_eq!(site.left()?, ["maker", "top"]);
 
     let before = site.written("delete")?.len();
     site.run("steps: [{action: delete, kinds: [WIDGETS], delete_owners: true}]")?
         .succeeds()?;
     assert_eq!(site.written("delete")?[before], "top");
-    assert!(site.widgets()?.is_empty() && site.config_maps()?.is_empty());
+    assert!(site.widgets()?.is_empty() && site.left()?.is_empty());
     Ok(())
 }
 
@@ -88,7 +88,7 @@ fn foreground_deletion_is_waited_out_through_its_dependent() -> Result<()> {
     site.run("steps: [{action: delete, kinds: [cm], names: [parent], propagation: foreground, dependents: false, timeout: 4s, force_finalizers: ['*']}]")?
         .succeeds()?;
     assert_eq!(site.written("patch")?, ["child"]);
-    assert!(site.config_maps()?.is_empty());
+    assert!(site.left()?.is_empty());
     Ok(())
 }
 
@@ -107,7 +107,7 @@ fn a_dependent_with_another_living_owner_is_not_awaited() -> Result<()> {
     )?;
     site.run("steps: [{action: delete, kinds: [cm], names: [going]}]")?
         .succeeds()?;
-    assert_eq!(site.config_maps()?, ["shared", "staying"]);
+    assert_eq!(site.left()?, ["shared", "staying"]);
     Ok(())
 }
 
@@ -140,7 +140,7 @@ fn a_bulk_of_objects_costs_one_write_each_and_still_gets_its_timeout() -> Result
         )?;
     }
     site.run("steps: [{action: delete, kinds: [cm], labels: bulk, timeout: 2s, force_finalizers: ['*']}]")?.succeeds()?;
-    assert!(site.config_maps()?.is_empty());
+    assert!(site.left()?.is_empty());
     let writes = site.cluster.writes()?;
     let (deletes, forces) = writes.split_at(150);
     assert_eq!(

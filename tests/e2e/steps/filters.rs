@@ -57,7 +57,7 @@ fn owned_by_is_resolved_before_its_owner_is_orphaned() -> Result<()> {
            - {action: delete, kinds: [cm], owned_by: cm/parent}",
     )?
     .succeeds()?;
-    assert_eq!(site.config_maps()?, ["stranger"]);
+    assert_eq!(site.left()?, ["stranger"]);
     assert!(site.reported(1, "deleted")?.contains(&"child".to_owned()));
     Ok(())
 }
@@ -96,7 +96,7 @@ fn a_group_wildcard_takes_only_that_group() -> Result<()> {
     site.run(&format!("steps: [{{action: delete, kinds: ['{group}']}}]"))?
         .succeeds()?;
     assert_eq!(
-        (site.widgets()?, site.config_maps()?),
+        (site.widgets()?, site.left()?),
         (vec![], vec!["b".to_owned()])
     );
     Ok(())
