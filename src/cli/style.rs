@@ -29,6 +29,20 @@ pub fn code_block(indent: usize, code: &str) -> String {
         .collect()
 }
 
+/// A word that is longer than `width` gets a line of its own.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + 1 + word.chars().count() <= width => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 pub fn notes(warnings: &[String]) -> String {
     let note = |warning: &String| format!("{} {}\n", paint(WARN, "note:"), printable(warning));
     warnings.iter().map(note).collect()

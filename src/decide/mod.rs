@@ -2,6 +2,7 @@
 //! are permitted, when it has stalled, and why.
 
 pub mod drain;
+mod drain_rules;
 mod error;
 pub mod explain;
 mod facts;
@@ -13,13 +14,16 @@ mod model;
 pub mod progress;
 pub mod select;
 mod step;
+mod survey;
 #[cfg(test)]
 mod testing;
 mod undecided;
 mod workload_kinds;
 
+pub use drain_rules::{DefaultDrain, DrainRules, Hook, Spared};
 pub use error::{Halt, StepError};
 pub use facts::Facts;
 pub use memory::{Memory, Unfinished};
 pub use step::PreparedStep;
+pub use survey::{Survey, survey};
 pub use undecided::Undecided;

@@ -134,7 +134,7 @@ impl Case {
     }
 
     fn must_stay(&self, it: &Thing) -> bool {
-        it.protected || self.is_outside(it) || (self.matches(it) && it.marked_to_keep)
+        it.protected || self.is_outside(it) || it.marked_to_keep
     }
 
     /// What is left of the cluster once these have gone, and Kubernetes has cleaned up after them.

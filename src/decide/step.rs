@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::drain::DrainRules;
+use super::DrainRules;
 use crate::plan::arguments::Until;
 use crate::plan::keys::Key;
 use crate::plan::kinds::{Kind, KindPattern};

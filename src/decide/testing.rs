@@ -5,8 +5,9 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::Survey;
 use super::progress::{Return, Tracker};
-use super::select::{self, History, Matcher, Observed, Question, Snapshot, Survey};
+use super::select::{History, Matcher, Observed, Question, Snapshot};
 use super::{Facts, PreparedStep, StepError, Undecided};
 use crate::cluster::{ApiError, Detail, Query, Trouble};
 use crate::observe::{Applied, Coverage, Listing, Marker, Place, Read, Source, Unlisted};
@@ -233,7 +234,7 @@ impl World {
         history: &History,
     ) -> Result<(Survey, Snapshot), StepError> {
         self.ask(step, facts, |matcher, snapshot| {
-            select::survey(
+            super::survey(
                 Question {
                     matcher,
                     history,

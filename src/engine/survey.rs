@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::cluster::{Cluster, Trouble};
-use crate::decide::select::{self, History, Matcher, Question, Snapshot, Survey};
+use crate::decide::select::{History, Matcher, Question, Snapshot};
+use crate::decide::{self, Survey};
 use crate::decide::{Facts, PreparedStep, StepError, Undecided};
 use crate::observe::Reader;
 use crate::plan::kinds::Served;
@@ -72,7 +73,7 @@ impl<'a> Surveyor<'a> {
     pub async fn survey(&self, history: &History) -> Result<Surveyed<'a>, StepError> {
         let (before_force, only_protection) = (self.before_force, self.only_protection);
         self.ask(RECENT, |matcher, snapshot| {
-            select::survey(
+            decide::survey(
                 Question {
                     matcher,
                     history,

@@ -21,6 +21,9 @@ pub enum Link {
     InTurn,
     /// An Application lists it, or it has the label by which Argo CD tracked up to 2.14.
     Listed,
+    /// The API server deletes the Endpoints of the same name with a Service.
+    /// <https://github.com/kubernetes/kubernetes/blob/master/pkg/registry/core/service/storage/storage.go>
+    Endpoints,
 }
 
 impl Link {
@@ -95,7 +98,16 @@ impl<'a, M> Graph<'a, M> {
         index.get(manager).cloned().unwrap_or_default()
     }
 
-    pub fn named(&self, key: [&'a str; 4]) -> Option<&'a Object> {
+    pub fn endpoints_of(&self, service: &'a Object) -> Option<&'a Object> {
+        let namespace = service
+            .id
+            .namespace
+            .as_deref()
+            .filter(|_| service.is(Builtin::Service))?;
+        self.named(["", "Endpoints", namespace, &service.id.name])
+    }
+
+    fn named(&self, key: [&'a str; 4]) -> Option<&'a Object> {
         let index = self
             .by_name
             .get_or_init(|| self.index(|it| [name_key(&it.object.id)]));
@@ -139,6 +151,8 @@ impl<'a, M> Graph<'a, M> {
                     .and_then(|it| index.get(&it))
                     .map(Vec::as_slice),
             );
+        } else if let Some(endpoints) = self.endpoints_of(object) {
+            add(Link::Endpoints, Some(&[endpoints]));
         } else if Manager::is_gitops(&id.kind) && !object.finalizers.is_empty() {
             for mark in Manager::marks_left_by(id) {
                 add(Link::Tracked, Some(&self.tracked_by(&mark)));

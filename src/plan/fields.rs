@@ -124,6 +124,27 @@ impl FieldFilter {
         self.matches(object) && self.0.iter().any(asks_for_a_value)
     }
 
+    /// Whether it asks for a label, an annotation or a kind, which mean the same on every kind.
+    pub(crate) fn suits_any_kind(&self) -> bool {
+        let asked = self.0.iter().filter(|it| it.operator != Operator::Unequal);
+        asked.map(|it| it.path.keys()).any(|keys| match keys {
+            [top] => top == "kind",
+            [top, field, ..] => top == "metadata" && (field == "labels" || field == "annotations"),
+            [] => false,
+        })
+    }
+
+    /// With each path outside `metadata` taken for the key of a label.
+    pub(crate) fn read_as_labels(&self) -> Self {
+        let mut filter = self.clone();
+        for FieldPath(keys) in filter.0.iter_mut().map(|it| &mut it.path) {
+            if keys[0] != "metadata" {
+                keys.splice(0..0, ["metadata".into(), "labels".into()]);
+            }
+        }
+        filter
+    }
+
     /// The paths outside `metadata`, where only the objects can show a misspelling.
     pub(crate) fn unchecked_paths(&self) -> impl Iterator<Item = &FieldPath> {
         let paths = self.0.iter().map(|it| &it.path);

@@ -5,6 +5,7 @@ use super::arguments::WrittenStep;
 use super::builtin::Builtin;
 use super::fields::{Comparison, FieldFilter, Operator};
 use super::kinds::KindPattern;
+use super::names::any_matches;
 use super::problem::Problem;
 use super::words::closest;
 
@@ -26,11 +27,23 @@ const METADATA: [&str; 15] = [
     "uid",
 ];
 const USUAL_TOP_LEVEL: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
-/// What the built-in kinds without a `spec` have in its place.
-const BUILTIN_TOP_LEVEL: &str = "addressType aggregationRule allowVolumeExpansion allowedTopologies \
+/// What the built-in kinds without a `spec` have in its place, and the `specs` of Cilium's policies.
+const OTHER_TOP_LEVEL: &str = "addressType aggregationRule allowVolumeExpansion allowedTopologies \
     automountServiceAccountToken binaryData data description endpoints globalDefault imagePullSecrets \
     immutable mountOptions parameters ports preemptionPolicy provisioner reclaimPolicy roleRef rules \
-    secrets subjects type value volumeBindingMode webhooks";
+    secrets specs subjects type value volumeBindingMode webhooks";
+
+/// Parts of the names of the kinds whose objects may have capitals in their names.
+const ANY_CASE_NAMES: [&str; 8] = [
+    "role",
+    "csr",
+    "certificatesigningrequest",
+    "csidriver",
+    "event",
+    "pdb",
+    "poddisruptionbudget",
+    "openshift",
+];
 
 /// Apart from [`check`](super::compile::check), since state that has such a `keep` must still open.
 pub(crate) fn problems(steps: &[WrittenStep]) -> Vec<Problem> {
@@ -42,7 +55,8 @@ pub(crate) fn problems(steps: &[WrittenStep]) -> Vec<Problem> {
             };
             kinds.iter().all(is_builtin)
         });
-        let why = flaw(step.arguments.keep.as_ref()?, only_builtin)?;
+        let keep = step.arguments.keep.as_ref()?;
+        let why = flaw(keep, only_builtin).or_else(|| at_odds_with_the_step(keep, step))?;
         Some(step.place.name("keep").problem(why))
     };
     steps.iter().filter_map(problem).collect()
@@ -68,6 +82,46 @@ fn flaw(keep: &FieldFilter, only_builtin: bool) -> Option<String> {
     None
 }
 
+fn at_odds_with_the_step(keep: &FieldFilter, step: &WrittenStep) -> Option<String> {
+    let (kinds, namespaces) = (&step.arguments.kinds, &step.arguments.namespaces);
+    let has_lower_case_names = |kind: &KindPattern| {
+        let spelling = kind.to_string().to_lowercase();
+        matches!(kind, KindPattern::Named { .. })
+            && !ANY_CASE_NAMES.iter().any(|it| spelling.contains(it))
+    };
+    let only_lower_case = kinds
+        .as_ref()
+        .is_some_and(|it| it.iter().all(has_lower_case_names));
+    let mut asked = keep
+        .comparisons()
+        .iter()
+        .filter(|it| it.operator != Operator::Unequal);
+    asked.find_map(|it| {
+        let is = |field| it.path.keys() == ["metadata", field];
+        if (is("namespace") || (is("name") && only_lower_case))
+            && it.value.contains(char::is_uppercase)
+        {
+            let lower = Comparison {
+                value: it.value.to_lowercase(),
+                ..it.clone()
+            };
+            return Some(format!(
+                "`{it}` cannot work, since such names are in lower case. Write `{lower}`"
+            ));
+        }
+        let is_outside = namespaces
+            .as_ref()
+            .is_some_and(|globs| !globs.is_empty() && !any_matches(globs, &it.value));
+        (is("namespace") && it.operator == Operator::Equal && !it.value.is_empty() && is_outside)
+            .then(|| {
+                format!(
+                    "`{keep}` can match nothing, since the step's `namespaces` leave out {}",
+                    it.value
+                )
+            })
+    })
+}
+
 /// Corrects one mistake, and says what it was.
 fn mend(it: &mut Comparison, only_builtin: bool) -> Option<String> {
     let is_quote = |c| "\"'`".contains(c);
@@ -85,7 +139,7 @@ fn mend(it: &mut Comparison, only_builtin: bool) -> Option<String> {
 fn mend_path(keys: &mut Vec<String>, only_builtin: bool) -> Option<String> {
     let top = keys.first()?.clone();
     let is_known = USUAL_TOP_LEVEL.contains(&&*top) || top == "*";
-    if !is_known && !BUILTIN_TOP_LEVEL.split_whitespace().any(|it| it == top) {
+    if !is_known && !OTHER_TOP_LEVEL.split_whitespace().any(|it| it == top) {
         let in_metadata = ["name", "namespace", "labels", "annotations", "finalizers"];
         let lower = top.to_lowercase();
         if let Some(meant) = closest(&lower, USUAL_TOP_LEVEL)
@@ -140,13 +194,19 @@ fn holds_a_name(it: &Comparison) -> bool {
 
 fn mend_value(it: &mut Comparison) -> Option<String> {
     let is_glob = match holds_a_name(it) {
-        true => it.value.contains(['*', '?']),
+        true => it.value.contains(['*', '?']) || it.value.starts_with('~'),
         false => it.value.len() > 1 && it.value.ends_with('*'),
     };
     if it.operator == Operator::Equal && is_glob {
         it.operator = Operator::MatchesGlob;
         it.value = it.value.trim_start_matches('~').to_owned();
         return Some("`=` compares the text exactly, and only `~=` takes a glob".into());
+    }
+    // `db.*` is a glob that can match. These two are not.
+    let is_regex = it.value.contains("-.*") || it.value.starts_with(".*");
+    if it.operator == Operator::MatchesGlob && holds_a_name(it) && is_regex {
+        it.value = it.value.replace(".*", "*");
+        return Some("`~=` takes a glob, and not a regular expression".into());
     }
     let is_kind = it.path.keys() == ["kind"] && it.operator == Operator::Equal;
     if is_kind && it.value.starts_with(|c: char| c.is_ascii_lowercase()) {
@@ -221,6 +281,9 @@ mod tests {
             ("name='db-*'", "metadata.name~=db-*"),
             ("metadata.name=*-db", "metadata.name~=*-db"),
             ("metadata.name=~db*", "metadata.name~=db*"),
+            ("metadata.name=~db", "metadata.name~=db"),
+            ("metadata.name~=db-.*", "metadata.name~=db-*"),
+            ("metadata.name=~.*-db", "metadata.name~=*-db"),
             ("spec.storageClassName=gp?", "spec.storageClassName~=gp?"),
             ("spec.type=Load*", "spec.type~=Load*"),
             ("metadata.finalizers=a/b", "metadata.finalizers.*=a/b"),
@@ -258,6 +321,31 @@ mod tests {
     }
 
     #[test]
+    fn a_keep_is_checked_against_the_steps_kinds_and_namespaces() {
+        for (kind, keep, expected) in [
+            ("widgets", "metadata.name=DB", "Write `metadata.name=db`"),
+            ("clusterroles", "metadata.name=DB", ""),
+            ("*", "metadata.name=DB", ""),
+            (
+                "*",
+                "metadata.namespace~=App*",
+                "Write `metadata.namespace~=app*`",
+            ),
+            ("widgets", "metadata.namespace=other", "leave out other"),
+            ("widgets", "metadata.namespace=app-1", ""),
+            ("widgets", "metadata.namespace!=other", ""),
+        ] {
+            let step = serde_json::json!({"kinds": [kind], "namespaces": ["app-*"]});
+            let step = WrittenStep::read(&step, Default::default()).unwrap();
+            let message = at_odds_with_the_step(&keep.parse().unwrap(), &step).unwrap_or_default();
+            assert!(
+                message.ends_with(expected) && message.is_empty() == expected.is_empty(),
+                "{keep}: {message}"
+            );
+        }
+    }
+
+    #[test]
     fn what_can_match_is_accepted() {
         for written in [
             "spec.persistentVolumeReclaimPolicy!=Delete",
@@ -269,6 +357,7 @@ mod tests {
             "rules.*.verbs.*=*",
             "spec.ports.*.port=80,spec.ports.*.port=443",
             "type=kubernetes.io/tls",
+            "specs.0.description=x",
             "flavor=custom",
             "state=ready",
         ] {

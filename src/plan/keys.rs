@@ -28,7 +28,8 @@ fn texts<T: ToString>(list: Option<&Vec<T>>) -> Option<Vec<String>> {
 
 impl Key {
     /// Changes when the user edits a filter, so nothing remembered outlives that. The filters of a
-    /// recipe are ours to improve, so there only its first kind and the user's own limits count.
+    /// recipe are ours to improve, so there only its first kind, the user's own limits and the
+    /// selections that it goes through count.
     pub fn of_selection(selection: &Selection) -> Self {
         let text = |filter: Option<&dyn ToString>| filter.map(ToString::to_string);
         let limits = json!([
@@ -38,10 +39,15 @@ impl Key {
         let kinds = selection.kinds.as_ref();
         Self(digest(&match selection.origin {
             Origin::BuiltIn | Origin::NarrowedRecipe => {
-                json!([
-                    limits,
-                    text(kinds.and_then(|it| it.first()).map(|it| it as _))
-                ])
+                let first_kind = text(kinds.and_then(|it| it.first()).map(|it| it as _));
+                let target = selection.reference.as_ref().map(|it| &*it.target);
+                let through = [selection.ancestors.as_deref(), target]
+                    .into_iter()
+                    .flatten();
+                let parts = [limits, json!(first_kind)].into_iter();
+                parts
+                    .chain(through.map(|it| json!(Self::of_selection(it))))
+                    .collect()
             }
             Origin::Written | Origin::Inspection => json!([
                 limits,
@@ -75,6 +81,19 @@ impl Key {
     /// A resource has one drain at the most.
     pub fn of_drain(release: &super::names::NamespacedName) -> Self {
         Self(format!("drain/{release}"))
+    }
+}
+
+impl Step {
+    /// The key under which release 0.1.0 stored what it remembered of this step.
+    pub fn memory_key(&self) -> String {
+        match &self.draining {
+            Some(release) => release.to_string(),
+            None => {
+                let selections = self.selections.iter().map(first_release_key);
+                format!("{} {}", self.action.name(), join(selections, "; "))
+            }
+        }
     }
 }
 
@@ -155,7 +174,15 @@ mod tests {
 
     #[test]
     fn no_two_selections_that_recipes_refer_to_share_a_key() {
-        let plan = plan_of(recipes::names().map(|it| json!({"recipe": it})).collect());
+        let uses = |it| {
+            let labelled = |labels| json!({"recipe": it, "labels": labels});
+            [
+                json!({"recipe": it}),
+                labelled("team=a"),
+                labelled("team=b"),
+            ]
+        };
+        let plan = plan_of(recipes::names().flat_map(uses).collect());
         let referred = plan.selections().flat_map(|it| {
             let mut prerequisites = it.with_prerequisites();
             prerequisites.pop();

@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::arguments::{ActionName, Propagation, Until};
 use super::document::{JobManifest, MergePatch};
-use super::keys::first_release_key;
 use super::names::NamespacedName;
 use super::policy::{Policy, PolicyArguments};
 use super::selection::Selection;
@@ -123,17 +122,6 @@ impl Step {
 
     pub fn writes(&self) -> bool {
         !matches!(self.action, Action::Wait)
-    }
-
-    /// The key under which release 0.1.0 stored what it remembered of this step.
-    pub fn memory_key(&self) -> String {
-        match &self.draining {
-            Some(release) => release.to_string(),
-            None => {
-                let selections = self.selections.iter().map(first_release_key);
-                format!("{} {}", self.action.name(), join(selections, "; "))
-            }
-        }
     }
 }
 

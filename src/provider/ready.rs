@@ -70,6 +70,9 @@ pub(super) fn validate(config: &Value) -> Vec<Diagnostic> {
 /// It stands for a wait that is over, so there is nothing to refresh but the cluster's identity.
 pub(super) async fn read(session: &Session, request: ReadRequest) -> Response {
     let refresh = async {
+        if session.options.skip {
+            return Err(Vec::new());
+        }
         let arguments = Arguments::read(&request.state)?;
         let id = arguments.id.as_deref().unwrap_or_default();
         let subject = format!("readiness wait {id} for {}", arguments.release()?);

@@ -177,11 +177,8 @@ fn the_catalog_spares_a_storage_charts_data_and_any_backup_unless_drain_is_set()
 fn the_variable_sets_delete_owners_in_the_plan_and_the_drain() -> Result<()> {
     let scene = Scene::new(Cli::Terraform)?;
     let widgets = Crd::new(&scene.cluster.group(), "Widget");
-    install(
-        &scene,
-        &chart_defining(&[&widgets])?,
-        &[r#"timeout = "1s""#],
-    )?;
+    let chart = chart_defining(&[&widgets])?;
+    install(&scene, &chart, &[r#"timeout = "1s""#])?;
     let mut widget = widgets.object(&scene.key("widget"), &[]);
     widget["metadata"]["ownerReferences"] = owned_by(&scene.put("its-owner", &[])?);
     eventually("the kind is served", || {
@@ -216,8 +213,9 @@ fn the_helm_module_leaves_the_drain_unset() -> Result<()> {
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
     )?;
     let source = repository().join("modules/helm-release");
-    let arguments =
-        format!("source = {source:?}\nname = \"app\"\nnamespace = \"$NS\"\nchart = \"{chart}\"");
+    let arguments = format!(
+        "source = {source:?}\nname = \"app\"\nnamespace = \"$NS\"\nchart = \"{chart}\"\nholds = []"
+    );
     scene
         .write(&block(r#"module "app""#, &[&arguments]))?
         .init()

@@ -1,7 +1,7 @@
 //! The report, for people.
 
 use super::report::{Edit, Flaw, Input, Report};
-use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint};
+use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, wrap};
 use crate::plan::words::printable;
 
 const WIDTH: usize = 80;
@@ -24,7 +24,11 @@ pub fn render(report: &Report) -> String {
         text += &body(finding);
     }
     for note in &report.notes {
-        text += &format!("{} {}", paint(STRONG, "note:"), wrap(6, note).trim_start());
+        text += &format!(
+            "{} {}",
+            paint(STRONG, "note:"),
+            paragraph(6, note).trim_start()
+        );
     }
     if !report.notes.is_empty() {
         text.push('\n');
@@ -67,12 +71,12 @@ fn heading(finding: &Flaw) -> String {
 }
 
 fn body(finding: &Flaw) -> String {
-    let mut text = wrap(2, &finding.message);
+    let mut text = paragraph(2, &finding.message);
     for sentence in finding.doubt.iter().chain(&finding.advice) {
-        text += &wrap(2, sentence);
+        text += &paragraph(2, sentence);
     }
     if let Some(other) = &finding.cured_with {
-        text += &wrap(2, &format!("The lines for {other} cure this too."));
+        text += &paragraph(2, &format!("The lines for {other} cure this too."));
     }
     let mut places: Vec<(String, String)> = Vec::new();
     for edit in &finding.edits {
@@ -134,13 +138,10 @@ fn counted(count: usize, noun: &str) -> String {
 }
 
 /// Breaks between words only, so that an address can be copied whole.
-fn wrap(indent: usize, sentence: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in printable(sentence).split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.len() + 1 + word.len() <= WIDTH => *line += &format!(" {word}"),
-            _ => lines.push(format!("{:indent$}{word}", "")),
-        }
-    }
-    lines.join("\n") + "\n"
+fn paragraph(indent: usize, sentence: &str) -> String {
+    let lines = wrap(&printable(sentence), WIDTH - indent);
+    lines
+        .iter()
+        .map(|line| format!("{:indent$}{line}\n", ""))
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::cli::style::{BAD, CODE, STRONG, WARN, paint};
+use crate::cli::style::{BAD, CODE, STRONG, WARN, paint, wrap};
 use crate::engine::Diagnosis;
 use crate::plan::duration::Span;
 use crate::plan::object::{Identity, Object, Uid};
@@ -175,17 +175,4 @@ impl Node {
             );
         }
     }
-}
-
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + 1 + word.chars().count() <= width => {
-                *line += &format!(" {word}")
-            }
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }

@@ -4,53 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::decide::gate::{Going, fallout};
 use crate::decide::select::{Graph, Included, Verdict};
-use crate::decide::{PreparedStep, Undecided};
-use crate::helm::hooks::PreDelete;
+use crate::decide::{Hook, PreparedStep, Spared, Undecided};
 use crate::plan::arguments::Propagation;
-use crate::plan::kind_catalog::entries_for;
-use crate::plan::kinds::Kind;
 use crate::plan::object::Object;
 use crate::plan::report::KeptReason;
 use crate::plan::words::{first_few, join};
 
 const DRAIN_IT_ANYWAY: &str =
     "To drain them all the same, set drain = \"release\" on the guard and apply";
-
-pub struct DefaultDrain {
-    pub hook: Option<Hook>,
-}
-
-pub struct Hook {
-    pub pre_delete: PreDelete,
-    /// If not, it may read or delete any kind.
-    pub roles_are_known: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spared {
-    /// The hook may need to read it, or may delete it only once a safety flag is set.
-    LeftToHook,
-    /// A backup, a snapshot or another cluster. One that is not selected may still be beneath one that is.
-    OutOfBounds { is_selected: bool },
-}
-
-impl DefaultDrain {
-    pub(super) fn spares(&self, kind: &Kind) -> Option<Spared> {
-        let name = kind.to_string();
-        let concerns = |hook: &Hook| {
-            let PreDelete { rbac, accounts, .. } = &hook.pre_delete;
-            !hook.roles_are_known
-                || entries_for(&name).any(|it| it.left_to_hook)
-                || rbac.names(accounts, &kind.plural, &kind.group)
-        };
-        if self.hook.as_ref().is_some_and(concerns) {
-            Some(Spared::LeftToHook)
-        } else {
-            let is_out_of_bounds = entries_for(&name).any(|it| it.out_of_bounds.is_some());
-            is_out_of_bounds.then_some(Spared::OutOfBounds { is_selected: true })
-        }
-    }
-}
 
 fn hook(step: &PreparedStep) -> Option<&Hook> {
     step.drain.as_ref()?.default.as_ref()?.hook.as_ref()

@@ -5,43 +5,21 @@ mod recreated;
 #[cfg(test)]
 mod tests;
 
-pub use default::{DefaultDrain, Hook, Spared};
 pub(super) use default::{leave_what_has_no_finalizer, spare};
 pub(super) use recreated::recreated;
 pub use recreated::{Recreated, cannot_finish};
 
-use super::PreparedStep;
+use super::{DrainRules, PreparedStep};
 use crate::helm::manifest::DefinedKind;
 use crate::helm::record::{Installed, Release, Status};
 use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::document::MergePatch;
 use crate::plan::keys::Key;
-use crate::plan::kinds::{Kind, KindPattern};
+use crate::plan::kinds::KindPattern;
 use crate::plan::names::{Glob, NamespacedName};
 use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::{Action, Deletion, Drain, DrainMode, Edit, Step};
 use crate::plan::words::first_few;
-
-pub struct DrainRules {
-    /// The release's CRDs whose instances it drains.
-    pub defined: Vec<DefinedKind>,
-    /// Absent if the user chose the `drain`.
-    pub default: Option<DefaultDrain>,
-    /// One of the release's workloads has a ready pod.
-    pub controller_runs: bool,
-}
-
-impl DrainRules {
-    pub fn defines(&self, kind: &Kind) -> bool {
-        self.defined
-            .iter()
-            .any(|it| it.plural == kind.plural && it.group == kind.group)
-    }
-
-    pub fn spares(&self, kind: &Kind) -> Option<Spared> {
-        self.default.as_ref()?.spares(kind)
-    }
-}
 
 /// The release's own workloads.
 pub fn controllers(release: &Release) -> Vec<NamespacedName> {

@@ -1,8 +1,9 @@
 use serde_json::json;
 
 use super::*;
-use crate::decide::select::{History, Survey};
+use crate::decide::select::History;
 use crate::decide::testing::{SERVED, Sample, World, names};
+use crate::decide::{DefaultDrain, Hook, Survey};
 use crate::helm::hooks::PreDelete;
 use crate::plan::policy::Policy;
 use crate::plan::rbac::ServiceAccount;

@@ -1,6 +1,7 @@
 //! Says why each object remains, and what to do about it.
 
 mod advice;
+mod diagnoses;
 mod proof;
 mod symptom;
 #[cfg(test)]
@@ -9,7 +10,8 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use advice::about_returns;
-pub use proof::{LASTING, Proof, has_lasted, may_be_proven, proof};
+pub use diagnoses::Diagnoses;
+pub use proof::{has_lasted, may_be_proven, proof};
 pub use symptom::{Symptom, WriteFailure};
 
 use super::progress::Tracker;

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::proof::{LASTING, Proof};
 use super::*;
 use crate::cluster::{ApiError, Trouble};
 use crate::decide::testing::{Sample, step, tracking, uid};

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::must_stay::must_stay;
 use crate::decide::Undecided;
-use crate::decide::select::{Graph, Observed, Verdict};
+use crate::decide::select::{Graph, Observed};
 use crate::decide::undecided::require_sweep;
 use crate::observe::{Edge, Link, Presence, Read, Scope, Walk};
 use crate::plan::arguments::Propagation;
@@ -32,6 +33,7 @@ impl Going {
         let has_controller = Manager::is_gitops(kind) || kind_catalog::job_record(kind).is_some();
         self.leaves_owned_objects(object)
             && !object.is_container()
+            && !object.is(Builtin::Service)
             && (self == Self::Removed || !has_controller)
     }
 }
@@ -57,7 +59,7 @@ pub fn fallout<'a>(
                 !seed.is_some_and(|it| going.leaves_owned_objects(it))
                     && !edge.child.owners.iter().any(stays)
             }
-            Link::Namespace | Link::Definition => true,
+            Link::Namespace | Link::Definition | Link::Endpoints => true,
             _ if seed.is_some() && going == Going::Removed => false,
             Link::InTurn => true,
             Link::Tracked | Link::Listed => !snapshot
@@ -100,6 +102,5 @@ fn may_be_at_stake(it: &Observed) -> bool {
         && (&*it.object.id.name == "default" || it.object.id.name.starts_with("kube-"))
         && it.object.manager.is_none()
         && it.argo_instance.is_none();
-    (it.object.protected || matches!(it.mark.verdict, Verdict::Kept(_)))
-        && !is_unmarked_system_namespace
+    must_stay(it).is_some() && !is_unmarked_system_namespace
 }

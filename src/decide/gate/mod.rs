@@ -12,15 +12,18 @@ use serde_json::Value;
 
 pub(super) use fallout::{Going, fallout};
 pub use must_stay::MustStay;
-use must_stay::{Loss, is_outside, losses, lost_with, must_stay};
+use must_stay::{AtStake, Loss, is_outside, must_stay};
 
 use super::select::{Graph, Included, Observed, Question, WaitOnly};
 use super::{StepError, Undecided};
 use crate::plan::arguments::Propagation;
 use crate::plan::object::{Fetched, Object, Uid};
 use crate::plan::policy::Repair;
+use crate::plan::report::Kept;
 use crate::plan::step::Action;
 use crate::plan::words::first_few;
+
+const READ_THE_OWNER: &str = "Grant `list` on that owner's kind or bring its API back";
 
 pub enum Write {
     Delete(Propagation),
@@ -141,8 +144,16 @@ pub(super) fn open(
     question: Question<'_>,
     graph: &Graph<'_>,
     included: &Included,
+    kept: &[Kept],
 ) -> Result<(Gate, Option<StepError>), Undecided> {
     let (step, snapshot) = (question.matcher.step, graph.snapshot);
+    let kept = kept.iter().map(|it| &it.object.uid).collect();
+    let at_stake = AtStake {
+        step,
+        graph,
+        included,
+        kept,
+    };
     let objects = || {
         included
             .iter()
@@ -153,11 +164,8 @@ pub(super) fn open(
         let roots =
             objects().filter(|(it, inclusion)| inclusion.is_root() && !it.object.is_terminating());
         let roots: Vec<_> = roots.map(|(it, _)| &it.object).collect();
-        let lost = lost_with(
+        let lost = at_stake.lost_with(
             &roots,
-            step,
-            graph,
-            included,
             &fallout(graph, &roots, Going::Deleted(propagation))?,
         );
         let matters = |(_, loss): &(&Object, Loss)| {
@@ -182,7 +190,7 @@ pub(super) fn open(
     let removal_losses = match fallout(graph, &terminating, Going::Removed) {
         // It is not worth a sweep until a removal may follow.
         Err(Undecided::Needs(_)) if !may_remove => None,
-        fallout => Some(losses(step, graph, included, &fallout?)),
+        fallout => Some(at_stake.losses(&fallout?)),
     };
     let patched = terminating
         .iter()
@@ -196,7 +204,8 @@ pub(super) fn open(
         let object = &observed.object;
         let outside =
             (inclusion.confined && is_outside(step, object)).then_some(MustStay::OutsideNamespaces);
-        let own = must_stay(observed)
+        let own = at_stake
+            .must_stay(observed)
             .or(outside)
             .map(Refusal::Itself)
             .or(inclusion.wait_only.map(Refusal::WaitOnly));
@@ -256,12 +265,14 @@ fn refusal(doing: &str, mut lost: Vec<(&Object, Loss<'_>)>) -> Option<StepError>
         }
     };
     let found = first_few(lost.iter().map(describe), 5);
+    let is_in_doubt = first.unread_owner.is_some();
     Some(match first.why {
-        _ if first.unread_owner.is_some() && first.why != MustStay::Protected => {
-            StepError::Unknown(format!(
-                "{found}. Grant `list` on that kind, or narrow what is deleted"
-            ))
+        MustStay::Protected if is_in_doubt => {
+            StepError::Protected(format!("{found}. {READ_THE_OWNER}"))
         }
+        _ if is_in_doubt => StepError::Unknown(format!(
+            "{found}. {READ_THE_OWNER}, or narrow what is deleted"
+        )),
         MustStay::Protected => StepError::Protected(found),
         MustStay::Kept => StepError::Unknown(format!(
             "{found}. Narrow what is deleted, or set propagation = \"orphan\" to leave what it owns"

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::decide::select::{Graph, Included, Observed, Verdict};
+use crate::decide::select::{Graph, Included, NamedByKeep, Observed, Verdict};
 use crate::decide::{PreparedStep, workload_kinds};
 use crate::observe::{Listing, Presence, Walk};
 use crate::plan::object::{Object, Owner, Uid};
@@ -30,7 +30,7 @@ pub fn must_stay(observed: &Observed) -> Option<MustStay> {
     match observed.mark.verdict {
         _ if observed.object.protected => Some(MustStay::Protected),
         Verdict::Kept(KeptReason::KeepFilter | KeptReason::HelmKeeps) => Some(MustStay::Kept),
-        _ => None,
+        _ => (observed.mark.named_by_keep == NamedByKeep::Always).then_some(MustStay::Kept),
     }
 }
 
@@ -42,99 +42,118 @@ pub fn is_outside(step: &PreparedStep, object: &Object) -> bool {
         .is_some_and(|it| !step.covers_namespace(it))
 }
 
-/// For each object in the fallout: something that must stay and would go with it.
-pub fn losses<'a>(
-    step: &PreparedStep,
-    graph: &Graph<'a>,
-    included: &Included,
-    fallout: &Walk<'a>,
-) -> HashMap<&'a Uid, Loss<'a>> {
-    let snapshot = graph.snapshot;
-    // What is terminating already is no loss of ours.
-    let at_stake = snapshot.iter().filter(|it| !it.object.is_terminating());
-    let mut at_stake: Vec<_> = at_stake
-        .filter_map(|it| Some((must_stay(it)?, &it.object)))
-        .collect();
-    at_stake.sort_by_key(|(why, object)| (*why, object.id.sort_key()));
-    let mut direct = Vec::new();
-    for (why, object) in at_stake {
-        let loss = Loss {
-            object,
-            why,
-            unread_owner: None,
-        };
-        if fallout.reached.contains(object.uid()) {
-            direct.push((object.uid(), loss));
-        } else if let Some(owner) = unread_owner_above(graph, object) {
-            let may_own_it = |it: &&Object| {
-                (it.id.namespace.is_none() || it.id.namespace == object.id.namespace)
-                    && workload_kinds::may_own(&it.id.kind, &owner.kind, owner.group())
-            };
-            let suspects = fallout
-                .reached
-                .iter()
-                .filter_map(|uid| snapshot.object(uid))
-                .filter(may_own_it);
-            direct.extend(suspects.map(|it| {
-                (
-                    it.uid(),
-                    Loss {
-                        unread_owner: Some(owner),
-                        ..loss
-                    },
-                )
-            }));
-        }
-    }
-    let mut losses = fallout.above(direct);
-    if step.is_narrowed() {
-        // What a GitOps object applied is not confined to that object's namespace.
-        let confined = fallout.only(|edge| !edge.link.is_gitops());
-        let outside = confined
-            .edges
-            .iter()
-            .map(|edge| edge.child)
-            .filter(|it| !it.is_terminating() && is_outside(step, it));
-        let loss = |object: &'a Object| {
-            (
-                object.uid(),
-                Loss {
-                    object,
-                    why: MustStay::OutsideNamespaces,
-                    unread_owner: None,
-                },
-            )
-        };
-        for (uid, loss) in confined.above(outside.map(loss)) {
-            if included.get(uid).is_some_and(|it| it.confined) {
-                losses.entry(uid).or_insert(loss);
-            }
-        }
-    }
-    losses
+/// What one survey of a step must not lose.
+pub struct AtStake<'s, 'a> {
+    pub step: &'s PreparedStep,
+    pub graph: &'s Graph<'a>,
+    pub included: &'s Included,
+    /// The owners that `delete_owners` left for `keep`, and the matches beneath them.
+    pub kept: HashSet<&'s Uid>,
 }
 
-/// What must stay and would not, each with the root that would take it.
-pub fn lost_with<'a>(
-    roots: &[&'a Object],
-    step: &PreparedStep,
-    graph: &Graph<'a>,
-    included: &Included,
-    fallout: &Walk<'a>,
-) -> Vec<(&'a Object, Loss<'a>)> {
-    let losses = losses(step, graph, included, fallout);
-    let mut lost: Vec<_> = roots
-        .iter()
-        .filter_map(|root| Some((*root, *losses.get(root.uid())?)))
-        .collect();
-    let mut root_of: HashMap<_, _> = lost.iter().map(|(root, _)| (root.uid(), *root)).collect();
-    for edge in &fallout.first_edges {
-        if let Some(&root) = root_of.get(edge.parent) {
-            root_of.insert(edge.child.uid(), root);
-            lost.extend(losses.get(edge.child.uid()).map(|loss| (root, *loss)));
-        }
+impl<'a> AtStake<'_, 'a> {
+    pub fn must_stay(&self, observed: &Observed) -> Option<MustStay> {
+        must_stay(observed).or(self
+            .kept
+            .contains(observed.object.uid())
+            .then_some(MustStay::Kept))
     }
-    lost
+
+    /// For each object in the fallout: something that must stay and would go with it.
+    pub fn losses(&self, fallout: &Walk<'a>) -> HashMap<&'a Uid, Loss<'a>> {
+        let Self {
+            step,
+            graph,
+            included,
+            ..
+        } = *self;
+        let snapshot = graph.snapshot;
+        // What is terminating already is no loss of ours.
+        let at_stake = snapshot.iter().filter(|it| !it.object.is_terminating());
+        let mut at_stake: Vec<_> = at_stake
+            .filter_map(|it| Some((self.must_stay(it)?, &it.object)))
+            .collect();
+        at_stake.sort_by_key(|(why, object)| (*why, object.id.sort_key()));
+        let (mut direct, mut suspected) = (Vec::new(), HashSet::new());
+        for (why, object) in at_stake {
+            let loss = Loss {
+                object,
+                why,
+                unread_owner: None,
+            };
+            if fallout.reached.contains(object.uid()) {
+                direct.push((object.uid(), loss));
+            } else if let Some(owner) = unread_owner_above(graph, object)
+                && suspected.insert((&object.id.namespace, &owner.kind, owner.group()))
+            {
+                let may_own_it = |it: &&Object| {
+                    (it.id.namespace.is_none() || it.id.namespace == object.id.namespace)
+                        && workload_kinds::may_own(&it.id.kind, &owner.kind, owner.group())
+                };
+                let suspects = fallout
+                    .reached
+                    .iter()
+                    .filter_map(|uid| snapshot.object(uid))
+                    .filter(may_own_it);
+                direct.extend(suspects.map(|it| {
+                    (
+                        it.uid(),
+                        Loss {
+                            unread_owner: Some(owner),
+                            ..loss
+                        },
+                    )
+                }));
+            }
+        }
+        let mut losses = fallout.above(direct);
+        if step.is_narrowed() {
+            // What a GitOps object applied is not confined to that object's namespace.
+            let confined = fallout.only(|edge| !edge.link.is_gitops());
+            let outside = confined
+                .edges
+                .iter()
+                .map(|edge| edge.child)
+                .filter(|it| !it.is_terminating() && is_outside(step, it));
+            let loss = |object: &'a Object| {
+                (
+                    object.uid(),
+                    Loss {
+                        object,
+                        why: MustStay::OutsideNamespaces,
+                        unread_owner: None,
+                    },
+                )
+            };
+            for (uid, loss) in confined.above(outside.map(loss)) {
+                if included.get(uid).is_some_and(|it| it.confined) {
+                    losses.entry(uid).or_insert(loss);
+                }
+            }
+        }
+        losses
+    }
+
+    /// What must stay and would not, each with the root that would take it.
+    pub fn lost_with(
+        &self,
+        roots: &[&'a Object],
+        fallout: &Walk<'a>,
+    ) -> Vec<(&'a Object, Loss<'a>)> {
+        let losses = self.losses(fallout);
+        let mut lost: Vec<_> = roots
+            .iter()
+            .filter_map(|root| Some((*root, *losses.get(root.uid())?)))
+            .collect();
+        let mut root_of: HashMap<_, _> = lost.iter().map(|(root, _)| (root.uid(), *root)).collect();
+        for edge in &fallout.first_edges {
+            if let Some(&root) = root_of.get(edge.parent) {
+                root_of.insert(edge.child.uid(), root);
+                lost.extend(losses.get(edge.child.uid()).map(|loss| (root, *loss)));
+            }
+        }
+        lost
+    }
 }
 
 fn unread_owner_above<'a>(graph: &Graph<'a>, object: &'a Object) -> Option<&'a Owner> {

@@ -195,6 +195,62 @@ fn a_delete_takes_nothing_that_must_stay() {
 }
 
 #[test]
+fn keep_reaches_what_the_step_does_not_select() {
+    let below_top = |kind, name| Sample::of(kind, name).owned_by(&["top"]);
+    let below_db = Sample::new("leaf").selected().owned_by(&["Secret/db"]);
+    let (name, label) = ("metadata.name=db", "metadata.labels.app=db");
+    for (keep, owners, samples, expected) in [
+        (
+            name,
+            false,
+            vec![below_top("ConfigMap", "db")],
+            "the kept ConfigMap",
+        ),
+        (name, false, vec![below_top("Secret", "db")], ""),
+        (
+            name,
+            true,
+            vec![below_top("Secret", "db"), below_db],
+            "the kept ConfigMap home/leaf",
+        ),
+        (
+            "kind=Secret",
+            false,
+            vec![below_top("Secret", "db")],
+            "the kept Secret",
+        ),
+        (
+            label,
+            false,
+            vec![below_top("Secret", "x").labelled("app", "db")],
+            "the kept Secret",
+        ),
+        (label, false, vec![below_top("Secret", "x")], ""),
+        (
+            "app=db",
+            false,
+            vec![Sample::new("x").selected().labelled("app", "db")],
+            "Write `metadata.labels.app=db`",
+        ),
+    ] {
+        let changes = json!({"kinds": ["configmaps"], "keep": keep, "delete_owners": owners});
+        let mut world = World::of(samples);
+        world.samples.push(Sample::new("top").selected());
+        // Other kinds are listed without their bodies.
+        let unselected = world
+            .samples
+            .iter_mut()
+            .filter(|it| it.0.kind.kind == "Secret");
+        unselected.for_each(|it| it.0.body = Value::Null);
+        let found = refusal(changes, &world);
+        assert!(
+            found.contains(expected) && found.is_empty() == expected.is_empty(),
+            "{found:?} for {keep}"
+        );
+    }
+}
+
+#[test]
 fn an_unread_owner_leaves_a_protected_object_in_doubt() {
     let pod = Sample::of("Pod", "p")
         .protected()

@@ -6,6 +6,11 @@ use tokio::time::Instant;
 
 use crate::plan::policy::Policy;
 
+/// Progress this soon after a force is taken to be the force's doing.
+const AFTER_A_FORCE: Duration = Duration::from_secs(30);
+/// Fewer new objects than this are a controller's last few changes, and not yet a stream.
+pub(super) const STREAM: usize = 3;
+
 #[derive(Debug)]
 pub struct StallClock {
     timeout: Duration,
@@ -19,12 +24,14 @@ pub struct StallClock {
     pub(super) force_tried: bool,
     /// While a pod is inside its grace period.
     postponed_to: Option<Instant>,
-    /// A whole timeout has passed at least once with nothing to excuse it.
-    pub has_timed_out: bool,
+    /// When a whole timeout passed with nothing to excuse it, or the last force that this led to.
+    pub(super) timed_out_at: Option<Instant>,
     /// The step has forced or repaired something.
     pub(super) has_intervened: bool,
     pub(super) last_stall: Option<Instant>,
     pub(super) stalls_with_arrivals: usize,
+    /// When new objects first followed an empty selection, and how often they have.
+    refills: Option<(Instant, usize)>,
 }
 
 impl StallClock {
@@ -38,26 +45,47 @@ impl StallClock {
             controller_dead_since: None,
             force_tried: false,
             postponed_to: None,
-            has_timed_out: false,
+            timed_out_at: None,
             has_intervened: false,
             last_stall: None,
             stalls_with_arrivals: 0,
+            refills: None,
         }
     }
 
     pub fn progress(&mut self, now: Instant) {
         (self.last_progress, self.blind) = (now, Duration::ZERO);
         (self.extended_to, self.postponed_to, self.force_tried) = (None, None, false);
+        self.timed_out_at = self.timed_out_at.filter(|it| now <= *it + AFTER_A_FORCE);
+    }
+
+    /// Whether it has, with no progress since but what forcing brought.
+    pub fn has_timed_out(&self) -> bool {
+        self.timed_out_at.is_some()
+    }
+
+    /// A survey found objects where none had remained. False once that has gone on for longer
+    /// than the timeout.
+    pub fn refill(&mut self, now: Instant) -> bool {
+        let (first, times) = self.refills.get_or_insert((now, 0));
+        *times += 1;
+        *times <= STREAM || now <= *first + self.timeout
     }
 
     /// A force or a repair counts as progress.
     pub fn intervened(&mut self, now: Instant) {
         self.has_intervened = true;
+        self.timed_out_at = self.timed_out_at.map(|_| now);
         self.progress(now);
     }
 
     pub(super) fn postpone(&mut self, until: Instant) {
         self.postponed_to = Some(until);
+    }
+
+    /// Whether it had been postponed.
+    pub(super) fn end_postponement(&mut self) -> bool {
+        self.postponed_to.take().is_some()
     }
 
     /// While the API server is down, controllers cannot make progress either.
@@ -125,6 +153,30 @@ impl SettleClock {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_selection_that_keeps_refilling_ends_after_one_timeout() {
+        let start = Instant::now();
+        let ends_at = |every: usize| {
+            let mut clock = StallClock::new(&Policy::default(), start);
+            let mut seconds = (0..9000).step_by(every);
+            seconds.find(|it| !clock.refill(start + Duration::from_secs(*it)))
+        };
+        assert_eq!([ends_at(1), ends_at(200)], [Some(301), Some(600)]);
+    }
+
+    #[test]
+    fn a_timeout_is_forgotten_at_progress_that_no_force_brought() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut clock = StallClock::new(&Policy::default(), start);
+        clock.timed_out_at = Some(at(300));
+        clock.intervened(at(400));
+        clock.progress(at(410));
+        assert!(clock.has_timed_out());
+        clock.progress(at(440));
+        assert!(!clock.has_timed_out());
+    }
 
     const fn seconds(count: u64) -> Duration {
         Duration::from_secs(count)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::clock::STREAM;
 use super::{StallClock, Tracker, force};
 use crate::observe::pods::BoundPod;
 use crate::plan::builtin::Builtin;
@@ -16,16 +17,16 @@ use crate::plan::policy::{Policy, Repair};
 const CONTAINER_LAG: Duration = Duration::from_secs(20);
 /// A kubelet kills a pod's containers when its grace period ends, and then needs a moment to say so.
 const KUBELET_LAG: Duration = Duration::from_secs(10);
-/// Fewer new objects than this are a controller's last few changes, and not yet a stream.
-const STREAM: usize = 3;
+/// For a pod that has just stopped to go, and for its controller to remove its finalizer.
+const CLEAN_UP: Duration = Duration::from_secs(3);
 
 #[derive(Debug, PartialEq)]
 pub enum AtStall {
     Force(Vec<Uid>),
     /// The clock has been put back.
     Wait,
-    /// New objects keep appearing, and this is the latest. Forcing each would leak without end.
-    EndlessStream(Uid),
+    /// New objects keep appearing. Forcing each would leak without end.
+    EndlessStream,
     Fail,
 }
 
@@ -53,21 +54,27 @@ pub fn at_stall(
     pods: Option<&HashMap<Uid, BoundPod>>,
     (now, wall): (Instant, Timestamp),
 ) -> AtStall {
-    if let Some(latest) = stream(tracker, policy, clock, now) {
-        return AtStall::EndlessStream(latest);
+    if is_stream(tracker, policy, clock, now) {
+        return AtStall::EndlessStream;
     }
     // On a dead node, the repair ends a pod when its grace period is over.
-    let will_end = |it: &BoundPod| {
-        it.awaits_kubelet && (!it.is_on_dead_node() || policy.repairs(Repair::DeadNodePods))
+    let will_end = |it: &BoundPod| !it.is_on_dead_node() || policy.repairs(Repair::DeadNodePods);
+    let is_healthy = |pod: &&Object| match pods.map(|it| it.get(pod.uid())) {
+        None => true,
+        Some(Some(bound)) if bound.awaits_kubelet => will_end(bound),
+        // It has stopped since the survey, or has gone.
+        Some(_) => pod.finalizers.is_empty(),
     };
-    let healthy = pods_in_grace(tracker, wall)
-        .filter(|it| pods.is_none_or(|pods| pods.get(it.uid()).is_some_and(will_end)));
+    let healthy = pods_in_grace(tracker, wall).filter(is_healthy);
     // Whatever else is stuck may be waiting for that pod. Its node may still die, hence the limit.
     if let Some(left) = healthy.filter_map(|it| grace_left(it, wall)).max() {
         clock.postpone(now + left.min(policy.timeout));
         return AtStall::Wait;
     }
-    clock.has_timed_out = true;
+    if clock.end_postponement() && clock.extend(now + CLEAN_UP) {
+        return AtStall::Wait;
+    }
+    clock.timed_out_at = Some(now);
 
     let candidates = force::candidates(tracker, policy);
     let (ripe, unripe): (Vec<_>, Vec<_>) = candidates
@@ -91,18 +98,15 @@ pub fn at_stall(
 }
 
 /// A quick stream shows at the first stall, and a slow one by having something new at each.
-fn stream(tracker: &Tracker, policy: &Policy, clock: &mut StallClock, now: Instant) -> Option<Uid> {
+fn is_stream(tracker: &Tracker, policy: &Policy, clock: &mut StallClock, now: Instant) -> bool {
     let previous_stall = clock.last_stall.replace(now);
-    let arrivals = || {
-        tracker
-            .iter()
-            .filter_map(|(it, _)| Some((it.arrived?, it.object.uid())))
+    let times: BTreeSet<_> = tracker.iter().filter_map(|(it, _)| it.arrived).collect();
+    let Some(&latest) = times.last() else {
+        return false;
     };
-    let (latest, uid) = arrivals().max()?;
     clock.stalls_with_arrivals += usize::from(previous_stall.is_none_or(|it| latest > it));
-    let times: BTreeSet<_> = arrivals().map(|(time, _)| time).collect();
     let is_quick = times.len() >= STREAM && now <= latest + policy.timeout / 2;
-    (is_quick || clock.stalls_with_arrivals >= STREAM).then(|| uid.clone())
+    is_quick || clock.stalls_with_arrivals >= STREAM
 }
 
 #[cfg(test)]
@@ -165,6 +169,27 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_pod_that_ends_between_two_reads_is_no_stall() {
+        let (start, wall, policy) = (Instant::now(), Timestamp::UNIX_EPOCH, Policy::default());
+        let pod = || {
+            Sample::of("Pod", "pod")
+                .selected()
+                .ending_at(wall + TIMEOUT)
+        };
+        let gone = HashMap::new();
+        let (mut tracker, mut clock) = (Tracker::default(), StallClock::new(&policy, start));
+        let mut judge = |pod, pods| {
+            resurvey_at(&mut tracker, [pod], start);
+            let now = clock.due();
+            at_stall(&tracker, &policy, &mut clock, pods, (now, wall))
+        };
+        assert_eq!(judge(pod(), Some(&gone)), AtStall::Wait);
+        let held = || pod().finalizers(&["example.com/hold"]);
+        assert_eq!(judge(held(), Some(&gone)), AtStall::Wait);
+        assert_eq!(judge(held(), Some(&gone)), AtStall::Fail);
+    }
+
     /// The number of forces before the step ends, and whether it ended for a stream.
     fn forces_with_arrivals_at(seconds: impl Iterator<Item = u64> + Clone) -> (usize, bool) {
         let (start, policy) = (Instant::now(), Policy::default());
@@ -199,7 +224,7 @@ mod tests {
                     clock.intervened(now);
                 }
                 AtStall::Wait => {}
-                AtStall::EndlessStream(_) => return (forces, true),
+                AtStall::EndlessStream => return (forces, true),
                 AtStall::Fail => panic!("failed at {second}"),
             }
         }

@@ -8,12 +8,12 @@ use tokio::time::Instant;
 use super::returns::{Return, Returns};
 use super::tracked::{Remaining, Tracked};
 use crate::cluster::ApiError;
-use crate::decide::Unfinished;
 use crate::decide::gate::Gate;
 use crate::decide::memory::LONGEST_LIST;
 use crate::decide::select::{
-    ClaimsInUse, History, Included, Inclusion, Observed, Role, Snapshot, Survey, Verdict, maker,
+    ClaimsInUse, History, Included, Inclusion, Observed, Role, Snapshot, Verdict, maker,
 };
+use crate::decide::{Survey, Unfinished};
 use crate::plan::builtin::Builtin;
 use crate::plan::kind_catalog;
 use crate::plan::object::{Manager, Object, Uid};
@@ -94,6 +94,14 @@ impl Tracker {
                 .all(|it| held.insert(it.object.uid()));
         }
         held
+    }
+
+    /// Of the objects that are newer than the step.
+    pub fn latest_arrival(&self) -> Option<&Object> {
+        let arrivals = self
+            .iter()
+            .filter_map(|(it, _)| Some((it.arrived?, &it.object)));
+        Some(arrivals.max_by_key(|(time, it)| (*time, it.uid()))?.1)
     }
 
     /// The highest wave that has objects.

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{Referents, UnreadOwners};
-use crate::decide::facts::known;
+use crate::decide::facts::{Referents, UnreadOwners, known};
 use crate::decide::memory::Descendants;
 use crate::decide::{Facts, StepError};
 use crate::helm::inventory::{Belonging, Inventory};

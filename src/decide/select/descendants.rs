@@ -3,40 +3,19 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Graph, Matcher, Observed, Snapshot, Verdict};
+use crate::decide::facts::UnreadOwners;
 use crate::decide::memory::Descendants;
 use crate::decide::undecided::{require, require_sweep};
 use crate::decide::{StepError, Undecided, workload_kinds};
 use crate::observe::{Link, Listing, Presence, Scope};
 use crate::plan::kinds::KindError;
 use crate::plan::names::NameSet;
-use crate::plan::object::{Metadata, Object, Owner, Uid};
+use crate::plan::object::{Object, Uid};
 use crate::plan::report::KeptReason;
 use crate::plan::selection::Selection;
 
-/// The objects that may be descendants, since an owner above them could not be read.
-#[derive(Default)]
-pub struct UnreadOwners {
-    /// Those objects and their unread owners, each with its place in `causes`.
-    uids: HashMap<Uid, usize>,
-    causes: Vec<StepError>,
-}
-
-impl UnreadOwners {
-    /// Why it is unknown whether this object is a descendant, if it is.
-    pub(super) fn hide(&self, metadata: &Metadata) -> Option<&StepError> {
-        self.cause(metadata.owner_references.iter())
-    }
-
-    fn cause<'a>(&self, mut owners: impl Iterator<Item = &'a Owner>) -> Option<&StepError> {
-        owners.find_map(|owner| self.causes.get(*self.uids.get(&owner.uid)?))
-    }
-}
-
 /// Fails if a step would select an object, or not, by an owner that could not be read.
-pub(super) fn refuse_unread_owners(
-    matcher: &Matcher<'_>,
-    snapshot: &Snapshot,
-) -> Result<(), StepError> {
+pub fn refuse_unread_owners(matcher: &Matcher<'_>, snapshot: &Snapshot) -> Result<(), StepError> {
     let undecided = snapshot
         .iter()
         .filter(|it| it.mark.verdict == Verdict::OwnerUnread);
@@ -117,6 +96,7 @@ pub fn descendants(
 fn unread_owners(roots: &[&Object], snapshot: &Snapshot) -> UnreadOwners {
     let mut unread = UnreadOwners::default();
     let mut seeds = Vec::new();
+    let mut judged = HashMap::new();
     for object in snapshot.iter().map(|it| &it.object) {
         for owner in snapshot.owners(object) {
             // A Deployment's pods are its ReplicaSets', so an unread Job is no link to them.
@@ -144,7 +124,12 @@ fn unread_owners(roots: &[&Object], snapshot: &Snapshot) -> UnreadOwners {
                 }
                 _ => continue,
             };
-            if !unread.uids.contains_key(&owner.uid) && roots.iter().any(may_be_above) {
+            let place = (&object.id.namespace, &owner.kind, owner.group());
+            if !unread.uids.contains_key(&owner.uid)
+                && *judged
+                    .entry(place)
+                    .or_insert_with(|| roots.iter().any(may_be_above))
+            {
                 unread.uids.insert(owner.uid.clone(), unread.causes.len());
                 unread.causes.push(cause);
                 seeds.push(&owner.uid);

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::clause::{Attribution, Clause, Match};
+use super::keep::{KeptField, NamedByKeep};
 use crate::cluster::Detail;
-use crate::decide::drain::Spared;
-use crate::decide::{Facts, PreparedStep, StepError};
+use crate::decide::{Facts, PreparedStep, Spared, StepError};
 use crate::helm::inventory::{Belonging, Inventory, is_stamped_by};
 use crate::observe::{Marker, Place, Scope};
 use crate::plan::arguments::Until;
@@ -23,10 +23,8 @@ pub struct Mark {
     pub verdict: Verdict,
     /// Part of the release being drained, so never deleted as somebody's owner.
     pub is_in_release: bool,
-    /// The step's `keep` names it, whether or not the step selects it.
-    pub is_named_by_keep: bool,
-    /// It is selected, and lacks a field that the step's `keep` asks about.
-    pub lacks_kept_field: bool,
+    pub named_by_keep: NamedByKeep,
+    pub kept_field: KeptField,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,14 +49,14 @@ pub enum Verdict {
 
 pub struct Matcher<'a> {
     pub step: &'a PreparedStep,
-    pub(super) clauses: Vec<Clause<'a>>,
+    pub(in crate::decide) clauses: Vec<Clause<'a>>,
     drained: Option<&'a Inventory>,
     spared: Vec<(Arc<Kind>, Spared)>,
     /// The lists that must be read before anything counts as gone.
     pub required: Vec<Place>,
     /// Where a selection with no `kinds` must be looked for.
-    pub(super) scope: Scope,
-    pub(super) warnings: Vec<String>,
+    pub(in crate::decide) scope: Scope,
+    pub(in crate::decide) warnings: Vec<String>,
     /// Some pattern found nothing or was a wildcard, so the answer is only as fresh as discovery.
     pub depends_on_discovery: bool,
     /// A kind that is not served, but looks like one that is.
@@ -248,19 +246,21 @@ impl Marker for Matcher<'_> {
     fn mark(&self, fetched: &Fetched) -> Mark {
         let verdict = self.verdict(fetched);
         let keeps = || {
-            self.step
-                .selections
+            self.clauses
                 .iter()
-                .filter_map(|it| it.keep.as_ref())
+                .filter_map(|it| Some((it.selection.keep.as_ref()?, it)))
         };
-        let mut kept_fields = keeps().flat_map(|keep| keep.unchecked_paths());
+        let named =
+            keeps().map(|(keep, it)| NamedByKeep::of(keep, fetched, it.takes(&fetched.kind)));
+        let fields = keeps()
+            .filter(|_| matches!(verdict, Verdict::Selected { .. }))
+            .map(|(keep, _)| KeptField::of(keep, fetched));
         Mark {
             verdict,
             is_in_release: (self.step.draining.as_ref())
                 .is_some_and(|it| is_stamped_by(&fetched.metadata, it)),
-            is_named_by_keep: keeps().any(|keep| keep.names(&fetched.body)),
-            lacks_kept_field: matches!(verdict, Verdict::Selected { .. })
-                && kept_fields.any(|path| path.find(&fetched.body).is_empty()),
+            named_by_keep: named.max().unwrap_or(NamedByKeep::No),
+            kept_field: fields.max().unwrap_or(KeptField::Present),
         }
     }
 

@@ -5,22 +5,30 @@ mod clause;
 mod dependents;
 mod descendants;
 mod included;
+mod keep;
 mod matcher;
 mod owners;
+mod question;
 mod referents;
 mod roots;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod watches;
 
 pub use claims::ClaimsInUse;
-pub use descendants::{UnreadOwners, descendants};
+pub(super) use claims::include_claim_users;
+pub(super) use clause::Attribution;
+pub(super) use dependents::Dependents;
+pub use descendants::descendants;
+pub(super) use descendants::refuse_unread_owners;
 pub use included::{History, Included, Inclusion, Role, WaitOnly};
+pub use keep::{KeptField, NamedByKeep};
 pub use matcher::{Mark, Matcher, Verdict};
+pub(super) use owners::include_top_owners;
 pub use owners::{Maker, maker};
-pub use referents::{Referents, referents};
-pub use survey::{Question, Survey, survey};
+pub use question::Question;
+pub use referents::referents;
+pub(super) use roots::{has_lost_its_owners, leave_endpoints_to_their_service, roots};
 pub use watches::sources_to_watch;
 
 pub type Snapshot = crate::observe::Snapshot<Mark>;

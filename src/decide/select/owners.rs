@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Graph, Included, Inclusion, Observed, Role, Snapshot, Verdict};
+use super::{Graph, Included, Inclusion, NamedByKeep, Observed, Role, Snapshot, Verdict};
 use crate::decide::undecided::require;
 use crate::decide::{PreparedStep, Undecided};
 use crate::observe::{Link, Presence};
@@ -143,10 +143,7 @@ fn deciding_owners<'a>(
 fn kept_reason(owner: &Observed) -> Option<KeptReason> {
     match owner.mark.verdict {
         Verdict::Kept(reason) if reason != KeptReason::Protected => Some(reason),
-        _ => owner
-            .mark
-            .is_named_by_keep
-            .then_some(KeptReason::KeepFilter),
+        _ => (owner.mark.named_by_keep != NamedByKeep::No).then_some(KeptReason::KeepFilter),
     }
 }
 

@@ -1,31 +1,12 @@
-//! The objects that a `refers_to` may name.
-
-use std::collections::HashMap;
-
-use serde_json::Value;
+//! Finds the objects that a `refers_to` may name.
 
 use super::{Matcher, Snapshot, Verdict};
 use crate::decide::Undecided;
+use crate::decide::facts::{Referent, Referents};
 use crate::decide::memory::{LONGEST_LIST, Names};
 use crate::decide::undecided::require;
-use crate::plan::object::Fetched;
 use crate::plan::report::KeptReason;
-use crate::plan::selection::{Reference, Selection};
-
-#[derive(Default)]
-pub struct Referents {
-    namespaced: bool,
-    /// If the other step does not select all of its kind: all that it is known to have selected.
-    pub ever_selected: Option<Names>,
-    /// By namespace and name.
-    existing: HashMap<(Option<String>, String), Vec<Referent>>,
-}
-
-struct Referent {
-    kind: String,
-    /// By the other step.
-    selected: bool,
-}
+use crate::plan::selection::Selection;
 
 /// `matcher` looks at `target`, and `earlier` is what that was seen to select before.
 pub fn referents(
@@ -73,47 +54,4 @@ pub fn referents(
         referents.ever_selected = Some(selected.chain(gone.take(LONGEST_LIST)).cloned().collect());
     }
     Ok(referents)
-}
-
-impl Referents {
-    /// A wait also takes a reference to something gone, which an earlier attempt may have deleted.
-    /// A write does not, since the referent's labels can no longer be checked.
-    pub(super) fn are_named_by(
-        &self,
-        object: &Fetched,
-        reference: &Reference,
-        writes: bool,
-    ) -> bool {
-        let names_one = |value: &Value| {
-            let Some(name) = value.as_str().or(value["name"].as_str()) else {
-                return false;
-            };
-            let namespace = value["namespace"]
-                .as_str()
-                .or(object.metadata.namespace.as_deref());
-            let namespace = namespace.filter(|_| self.namespaced);
-            let key = (namespace.map(String::from), name.to_owned());
-            match self.existing.get(&key) {
-                Some(found) => found.iter().any(|Referent { kind, selected }| {
-                    *selected && value["kind"].as_str().is_none_or(|named| named == kind)
-                }),
-                None => {
-                    let target = &reference.target;
-                    !writes
-                        && self
-                            .ever_selected
-                            .as_ref()
-                            .is_none_or(|it| it.contains(&key))
-                        && !target.selects_nothing()
-                        && namespace.is_some() == self.namespaced
-                        && target.covers_namespace(namespace)
-                        && target
-                            .names
-                            .as_ref()
-                            .is_none_or(|names| names.matches(name))
-                }
-            }
-        };
-        reference.via.find(&object.body).into_iter().any(names_one)
-    }
 }

@@ -5,8 +5,7 @@ use super::{Graph, History, Included, Inclusion, Observed, Role, Snapshot, Verdi
 use crate::decide::step::Awaited;
 use crate::decide::{PreparedStep, StepError};
 use crate::observe::Presence;
-use crate::plan::builtin::Builtin;
-use crate::plan::object::{Object, Owner};
+use crate::plan::object::{Object, Owner, Uid};
 
 pub fn roots(
     step: &PreparedStep,
@@ -95,23 +94,11 @@ fn bad_wave(step: &PreparedStep, object: &Object) -> StepError {
 /// terminating, and then deletes them itself. No owner reference says so.
 /// <https://github.com/kubernetes/kubernetes/blob/master/pkg/controller/endpoint/endpoints_controller.go>
 pub fn leave_endpoints_to_their_service(graph: &Graph<'_>, included: &mut Included) {
-    let service = Builtin::Service.kind();
-    let is_endpoints =
-        |it: &&Object| it.id.kind.plural == "endpoints" && it.id.kind.group.is_empty();
-    let objects = included.keys().filter_map(|uid| graph.snapshot.object(uid));
-    for endpoints in objects.filter(is_endpoints).collect::<Vec<_>>() {
-        let id = &endpoints.id;
-        let key = [
-            &*service.group,
-            &*service.kind,
-            id.namespace.as_deref().unwrap_or_default(),
-            &*id.name,
-        ];
-        let parent = graph
-            .named(key)
-            .and_then(|it| included.get_key_value(it.uid()));
-        if let Some((uid, inclusion)) = parent.filter(|(_, it)| it.is_root()) {
-            included.insert(id.uid.clone(), inclusion.child(Role::Dependent, uid));
-        }
-    }
+    let child = |(uid, inclusion): (&Uid, &Inclusion)| {
+        let endpoints = graph.endpoints_of(graph.snapshot.object(uid)?)?.uid();
+        (inclusion.is_root() && included.contains_key(endpoints))
+            .then(|| (endpoints.clone(), inclusion.child(Role::Dependent, uid)))
+    };
+    let children: Vec<_> = included.iter().filter_map(child).collect();
+    included.extend(children);
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::decide::Survey;
 use crate::decide::testing::{Sample, World, names, step, uid};
 use crate::decide::{Facts, PreparedStep, Unfinished};
 use crate::plan::compile::testing::plan_of;

@@ -7,11 +7,11 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::giving_up::Diagnoses;
 use crate::cluster::{Backoff, retry};
+use crate::decide::explain::Diagnoses;
 use crate::decide::progress::{Gone, Queue, Schedule, SettleClock, StallClock, Tracker, actions};
-use crate::decide::select::{Matcher, Snapshot, Survey, sources_to_watch};
-use crate::decide::{Facts, PreparedStep, StepError, drain};
+use crate::decide::select::{Matcher, Snapshot, sources_to_watch};
+use crate::decide::{Facts, PreparedStep, StepError, Survey, drain};
 use crate::engine::context::{Context, Persistence};
 use crate::engine::repair::Repairs;
 use crate::engine::survey::{Surveyed, Surveyor};
@@ -109,6 +109,12 @@ impl<'a> Driver<'a> {
                     }
                     if self.tracker.made_progress() || was_empty {
                         self.stall.progress(now);
+                    }
+                    let latest = was_empty.then(|| self.tracker.latest_arrival()).flatten();
+                    if let Some(latest) = latest.filter(|_| self.step.settle.is_zero())
+                        && !self.stall.refill(now)
+                    {
+                        return Err(self.endless_stream(latest).await);
                     }
                     self.fail_if_stuck_for_good().await?;
                     if self.surveyor.before_force && began >= self.stall.due() {

@@ -62,7 +62,7 @@ pub fn skipped_unread() -> Diagnostic {
 pub fn idle_keeps(anchor: &Anchor) -> Option<String> {
     (!anchor.idle_keeps.is_empty()).then(|| {
         let problems = join(&anchor.idle_keeps, ". ");
-        format!("nothing is deleted, since a `keep` in its state would spare nothing. {problems}. Correct it, and apply")
+        format!("nothing is deleted, since a `keep` in its state would spare nothing. {problems}. Correct it and apply, or set TEARDOWN_SKIP=true to destroy without a teardown")
     })
 }
 

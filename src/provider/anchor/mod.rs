@@ -25,6 +25,8 @@ use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response
 /// The most that a refresh, a create or a destroy plan spends reading the cluster.
 const LOOK_LIMIT: Duration = Duration::from_secs(120);
 
+const SKIP_IT: &str = "To destroy it without a teardown, set TEARDOWN_SKIP=true.";
+
 /// What one provider process knows across resources.
 #[derive(Default)]
 pub(super) struct Anchors {
@@ -36,7 +38,7 @@ fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
     Private::decode(bytes).map_err(|cause| {
         vec![error(
             "Cannot read this resource's private state",
-            &format!("The stored bytes are unusable: {cause}. To destroy it without a teardown, set TEARDOWN_SKIP=true."),
+            &format!("The stored bytes are unusable: {cause}. {SKIP_IT}"),
         )]
     })
 }
@@ -48,8 +50,13 @@ fn stored(
     state: &Value,
     private: &[u8],
 ) -> Result<Option<(Anchor, Private)>, Vec<Diagnostic>> {
+    let with_a_way_out = |mut errors: Vec<Diagnostic>| {
+        errors.push(error("Cannot read this resource's state", SKIP_IT));
+        errors
+    };
     match flavor
         .read(state)
+        .map_err(with_a_way_out)
         .and_then(|anchor| Ok((anchor, open(private)?)))
     {
         Err(_) if session.options.skip => Ok(None),

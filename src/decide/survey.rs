@@ -1,39 +1,28 @@
 //! All that a step is about, from one snapshot. Success, force and failure each follow a survey.
 
-use super::claims::include_claim_users;
-use super::clause::Attribution;
-use super::dependents::Dependents;
-use super::descendants::refuse_unread_owners;
-use super::owners::include_top_owners;
-use super::roots::{has_lost_its_owners, leave_endpoints_to_their_service, roots};
-use super::{ClaimsInUse, Graph, History, Included, Matcher, Snapshot, Verdict};
-use crate::decide::drain::{self, Recreated};
-use crate::decide::gate::{self, Gate};
-use crate::decide::step::Awaited;
-use crate::decide::undecided::{attempt, require, require_sweep};
-use crate::decide::{StepError, Undecided};
+use super::drain::{self, Recreated};
+use super::gate::{self, Gate};
+use super::select::{
+    Attribution, ClaimsInUse, Dependents, Graph, Included, KeptField, Matcher, Question, Snapshot,
+    Verdict, has_lost_its_owners, include_claim_users, include_top_owners,
+    leave_endpoints_to_their_service, refuse_unread_owners, roots,
+};
+use super::step::Awaited;
+use super::undecided::{attempt, require, require_sweep};
+use super::{StepError, Undecided};
 use crate::observe::Scope;
 use crate::plan::catalog::FOREGROUND_DELETION;
+use crate::plan::fields::FieldFilter;
 use crate::plan::kinds::KindPattern;
 use crate::plan::object::{Manager, Object};
 use crate::plan::report::{Kept, KeptReason};
 use crate::plan::selection::Origin;
 use crate::plan::words::{first_few, join};
 
-#[derive(Clone, Copy)]
-pub struct Question<'a> {
-    pub matcher: &'a Matcher<'a>,
-    pub history: &'a History,
-    /// A force may follow, so all that it would take along must be known.
-    pub before_force: bool,
-    /// Only looking for protected objects, so any kind may be a blind spot.
-    pub only_protection: bool,
-}
-
 /// It can be made only from a snapshot that covers its question.
 pub struct Survey {
     pub included: Included,
-    /// See [`History::expected`].
+    /// See [`History::expected`](super::select::History::expected).
     pub expected: Included,
     pub claims_in_use: ClaimsInUse,
     pub kept: Vec<Kept>,
@@ -88,7 +77,10 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
     require_sweep(coverage, &scope(question, snapshot, &included))?;
     let expected = dependents.expected(&included);
     let claims_in_use = include_claim_users(step, snapshot, &mut included, &mut warnings)?;
-    let (gate, refusal) = gate::open(question, &graph, &included)?;
+    let (gate, refusal) = match keep_meant_as_labels(matcher, snapshot) {
+        Some(refusal) => (Gate::default(), Some(refusal)),
+        None => gate::open(question, &graph, &included, &kept)?,
+    };
 
     kept.extend(snapshot.iter().filter_map(|it| match it.mark.verdict {
         Verdict::Kept(reason) => Some(Kept {
@@ -171,20 +163,37 @@ fn unattributed_pods(matcher: &Matcher<'_>, snapshot: &Snapshot) -> Option<Strin
     })
 }
 
+fn written_keep<'a>(matcher: &Matcher<'a>) -> Option<&'a FieldFilter> {
+    let selections = matcher.step.selections.iter();
+    selections
+        .filter(|it| it.origin == Origin::Written)
+        .find_map(|it| it.keep.as_ref())
+}
+
+/// A custom kind may have any field, so validation lets `keep = "app=db"` pass.
+fn keep_meant_as_labels(matcher: &Matcher<'_>, snapshot: &Snapshot) -> Option<StepError> {
+    let keep = written_keep(matcher)?;
+    let labelled = snapshot
+        .iter()
+        .filter(|it| it.mark.kept_field == KeptField::IsALabel);
+    let first = labelled
+        .map(|it| &it.object.id)
+        .min_by_key(|it| it.sort_key())?;
+    Some(StepError::Unknown(format!(
+        "keep = \"{keep}\" would not keep {first}, which has that as a label and not as a field. Write `{}`",
+        keep.read_as_labels()
+    )))
+}
+
 /// Only the objects can show that a path outside `metadata` is misspelled.
 fn idle_keep(matcher: &Matcher<'_>, snapshot: &Snapshot, kept: &[Kept]) -> Option<String> {
-    let written = matcher
-        .step
-        .selections
-        .iter()
-        .filter(|it| it.origin == Origin::Written);
-    let keep = written.filter_map(|it| it.keep.as_ref()).next()?;
+    let keep = written_keep(matcher)?;
     let mut selected = snapshot
         .iter()
         .filter(|it| matches!(it.mark.verdict, Verdict::Selected { .. }))
         .peekable();
     let is_idle = selected.peek().is_some()
-        && selected.all(|it| it.mark.lacks_kept_field)
+        && selected.all(|it| it.mark.kept_field != KeptField::Present)
         && kept.iter().all(|it| it.reason != KeptReason::KeepFilter);
     is_idle.then(|| {
         format!(

@@ -1,8 +1,13 @@
 //! What is resolved once, before the first step, for all the steps to select by.
 
+mod referents;
+mod unread_owners;
+
 use std::collections::BTreeMap;
 
-use super::select::{Referents, UnreadOwners};
+pub use referents::{Referent, Referents};
+pub use unread_owners::UnreadOwners;
+
 use super::{Memory, StepError};
 use crate::helm::inventory::Inventory;
 use crate::helm::record::{Installed, Status};

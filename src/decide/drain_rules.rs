@@ -1,0 +1,63 @@
+//! Which kinds a guard drains, and which it spares.
+
+use crate::helm::hooks::PreDelete;
+use crate::helm::manifest::DefinedKind;
+use crate::plan::kind_catalog::entries_for;
+use crate::plan::kinds::Kind;
+
+pub struct DrainRules {
+    /// The release's CRDs whose instances it drains.
+    pub defined: Vec<DefinedKind>,
+    /// Absent if the user chose the `drain`.
+    pub default: Option<DefaultDrain>,
+    /// One of the release's workloads has a ready pod.
+    pub controller_runs: bool,
+}
+
+impl DrainRules {
+    pub fn defines(&self, kind: &Kind) -> bool {
+        self.defined
+            .iter()
+            .any(|it| it.plural == kind.plural && it.group == kind.group)
+    }
+
+    pub fn spares(&self, kind: &Kind) -> Option<Spared> {
+        self.default.as_ref()?.spares(kind)
+    }
+}
+
+pub struct DefaultDrain {
+    pub hook: Option<Hook>,
+}
+
+pub struct Hook {
+    pub pre_delete: PreDelete,
+    /// If not, it may read or delete any kind.
+    pub roles_are_known: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spared {
+    /// The hook may need to read it, or may delete it only once a safety flag is set.
+    LeftToHook,
+    /// A backup, a snapshot or another cluster. One that is not selected may still be beneath one that is.
+    OutOfBounds { is_selected: bool },
+}
+
+impl DefaultDrain {
+    fn spares(&self, kind: &Kind) -> Option<Spared> {
+        let name = kind.to_string();
+        let concerns = |hook: &Hook| {
+            let PreDelete { rbac, accounts, .. } = &hook.pre_delete;
+            !hook.roles_are_known
+                || entries_for(&name).any(|it| it.left_to_hook)
+                || rbac.names(accounts, &kind.plural, &kind.group)
+        };
+        if self.hook.as_ref().is_some_and(concerns) {
+            Some(Spared::LeftToHook)
+        } else {
+            let is_out_of_bounds = entries_for(&name).any(|it| it.out_of_bounds.is_some());
+            is_out_of_bounds.then_some(Spared::OutOfBounds { is_selected: true })
+        }
+    }
+}
