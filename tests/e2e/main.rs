@@ -24,6 +24,7 @@ mod modules;
 mod overrides;
 mod plugin;
 mod ready;
+mod released_state;
 mod repairs;
 mod run_command;
 mod scene;
