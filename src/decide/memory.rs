@@ -36,7 +36,8 @@ pub struct Memory {
     /// By the step's key.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) unfinished: BTreeMap<Key, Unfinished>,
-    /// The last three, as release 0.1.0 named and keyed them.
+    /// The last three, as release 0.1.0 named and keyed them. Its keys are worked out from today's
+    /// recipes, so an edit of a recipe's filters must keep its old key readable.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     families: BTreeMap<String, Descendants>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -32,8 +32,9 @@ struct Arguments {
     /// How long to wait, as a Go duration such as `90s` or `1h30m`. Default `5m`.
     timeout: Option<Limit>,
     /// A random identifier.
+    #[serde(rename = "id")]
     #[schemars(extend("x-computed" = true))]
-    id: Option<String>,
+    _id: Option<String>,
     /// The UID of the cluster's `kube-system` namespace. No other cluster gets a dry run.
     #[serde(rename = "cluster_uid")]
     #[schemars(extend("x-computed" = true))]
@@ -69,26 +70,24 @@ pub(super) fn validate(config: &Value) -> Vec<Diagnostic> {
 
 /// It stands for a wait that is over, so there is nothing to refresh but the cluster's identity.
 pub(super) async fn read(session: &Session, request: ReadRequest) -> Response {
-    let refresh = async {
-        if session.options.skip {
-            return Err(Vec::new());
-        }
-        let arguments = Arguments::read(&request.state)?;
-        let id = arguments.id.as_deref().unwrap_or_default();
-        let subject = format!("readiness wait {id} for {}", arguments.release()?);
-        let look = pinned::look(session, &request.state, &subject);
-        let mismatch = request
-            .cancel
-            .run_until_cancelled(look)
-            .await
-            .and_then(|it| it.err()?);
-        Ok(Response {
-            state: request.state.clone(),
-            diagnostics: Vec::from_iter(mismatch),
-            ..Response::default()
-        })
-    };
-    or_unchanged(refresh.await, &request.state, &[])
+    let text = |key| request.state.get(key).as_str().unwrap_or_default();
+    let subject = format!(
+        "readiness wait {} for {}/{}",
+        text("id"),
+        text("namespace"),
+        text("release")
+    );
+    let look = pinned::look(session, &request.state, &subject);
+    let mismatch = request
+        .cancel
+        .run_until_cancelled(look)
+        .await
+        .and_then(|it| it.err()?);
+    Response {
+        state: request.state,
+        diagnostics: Vec::from_iter(mismatch),
+        ..Response::default()
+    }
 }
 
 pub(super) fn plan(request: &PlanRequest) -> Response {

@@ -13,7 +13,6 @@ on_both_clis!(
     damaged_private_bytes,
     private_bytes_of_a_newer_format,
     attributes_of_an_anchor_or_a_guard_that_do_not_parse,
-    attributes_of_a_readiness_wait_that_do_not_parse,
     a_destroy_needs_no_skip_for_what_it_does_not_read,
 );
 
@@ -28,12 +27,12 @@ fn restore_one(fixture: &Fixture, type_name: &str, spoil: fn(&mut Value)) -> Res
     fixture.edit(spoil)
 }
 
-fn needs_skip(cli: Cli, types: &[&str], spoil: fn(&mut Value), cause: &str) -> Result<()> {
+fn needs_skip(cli: Cli, spoil: fn(&mut Value), cause: &str) -> Result<()> {
     let fixture = Fixture::new(cli, Cluster::shared()?, "every-type")?;
     let (stack, cluster) = (&fixture.stack, &fixture.cluster);
     let selected = "{apiVersion: v1, kind: ConfigMap, metadata: {name: db}}";
     cluster.apply_in(&fixture.namespace, selected)?;
-    for type_name in types {
+    for type_name in WITH_MEMORY {
         restore_one(&fixture, type_name, spoil)?;
         let refusal = stack.destroy().fails()?;
         stack.destroy().env("TEARDOWN_SKIP", "true").succeeds()?;
@@ -54,25 +53,22 @@ fn misspell_the_timeout(instance: &mut Value) {
 }
 
 fn damaged_private_bytes(cli: Cli) -> Result<()> {
-    needs_skip(cli, &WITH_MEMORY, damage, "damaged")
+    needs_skip(cli, damage, "damaged")
 }
 
 fn private_bytes_of_a_newer_format(cli: Cli) -> Result<()> {
     let spoil = |it: &mut Value| it["private"] = json!(pack(&json!({"version": 999, "data": []})));
-    needs_skip(cli, &WITH_MEMORY, spoil, "newer release")
+    needs_skip(cli, spoil, "newer release")
 }
 
 fn attributes_of_an_anchor_or_a_guard_that_do_not_parse(cli: Cli) -> Result<()> {
-    needs_skip(cli, &WITH_MEMORY, misspell_the_timeout, "soon")
-}
-
-fn attributes_of_a_readiness_wait_that_do_not_parse(cli: Cli) -> Result<()> {
-    needs_skip(cli, &["teardown_helm_ready"], misspell_the_timeout, "soon")
+    needs_skip(cli, misspell_the_timeout, "soon")
 }
 
 fn a_destroy_needs_no_skip_for_what_it_does_not_read(cli: Cli) -> Result<()> {
     let fixture = Fixture::new(cli, Cluster::shared()?, "every-type")?;
-    let cases: [(_, fn(&mut Value)); 3] = [
+    let cases: [(_, fn(&mut Value)); 4] = [
+        ("teardown_helm_ready", misspell_the_timeout),
         ("teardown_helm_ready", damage),
         ("teardown_usage", damage),
         ("teardown_usage", misspell_the_timeout),

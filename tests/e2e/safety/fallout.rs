@@ -52,6 +52,42 @@ fn a_delete_that_would_take_a_kept_child_fails_before_any_write() -> Result<()> 
 }
 
 #[test]
+fn keep_holds_for_a_child_of_another_kind_and_a_label_selector_is_refused() -> Result<()> {
+    let site = Site::new("kept")?;
+    let owner = site.widget("owner", json!({"labels": {"tier": "web"}}))?;
+    let child = json!({"ownerReferences": owned_by(&owner), "labels": {"app": "db"}});
+    site.config_map("data", child)?;
+    for (keep, expected) in [
+        ("metadata.labels.app=db", "the kept ConfigMap"),
+        ("tier=web", "Write `metadata.labels.tier=web`"),
+    ] {
+        let step = format!("{{steps: [{{action: delete, kinds: [WIDGETS], keep: {keep}}}]}}");
+        site.run(&step)?.fails()?.mentions(&[expected]);
+    }
+    assert_eq!(site.written("delete")?, NOTHING);
+    Ok(())
+}
+
+#[test]
+fn a_service_does_not_take_its_protected_endpoints() -> Result<()> {
+    let site = Site::new("endpoints")?;
+    let manifests = "{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {clusterIP: None}}
+---
+{apiVersion: v1, kind: Endpoints, metadata: {name: db, annotations: {teardown/protect: 'true'}}}";
+    site.cluster.apply_in(&site.namespace, manifests)?;
+    for propagation in ["background", "orphan"] {
+        let step = format!(
+            "{{steps: [{{action: delete, kinds: [services], dependents: false, propagation: {propagation}}}]}}"
+        );
+        site.run(&step)?
+            .fails()?
+            .mentions(&["the protected Endpoints"]);
+    }
+    assert_eq!(site.written("delete")?, NOTHING);
+    Ok(())
+}
+
+#[test]
 fn a_cluster_scoped_owner_takes_nothing_from_another_namespace() -> Result<()> {
     let site = Site::new("narrow")?;
     let elsewhere = site.cluster.namespace("elsewhere")?;
