@@ -3,6 +3,7 @@
 mod check;
 mod connect;
 mod install;
+mod recipes;
 mod run;
 mod status;
 mod style;
@@ -54,6 +55,7 @@ enum Command {
     Why(why::Args),
     Run(run::Args),
     Check(check::Args),
+    Recipes(recipes::Args),
     /// Print a completion script for a shell
     #[command(after_help = "\
 Examples:
@@ -95,6 +97,7 @@ fn dispatch(command: Command, program: &'static str) -> Result<Status, Failure> 
         Command::Why(args) => why::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Recipes(args) => recipes::run(&args),
         Command::Completions { shell } => completions(shell, program),
     }
 }

@@ -1,10 +1,10 @@
 //! The built-in recipes: one file each under `data/recipes`, in the format of `run`.
 
 use include_dir::{Dir, include_dir};
-use serde_json::Value;
 
 use super::arguments::WrittenStep;
 use super::document::parse_yaml;
+use super::words::{closest, join};
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/plan/data/recipes");
 
@@ -19,13 +19,21 @@ pub fn names() -> impl Iterator<Item = &'static str> {
         .filter_map(|file| file.path().file_stem()?.to_str())
 }
 
-fn document(name: &str) -> Option<Value> {
-    let text = FILES.get_file(format!("{name}.yaml"))?.contents_utf8()?;
-    Some(parse_yaml(text).expect("recipes are tested"))
+/// As it is written, comments too.
+pub(crate) fn file(name: &str) -> Option<&'static str> {
+    FILES.get_file(format!("{name}.yaml"))?.contents_utf8()
+}
+
+pub(crate) fn no_such(name: &str) -> String {
+    let hint = match closest(name, names()) {
+        Some(meant) => format!("did you mean {meant:?}?"),
+        None => format!("choose from {}", join(names(), ", ")),
+    };
+    format!("there is no recipe {name:?}; {hint}")
 }
 
 pub fn find(name: &str) -> Option<Recipe> {
-    let document = document(name)?;
+    let document = parse_yaml(file(name)?).expect("recipes are tested");
     Some(Recipe {
         description: document["description"]
             .as_str()

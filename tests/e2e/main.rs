@@ -28,6 +28,7 @@ mod overrides;
 mod plugin;
 mod progress;
 mod ready;
+mod recipes_command;
 mod released_state;
 mod repairs;
 mod run_command;

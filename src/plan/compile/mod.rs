@@ -13,7 +13,7 @@ use super::problem::{self, Problem};
 use super::recipes;
 use super::selection::{Origin, Reference, Selection};
 use super::step::{Action, Deletion, Edit, Step};
-use super::words::{closest, join};
+use super::words::join;
 
 pub use rules::check;
 
@@ -164,15 +164,7 @@ fn action(arguments: &StepArguments) -> Action {
 
 fn expand(name: &str, user: &WrittenStep, policy: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
     let Some(mut recipe) = recipes::find(name) else {
-        let hint = match closest(name, recipes::names()) {
-            Some(meant) => format!("did you mean {meant:?}?"),
-            None => format!("choose from {}", join(recipes::names(), ", ")),
-        };
-        return Err(vec![
-            user.place
-                .name("recipe")
-                .problem(format!("there is no recipe {name:?}; {hint}")),
-        ]);
+        return Err(vec![user.place.name("recipe").problem(recipes::no_such(name))]);
     };
     let given = &user.arguments;
     for WrittenStep {
