@@ -10,13 +10,15 @@ mod style;
 mod why;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use status::Failure;
 pub use status::Status;
 use style::{BAD, paint};
+
+use crate::run::add_catalog_file;
 
 const BINARY: &str = env!("CARGO_PKG_NAME");
 const KUBECTL_PLUGIN: &str = "kubectl-teardown";
@@ -46,6 +48,9 @@ Exit status:
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Add your own controllers, finalizers and kinds to the catalog [env: TEARDOWN_CATALOG_FILE, which wins]
+    #[arg(long, global = true, value_name = "FILE")]
+    catalog_file: Option<PathBuf>,
 }
 
 /// In `after_help`, `{bin}` stands for the name that the binary was started under.
@@ -75,7 +80,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Status {
         .try_get_matches_from(args)
         .and_then(|matches| Cli::from_arg_matches(&matches));
     match parsed {
-        Ok(cli) => dispatch(cli.command, program).unwrap_or_else(|failure| {
+        Ok(cli) => dispatch(cli, program).unwrap_or_else(|failure| {
             style::eprint(&format!("{} {failure}\n", paint(BAD, "error:")));
             failure.status()
         }),
@@ -91,8 +96,10 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Status {
     }
 }
 
-fn dispatch(command: Command, program: &'static str) -> Result<Status, Failure> {
-    match command {
+fn dispatch(cli: Cli, program: &'static str) -> Result<Status, Failure> {
+    let flag = ("--catalog-file", cli.catalog_file.as_deref());
+    add_catalog_file(flag, &|name| std::env::var(name).ok()).map_err(Failure::bad_input)?;
+    match cli.command {
         Command::Install(args) => install::run(&args),
         Command::Why(args) => why::run(&args),
         Command::Run(args) => run::run(&args),

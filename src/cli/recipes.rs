@@ -22,7 +22,14 @@ pub(super) struct Args {
     /// The recipe to print [default: list them all]
     name: Option<String>,
     /// With plan, print a file that `run` takes; with hcl, `step` blocks for an anchor or a guard
-    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t, requires = "name")]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        value_enum,
+        default_value_t,
+        requires = "name"
+    )]
     output: Format,
 }
 
@@ -37,7 +44,8 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let text = match &args.name {
         None => list(),
         Some(name) => {
-            let file = recipes::file(name).ok_or_else(|| Failure::bad_input(recipes::no_such(name)))?;
+            let file =
+                recipes::file(name).ok_or_else(|| Failure::bad_input(recipes::no_such(name)))?;
             match args.output {
                 Format::Plan => file.to_owned(),
                 Format::Hcl => hcl(file),
@@ -53,7 +61,10 @@ fn list() -> String {
     let row = |name: &str| {
         let lines = wrap(&recipes::find(name)?.description, WIDTH - column);
         let name = paint(STRONG, format!("{name:column$}"));
-        Some(format!("{name}{}\n", lines.join(&format!("\n{:column$}", ""))))
+        Some(format!(
+            "{name}{}\n",
+            lines.join(&format!("\n{:column$}", ""))
+        ))
     };
     recipes::names().filter_map(row).collect()
 }
@@ -69,7 +80,9 @@ fn hcl(file: &str) -> String {
         }
         let first = line.strip_prefix("- ");
         blocks.extend(first.map(|_| Block::default()));
-        if let (Some(block), Ok(Value::Object(argument))) = (blocks.last_mut(), parse_yaml(first.unwrap_or(line))) {
+        if let (Some(block), Ok(Value::Object(argument))) =
+            (blocks.last_mut(), parse_yaml(first.unwrap_or(line)))
+        {
             block.comments += &std::mem::take(&mut comments);
             block.arguments.extend(argument);
         }
@@ -86,8 +99,14 @@ struct Block {
 impl Block {
     /// As `terraform fmt` leaves it.
     fn text(&self) -> String {
-        let column = self.arguments.iter().map(|(key, _)| key.len()).max().unwrap_or_default();
-        let line = |(key, value): &(String, Value)| format!("  {key:column$} = {}\n", literal(value));
+        let column = self
+            .arguments
+            .iter()
+            .map(|(key, _)| key.len())
+            .max()
+            .unwrap_or_default();
+        let line =
+            |(key, value): &(String, Value)| format!("  {key:column$} = {}\n", literal(value));
         let lines: String = self.arguments.iter().map(line).collect();
         format!("{}step {{\n{lines}}}\n", self.comments)
     }
@@ -95,7 +114,9 @@ impl Block {
 
 fn literal(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(literal)).join(", ")),
+        Value::Array(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(literal)).join(", "))
+        }
         other => other.to_string().replace("${", "$${").replace("%{", "%%{"),
     }
 }

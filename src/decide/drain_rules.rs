@@ -2,7 +2,8 @@
 
 use crate::helm::hooks::PreDelete;
 use crate::helm::manifest::DefinedKind;
-use crate::plan::kind_catalog::entries_for;
+use crate::plan::catalog::Effect;
+use crate::plan::catalog::kinds::{effect, entries_for};
 use crate::plan::kinds::Kind;
 
 pub struct DrainRules {
@@ -56,7 +57,7 @@ impl DefaultDrain {
         if self.hook.as_ref().is_some_and(concerns) {
             Some(Spared::LeftToHook)
         } else {
-            let is_out_of_bounds = entries_for(&name).any(|it| it.out_of_bounds.is_some());
+            let is_out_of_bounds = effect(&name) == Some(Effect::OutOfBounds);
             is_out_of_bounds.then_some(Spared::OutOfBounds { is_selected: true })
         }
     }

@@ -13,11 +13,13 @@ mod memory;
 mod model;
 pub mod progress;
 pub mod select;
+pub mod serving;
 mod step;
 mod survey;
 #[cfg(test)]
 mod testing;
 mod undecided;
+pub mod uninstall;
 mod workload_kinds;
 
 pub use drain_rules::{DefaultDrain, DrainRules, Hook, Spared};

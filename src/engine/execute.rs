@@ -6,15 +6,16 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::context::Context;
+use super::ending::{Failure, end};
 use super::prepare::prepare;
 use super::repair::restore_abandoned;
 use super::stages::{Preparation, Stage, stages};
-use super::{Event, job, step};
+use super::{Event, job, last_stage, step};
 use crate::cluster::Writer;
-use crate::decide::{Facts, Halt, Memory, StepError};
+use crate::decide::{Facts, Memory, StepError};
 use crate::plan::extras::PlanExtras;
+use crate::plan::left_behind::LeftBehind;
 use crate::plan::policy::OnFailure;
-use crate::plan::report::Outcome;
 use crate::plan::step::{Action, Plan};
 
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(10);
@@ -27,13 +28,6 @@ pub struct Limits<'a> {
     pub deadline: Duration,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("step \"{step}\": {error}")]
-pub struct Failure {
-    pub step: String,
-    pub error: StepError,
-}
-
 /// Runs the plan. However it ends, `memory` then holds what a retry needs.
 pub async fn execute(
     writer: Writer<'_>,
@@ -42,9 +36,12 @@ pub async fn execute(
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
 ) -> Result<(), Box<Failure>> {
-    execute_with(writer, plan, &PlanExtras::default(), memory, limits, events).await
+    execute_with(writer, plan, &PlanExtras::default(), memory, limits, events)
+        .await
+        .map(drop)
 }
 
+/// Gives what a guard's release will leave behind.
 pub(crate) async fn execute_with(
     writer: Writer<'_>,
     plan: &Plan,
@@ -52,7 +49,7 @@ pub(crate) async fn execute_with(
     memory: &mut Memory,
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
-) -> Result<(), Box<Failure>> {
+) -> Result<Vec<LeftBehind>, Box<Failure>> {
     let Limits {
         stop,
         began,
@@ -111,7 +108,8 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn all(&mut self) -> Result<(), Box<Failure>> {
+    async fn all(&mut self) -> Result<Vec<LeftBehind>, Box<Failure>> {
+        let mut has_given_up = false;
         for stage in stages(self.plan) {
             let started = || Event::StepStarted {
                 name: stage.name(),
@@ -132,9 +130,15 @@ impl Run<'_> {
                 }
                 self.cx.emit(started());
             }
-            self.end(&stage.name(), outcome, on_failure)?;
+            has_given_up |= outcome.is_err();
+            end(self.cx, &stage.name(), outcome, on_failure)?;
         }
-        Ok(())
+        match &self.plan.drain {
+            Some(guard) => {
+                Box::pin(last_stage::run(self.cx, guard, &self.facts, has_given_up)).await
+            }
+            None => Ok(Vec::new()),
+        }
     }
 
     async fn stage(&mut self, stage: &Stage<'_>) -> Result<(), StepError> {
@@ -172,30 +176,5 @@ impl Run<'_> {
             Ok(()) => {}
         }
         Ok(())
-    }
-
-    fn end(
-        &self,
-        name: &str,
-        result: Result<(), StepError>,
-        on_failure: OnFailure,
-    ) -> Result<(), Box<Failure>> {
-        let outcome = match (&result, on_failure) {
-            (Ok(()), _) => Outcome::Done,
-            (Err(StepError::Halted(Halt::Interrupted)), _) => Outcome::Interrupted,
-            (Err(StepError::Halted(_)), _) | (Err(_), OnFailure::Fail) => Outcome::Failed,
-            (Err(_), OnFailure::Continue) => Outcome::Continued,
-        };
-        self.cx.emit(Event::StepEnded {
-            outcome,
-            error: result.as_ref().err().map(ToString::to_string),
-        });
-        match result {
-            Err(error) if outcome != Outcome::Continued => Err(Box::new(Failure {
-                step: name.to_owned(),
-                error,
-            })),
-            _ => Ok(()),
-        }
     }
 }

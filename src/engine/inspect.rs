@@ -1,6 +1,6 @@
 //! Looks without writing: what a plan would do.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,12 +10,15 @@ use tokio::time::Instant;
 use super::prepare::prepare;
 use super::stages::{Preparation, Stage, stages};
 use super::survey::{Surveyed, Surveyor};
+use super::uninstall::{add_cloud_ids, tied_objects};
 use crate::cluster::Cluster;
 use crate::decide::progress::Tracker;
 use crate::decide::select::Role;
+use crate::decide::uninstall::{Uninstall, left_behind};
 use crate::decide::{Facts, Memory, PreparedStep, StepError, drain};
 use crate::plan::arguments::ActionName;
 use crate::plan::extras::PlanExtras;
+use crate::plan::left_behind::LeftBehind;
 use crate::plan::object::{Identity, Uid};
 use crate::plan::report::Kept;
 use crate::plan::step::{Action, Plan};
@@ -42,15 +45,18 @@ pub struct StepPreview {
 
 /// Brings `memory` up to date as it goes, so a look that is cut short loses nothing.
 pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Preview {
-    preview_with(cluster, plan, &PlanExtras::default(), memory).await
+    preview_with(cluster, plan, &PlanExtras::default(), memory)
+        .await
+        .0
 }
 
+/// With what a guard's release would leave behind.
 pub(crate) async fn preview_with(
     cluster: &Cluster,
     plan: &Plan,
     extras: &PlanExtras,
     memory: &mut Memory,
-) -> Preview {
+) -> (Preview, Vec<LeftBehind>) {
     let facts = &prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
     memory.clone_from(&facts.memory);
     let mut preparation = Preparation {
@@ -61,7 +67,7 @@ pub(crate) async fn preview_with(
         patience: Duration::ZERO,
         warnings: Vec::new(),
     };
-    let (mut steps, mut deleted) = (Vec::new(), HashSet::new());
+    let (mut steps, mut deleted) = (Vec::new(), HashMap::new());
     for stage in stages(plan) {
         let mut found = StepPreview {
             name: stage.name(),
@@ -91,10 +97,53 @@ pub(crate) async fn preview_with(
             .map(|it| format!("after the drain, the guard will {}", it.name));
         preparation.warnings.extend(follow_up);
     }
+    let left_behind = foresee_left_behind(&mut preparation, &deleted).await;
     let mut warnings = preparation.warnings;
     warnings.sort();
     warnings.dedup();
-    Preview { steps, warnings }
+    (Preview { steps, warnings }, left_behind)
+}
+
+async fn foresee_left_behind(
+    preparation: &mut Preparation<'_>,
+    deleted: &HashMap<Uid, Arc<Identity>>,
+) -> Vec<LeftBehind> {
+    let Preparation {
+        cluster,
+        plan,
+        facts,
+        warnings,
+        ..
+    } = preparation;
+    let Some((name, Ok(Some(installed)))) = plan
+        .drain
+        .as_ref()
+        .map(|it| (&it.release, facts.installed(&it.release)))
+    else {
+        return Vec::new();
+    };
+    let uninstall = &Uninstall::new(name, installed);
+    let (mut found, warning) = tied_objects(cluster, uninstall)
+        .await
+        .unwrap_or_else(|cause| {
+            (
+                Vec::new(),
+                Some(format!(
+                    "it is unknown what the uninstall of {name} leaves: {cause}"
+                )),
+            )
+        });
+    warnings.extend(warning);
+    let deleted: HashSet<_> = deleted.values().map(|it| it.sort_key()).collect();
+    found.retain(|it| {
+        let goes = [Some(&it.object.id), it.target.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(|id| deleted.contains(&id.sort_key()));
+        !goes && !it.object.is_terminating()
+    });
+    add_cloud_ids(cluster, &mut found).await;
+    left_behind(uninstall, found)
 }
 
 impl StepPreview {
@@ -108,7 +157,7 @@ impl StepPreview {
             warnings,
             ..
         }: &mut Preparation<'_>,
-        deleted: &mut HashSet<Uid>,
+        deleted: &mut HashMap<Uid, Arc<Identity>>,
         memory: &mut Memory,
     ) -> Result<(), StepError> {
         let mut tracker = Tracker::resuming(
@@ -124,7 +173,7 @@ impl StepPreview {
             .survey(&tracker.history)
             .await?;
         warnings.extend(survey.warnings.drain(..).chain(survey.notes.drain(..)));
-        survey.recreated.retain(|it| !deleted.contains(&it.uid));
+        survey.recreated.retain(|it| !deleted.contains_key(&it.uid));
         let error = survey
             .refusal
             .take()
@@ -149,12 +198,10 @@ impl StepPreview {
         self.objects
             .extend(roots.map(|(it, _)| it.object.id.clone()));
         self.objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        deleted.extend(
-            tracker
-                .objects()
-                .filter(|_| step.deletion().is_some())
-                .map(|it| it.uid().clone()),
-        );
+        if step.deletion().is_some() {
+            let all = tracker.objects().map(|it| &it.id).chain(&self.objects);
+            deleted.extend(all.map(|it| (it.uid.clone(), it.clone())));
+        }
         memory.note_unfinished(step.key.as_ref(), tracker.unfinished());
         error.map_or(Ok(()), Err)
     }

@@ -3,23 +3,27 @@
 
 mod context;
 mod diagnose;
+mod ending;
 mod event;
 mod execute;
 mod inspect;
 mod investigate;
 mod job;
+mod last_stage;
 mod prepare;
 mod repair;
 mod stages;
 mod step;
 mod survey;
+mod uninstall;
 pub mod usage;
 mod write;
 
 pub use diagnose::{Diagnosis, diagnose};
+pub use ending::Failure;
 pub use event::{Event, Waiting};
 pub(crate) use execute::execute_with;
-pub use execute::{Failure, Limits, execute};
+pub use execute::{Limits, execute};
 pub(crate) use inspect::preview_with;
 pub use inspect::{Preview, StepPreview, check_kinds, preview};
 pub use prepare::remember;

@@ -107,16 +107,18 @@ pub async fn perform(cx: Context<'_>, permit: Permit, detail: Detail) -> Written
 async fn events_for(cx: Context<'_>, permit: &Permit) -> Result<Vec<Event>, ApiError> {
     let object = permit.object();
     let Write::Patch { merge, add, remove } = permit.write() else {
-        let rule = |finalizer: &str| catalog::look_up(finalizer)?.leaks_if_deleted.as_ref();
         let whole = read_whole(
             cx,
             object,
-            object.finalizers.iter().any(|it| rule(it).is_some()),
+            object
+                .finalizers
+                .iter()
+                .any(|it| !catalog::orphaning(it).is_empty()),
         )
         .await?;
         let leaks = object.finalizers.iter().filter_map(|finalizer| {
-            let rule =
-                rule(finalizer).filter(|rule| !whole.is_null() && rule.fields.matches(&whole))?;
+            let mut rules = catalog::orphaning(finalizer).iter();
+            let rule = rules.find(|rule| !whole.is_null() && rule.applies_to(&whole))?;
             Some(Event::PossibleLeak(leak(
                 object,
                 finalizer,

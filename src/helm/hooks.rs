@@ -3,8 +3,6 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use super::manifest;
 use crate::plan::rbac::{Rbac, ServiceAccount};
 
@@ -30,7 +28,7 @@ impl PreDelete {
             // Helm could not run a hook that does not parse.
             let _ = manifest::visit(text, |document| {
                 found.rbac.add(document, namespace);
-                if let Some(account) = account_of(document, namespace) {
+                if let Some(account) = ServiceAccount::of(document, namespace) {
                     found.accounts.insert(account);
                     found.names.push(name.clone());
                 }
@@ -46,17 +44,4 @@ impl PreDelete {
         }
         Some(found)
     }
-}
-
-fn account_of(document: &Value, release_namespace: &str) -> Option<ServiceAccount> {
-    let pod = match document["kind"].as_str()? {
-        "Pod" => &document["spec"],
-        _ => document.pointer("/spec/template/spec")?,
-    };
-    let set = |value: &Value| value.as_str().filter(|it| !it.is_empty()).map(String::from);
-    Some(ServiceAccount {
-        namespace: set(&document["metadata"]["namespace"]).unwrap_or(release_namespace.into()),
-        name: (set(&pod["serviceAccountName"]).or(set(&pod["serviceAccount"])))
-            .unwrap_or("default".into()),
-    })
 }

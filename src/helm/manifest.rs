@@ -78,7 +78,7 @@ pub(super) fn visit(manifest: &str, mut each: impl FnMut(&Value)) -> Result<(), 
 }
 
 /// Splits as Helm does: at `---` at the start of a line.
-fn documents(manifest: &str) -> impl Iterator<Item = &str> {
+pub(super) fn documents(manifest: &str) -> impl Iterator<Item = &str> {
     let has_content = |text: &&str| {
         text.lines()
             .map(str::trim)

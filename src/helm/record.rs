@@ -7,8 +7,10 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 
+use super::footprint::{Footprint, HookObject};
 use super::hooks::PreDelete;
 use super::manifest::{self, DefinedKind, Manifested};
+use crate::plan::kinds::qualified;
 use crate::plan::problem::Invalid;
 use crate::plan::words::excerpt;
 
@@ -31,6 +33,7 @@ pub(crate) struct Installed {
     pub pre_delete: Option<PreDelete>,
     /// The names of its ClusterRoles that have an `aggregationRule`.
     pub aggregated_roles: Vec<String>,
+    pub footprint: Footprint,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
@@ -89,6 +92,7 @@ struct Hook {
     name: String,
     manifest: String,
     events: Option<Vec<String>>,
+    delete_policies: Option<Vec<String>>,
     last_run: Run,
 }
 
@@ -98,9 +102,15 @@ struct Run {
     phase: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Chart {
+    metadata: Option<ChartMetadata>,
     files: Option<Vec<File>>,
+}
+
+#[derive(Deserialize)]
+struct ChartMetadata {
+    name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -112,6 +122,28 @@ struct File {
 impl Hook {
     fn title(&self) -> String {
         excerpt(&format!("{} {}", self.kind, self.name))
+    }
+
+    /// Those that would still exist after an uninstall.
+    fn survivors(&self, namespace: &str) -> impl Iterator<Item = HookObject> + use<> {
+        let is_still_to_run = self
+            .events
+            .iter()
+            .flatten()
+            .any(|it| it.ends_with("-delete"));
+        let is_removed = is_still_to_run
+            && self
+                .delete_policies
+                .iter()
+                .flatten()
+                .any(|it| it == "hook-succeeded");
+        let objects = manifest::objects(&self.manifest, namespace)
+            .ok()
+            .filter(|_| !is_removed);
+        objects.into_iter().flatten().map(move |object| HookObject {
+            object,
+            is_still_to_run,
+        })
     }
 }
 
@@ -125,12 +157,8 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
         .map_err(|_| RecordError::NotBase64)?;
     let record = parse(&packed, LARGEST_UNPACKED)?;
     let mut static_crds = Vec::new();
-    for file in record
-        .chart
-        .and_then(|chart| chart.files)
-        .into_iter()
-        .flatten()
-    {
+    let chart = record.chart.unwrap_or_default();
+    for file in chart.files.into_iter().flatten() {
         let is_manifest = [".yaml", ".yml", ".json"]
             .iter()
             .any(|it| file.name.ends_with(it));
@@ -152,6 +180,17 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
         static_crds,
         failed_hooks: failed.map(Hook::title).collect(),
     };
+    let mut footprint = Footprint::of(&record.manifest, namespace);
+    footprint.hooks = hooks
+        .iter()
+        .flat_map(|it| it.survivors(namespace))
+        .collect();
+    footprint.installation.chart = chart.metadata.and_then(|it| it.name);
+    let templated = release.objects.iter().filter_map(|it| it.defines.as_ref());
+    footprint.installation.defines = templated
+        .chain(&release.static_crds)
+        .map(|it| qualified(&it.plural, &it.group))
+        .collect();
     let (pre_delete, others): (Vec<_>, Vec<_>) =
         (hooks.iter()).partition(|hook| hook.events.iter().flatten().any(|it| it == "pre-delete"));
     let pre_delete: Vec<_> = pre_delete
@@ -164,6 +203,7 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
         .chain([&*record.manifest]);
     Ok(Installed {
         release,
+        footprint,
         pre_delete: PreDelete::of(&pre_delete, others, namespace),
         aggregated_roles: manifest::aggregated_roles(&record.manifest),
     })

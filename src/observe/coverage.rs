@@ -154,6 +154,8 @@ impl Coverage {
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
         for Unlisted { query, cause } in &self.failures {
             let cause = match cause.trouble() {
+                // Its CRD has just gone, and discovery lags.
+                Trouble::NoSuchPath => continue,
                 Trouble::Forbidden => "forbidden".to_owned(),
                 _ => cause.to_string(),
             };

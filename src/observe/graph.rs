@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Snapshot;
 use crate::plan::builtin::Builtin;
-use crate::plan::kind_catalog;
+use crate::plan::catalog::kinds as kind_catalog;
 use crate::plan::object::{Identity, Manager, Object, Uid};
 
 /// Why one object goes with another, the closest tie first.

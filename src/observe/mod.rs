@@ -4,6 +4,7 @@
 pub mod api_services;
 mod coverage;
 mod graph;
+pub mod installations;
 pub mod pods;
 mod reader;
 pub mod roles;

@@ -49,17 +49,16 @@ pub struct Applied {
 
 impl Applied {
     pub fn of(whole: &Fetched) -> Self {
-        let mut rules = (whole.metadata.finalizers.iter())
-            .filter_map(|it| catalog::look_up(it)?.leaks_if_deleted.as_ref());
-        let is_here = whole.text("/spec/destination/name") == Some("in-cluster")
-            || (whole.text("/spec/destination/server"))
-                .is_some_and(|it| it.starts_with("https://kubernetes.default.svc"));
+        let mut rules = (whole.metadata.finalizers.iter()).flat_map(|it| catalog::orphaning(it));
+        let is_here = ["/spec/destination/name", "/spec/destination/server"]
+            .into_iter()
+            .any(|it| whole.text(it).is_some_and(catalog::is_own_cluster));
         let resource = |it: &Value| {
             ["group", "kind", "namespace", "name"]
                 .map(|key| it[key].as_str().unwrap_or_default().to_owned())
         };
         Self {
-            is_left: rules.any(|rule| rule.fields.matches(&whole.body)),
+            is_left: rules.any(|rule| rule.spares_what_it_applied && rule.applies_to(&whole.body)),
             resources: whole
                 .items("/status/resources")
                 .iter()

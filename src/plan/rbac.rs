@@ -11,6 +11,22 @@ pub(crate) struct ServiceAccount {
     pub name: String,
 }
 
+impl ServiceAccount {
+    /// The one that a Pod or a workload runs as.
+    pub fn of(document: &Value, release_namespace: &str) -> Option<Self> {
+        let pod = match document["kind"].as_str()? {
+            "Pod" => &document["spec"],
+            _ => document.pointer("/spec/template/spec")?,
+        };
+        let set = |value: &Value| value.as_str().filter(|it| !it.is_empty()).map(String::from);
+        Some(Self {
+            namespace: set(&document["metadata"]["namespace"]).unwrap_or(release_namespace.into()),
+            name: (set(&pod["serviceAccountName"]).or(set(&pod["serviceAccount"])))
+                .unwrap_or("default".into()),
+        })
+    }
+}
+
 /// A Role, or with no namespace a ClusterRole.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RoleRef {
@@ -21,9 +37,31 @@ pub(crate) struct RoleRef {
 /// Roles and bindings, from manifests or from the cluster.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rbac {
-    /// Each with its `(apiGroup, resource)` pairs.
-    roles: BTreeMap<RoleRef, BTreeSet<(String, String)>>,
-    bindings: BTreeSet<(ServiceAccount, RoleRef)>,
+    roles: BTreeMap<RoleRef, BTreeSet<Grant>>,
+    /// A RoleBinding has the one namespace in which it counts.
+    bindings: BTreeSet<(ServiceAccount, RoleRef, Option<String>)>,
+}
+
+/// What one rule of a role says about one resource.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Grant {
+    group: String,
+    resource: String,
+    may_update: bool,
+}
+
+impl Grant {
+    /// The kind, or its whole API group. A role for everything says nothing about what its holder does.
+    pub fn names(&self, plural: &str, group: &str) -> bool {
+        match self.resource.split('/').next() {
+            Some("*") => self.group == group,
+            resource => resource == Some(plural) && (self.group == group || self.group == "*"),
+        }
+    }
+
+    pub fn is_for_everything(&self) -> bool {
+        self.group == "*" && self.resource == "*"
+    }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -45,13 +83,19 @@ impl Rbac {
         };
         match object["kind"].as_str() {
             Some("Role" | "ClusterRole") => {
-                let pairs = self
+                let grants = self
                     .roles
                     .entry(role(&object["kind"], &object["metadata"]["name"]))
                     .or_default();
                 for rule in items(&object["rules"]) {
+                    let writes = items(&rule["verbs"])
+                        .any(|it| it == "update" || it == "patch" || it == "*");
                     for group in items(&rule["apiGroups"]) {
-                        pairs.extend(items(&rule["resources"]).map(|it| (text(group), text(it))));
+                        grants.extend(items(&rule["resources"]).map(|it| Grant {
+                            group: text(group),
+                            resource: text(it),
+                            may_update: writes && !text(it).contains('/'),
+                        }));
                     }
                 }
             }
@@ -64,7 +108,8 @@ impl Rbac {
                         namespace: namespace_of(subject, &namespace),
                         name: text(&subject["name"]),
                     };
-                    self.bindings.insert((account, bound.clone()));
+                    let scope = (object["kind"] == "RoleBinding").then(|| namespace.clone());
+                    self.bindings.insert((account, bound.clone(), scope));
                 }
             }
             _ => {}
@@ -78,8 +123,8 @@ impl Rbac {
         let bound = self
             .bindings
             .iter()
-            .filter(|(account, _)| accounts.contains(account));
-        bound.map(|(_, role)| role)
+            .filter(|(account, ..)| accounts.contains(account));
+        bound.map(|(_, role, _)| role)
     }
 
     /// Whether each account has a binding here, and each of those its role.
@@ -92,16 +137,25 @@ impl Rbac {
                 .all(|role| self.roles.contains_key(role))
     }
 
-    /// Whether a role of theirs names the kind or its whole API group, with any verb. A role for
-    /// everything says nothing about what its holder does.
+    /// Whether a role of theirs [names](Grant::names) the kind, with any verb.
     pub fn names(&self, accounts: &BTreeSet<ServiceAccount>, plural: &str, group: &str) -> bool {
-        let mut pairs = self
+        let roles = self
             .roles_of(accounts)
-            .filter_map(|role| self.roles.get(role))
-            .flatten();
-        pairs.any(|(named_group, resource)| match resource.split('/').next() {
-            Some("*") => named_group == group,
-            resource => resource == Some(plural) && (named_group == group || named_group == "*"),
+            .filter_map(|role| self.roles.get(role));
+        roles.flatten().any(|it| it.names(plural, group))
+    }
+
+    /// What they may update, each with the one namespace to which that is limited.
+    pub fn updates<'a>(
+        &'a self,
+        accounts: &'a BTreeSet<ServiceAccount>,
+    ) -> impl Iterator<Item = (&'a Grant, Option<&'a str>)> {
+        let bound = self.bindings.iter().filter(|it| accounts.contains(&it.0));
+        bound.flat_map(|(_, role, scope)| {
+            let grants = self.roles.get(role).into_iter().flatten();
+            grants
+                .filter(|it| it.may_update)
+                .map(|it| (it, scope.as_deref()))
         })
     }
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::{Serialize, Serializer};
 
 use super::arguments::ActionName;
+use super::left_behind::LeftBehind;
 use super::object::Identity;
 use super::policy::Repair;
 
@@ -16,6 +18,7 @@ pub const REPORT_VERSION: u32 = 1;
 
 /// What one teardown did, whether or not it succeeded.
 #[derive(Debug, Serialize, JsonSchema)]
+#[schemars(transform = add_left_behind)]
 pub struct Report {
     /// The version of this format.
     pub version: u32,
@@ -36,6 +39,28 @@ pub struct Report {
     pub steps: Vec<StepReport>,
     /// Anything else worth knowing, such as a kind that could not be swept.
     pub warnings: Vec<String>,
+}
+
+/// A [`Report`] as a resource writes it.
+#[derive(Serialize)]
+pub(crate) struct FullReport<'a> {
+    #[serde(flatten)]
+    pub report: &'a Report,
+    pub left_behind: &'a [LeftBehind],
+}
+
+fn add_left_behind(schema: &mut schemars::Schema) {
+    let settings = SchemaSettings::default()
+        .for_serialize()
+        .with(|it| it.inline_subschemas = true);
+    let mut list = settings.into_generator().subschema_for::<Vec<LeftBehind>>();
+    list.insert(
+        "description".into(),
+        "What outlives a guard's release, and may bill, block or break.".into(),
+    );
+    if let Some(properties) = schema.get_mut("properties") {
+        properties["left_behind"] = list.into();
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]

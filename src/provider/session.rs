@@ -1,5 +1,6 @@
 //! The configured provider: its settings, and one lazy connection that all resources share.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use crate::cluster::connection::{ConnectionArguments, Settings};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
 use crate::plan::problem::{self, Place, Problem};
 use crate::plugin::{Block, ConfigureRequest, Diagnostic, Value};
-use crate::run::{Options, RunArguments, delete_owners};
+use crate::run::{Options, RunArguments, add_catalog_file, delete_owners};
 
 /// Older CLIs do not plan a destroy, so it could not be told from a replacement.
 const OLDEST_CLI: (u32, u32) = (1, 3);
@@ -37,8 +38,16 @@ pub(super) enum NoCluster {
     Connect(Box<ConnectError>),
 }
 
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct CatalogArguments {
+    /// A YAML file that adds your own controllers, finalizers and kinds to the catalog. `TEARDOWN_CATALOG_FILE` wins over it.
+    catalog_file: Option<PathBuf>,
+}
+
 pub(super) fn block() -> Block {
-    Block::of::<RunArguments>().merge(Block::of::<ConnectionArguments>())
+    Block::of::<RunArguments>()
+        .merge(Block::of::<CatalogArguments>())
+        .merge(Block::of::<ConnectionArguments>())
 }
 
 fn arguments(input: &Input) -> Result<(RunArguments, ConnectionArguments), Vec<Problem>> {
@@ -107,6 +116,12 @@ impl Session {
         let (options, delete_owners) = Options::resolve(&run, &env)
             .and_then(|options| Ok((options, delete_owners(&env)?)))
             .map_err(|it| vec![error("Invalid environment variable", &format!("{it}."))])?;
+        let CatalogArguments { catalog_file } =
+            problem::read(&input.json, &Place::default()).map_err(diagnostics)?;
+        if !options.skip {
+            add_catalog_file(("catalog_file", catalog_file.as_deref()), &env)
+                .map_err(|it| vec![error("Invalid catalog file", &format!("{it}."))])?;
+        }
         // An unknown setting must not read as unset, which could lead to another cluster.
         let cluster = match input
             .is_known()

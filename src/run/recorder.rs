@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::engine::Event;
 use crate::plan::object::Uid;
-use crate::plan::report::{Report, StepReport};
+use crate::plan::report::{FullReport, Report, StepReport};
 
 pub(super) struct Recorder {
     pub report: Report,
@@ -87,6 +87,16 @@ pub fn report_path(folder: &Path, report: &Report, id: &str) -> PathBuf {
 }
 
 pub fn write_report(report: &Report, path: &Path) -> io::Result<()> {
+    write_full_report(
+        &FullReport {
+            report,
+            left_behind: &[],
+        },
+        path,
+    )
+}
+
+pub(crate) fn write_full_report(report: &FullReport<'_>, path: &Path) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
     }

@@ -14,6 +14,7 @@ use crate::engine::{self, Event, Halt, Limits, Memory, StepError};
 use crate::lock::{locked, unpoisoned};
 use crate::plan::duration::Span;
 use crate::plan::extras::PlanExtras;
+use crate::plan::left_behind::LeftBehind;
 use crate::plan::report::{Outcome, Report};
 use crate::plan::step::Plan;
 
@@ -32,10 +33,15 @@ type Ending = (Outcome, String);
 
 impl Teardown<'_> {
     pub async fn run(self, memory: &mut Memory) -> Report {
-        self.run_with(&PlanExtras::default(), memory).await
+        self.run_with(&PlanExtras::default(), memory).await.0
     }
 
-    pub(crate) async fn run_with(self, extras: &PlanExtras, memory: &mut Memory) -> Report {
+    pub(crate) async fn run_with(
+        self,
+        extras: &PlanExtras,
+        memory: &mut Memory,
+    ) -> (Report, Vec<LeftBehind>) {
+        let mut left_behind = Vec::new();
         let recorder = Mutex::new(Recorder::new(Report::new(
             self.subject.clone(),
             Timestamp::now(),
@@ -53,7 +59,7 @@ impl Teardown<'_> {
         let attempt = async {
             let writer = self.verify(limits, self.options.on_unreachable).await?;
             recording().report.cluster_uid = Some(self.pin.to_string());
-            Box::pin(engine::execute_with(
+            left_behind = Box::pin(engine::execute_with(
                 writer, self.plan, extras, memory, limits, &events,
             ))
             .await
@@ -95,7 +101,7 @@ impl Teardown<'_> {
             Ok(()) => (Outcome::Continued, None),
         };
         tracing::info!(subject = report.subject, outcome = ?report.outcome, "a teardown ended");
-        report
+        (report, left_behind)
     }
 
     async fn verify(

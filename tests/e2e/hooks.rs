@@ -220,7 +220,12 @@ fn the_helm_module_leaves_the_drain_unset() -> Result<()> {
         .write(&block(r#"module "app""#, &[&arguments]))?
         .init()
         .succeeds()?;
-    scene.stack.apply().succeeds()?;
+    let kubeconfig = scene.cluster.kubeconfig(&scene.cluster.admin())?;
+    scene
+        .stack
+        .apply()
+        .env("KUBE_CONFIG_PATH", kubeconfig)
+        .succeeds()?;
     let guard = scene
         .stack
         .attributes("module.app.teardown_helm_wait_guard.this")?;

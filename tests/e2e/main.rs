@@ -22,6 +22,7 @@ mod force;
 mod gone;
 mod guard;
 mod hooks;
+mod leftovers;
 mod lifecycle;
 mod modules;
 mod overrides;

@@ -10,20 +10,30 @@ use crate::support::*;
 on_both_clis!(the_hcl_of_every_recipe_has_the_arguments_of_its_file);
 
 fn printed(arguments: &[&str]) -> Result<String> {
-    Ok(Invocation::of(BINARY).arg("recipes").args(arguments).succeeds()?.stdout)
+    Ok(Invocation::of(BINARY)
+        .arg("recipes")
+        .args(arguments)
+        .succeeds()?
+        .stdout)
 }
 
 #[test]
 fn the_list_has_every_recipe_and_a_wrong_name_gets_a_hint() -> Result<()> {
     let list = printed(&[])?;
-    let listed = list.lines().filter_map(|it| it.split(' ').next()).filter(|it| !it.is_empty());
+    let listed = list
+        .lines()
+        .filter_map(|it| it.split(' ').next())
+        .filter(|it| !it.is_empty());
     assert_eq!(Vec::from_iter(listed), Vec::from_iter(names()));
     for (arguments, expected) in [
         (&["volume"][..], "did you mean \"volumes\"?"),
         (&["../finalizers"], "choose from argocd"),
         (&["-o", "hcl"], "<NAME>"),
     ] {
-        let refusal = Invocation::of(BINARY).arg("recipes").args(arguments).fails()?;
+        let refusal = Invocation::of(BINARY)
+            .arg("recipes")
+            .args(arguments)
+            .fails()?;
         assert_eq!(refusal.mentions(&[expected]).code, Some(2));
     }
     Ok(())
@@ -51,13 +61,16 @@ fn the_hcl_of_every_recipe_has_the_arguments_of_its_file(cli: Cli) -> Result<()>
     let mut configuration = String::new();
     for name in names() {
         let steps = printed(&[name, "-o", "hcl"])?;
-        configuration += &format!("resource \"teardown_anchor\" \"{name}\" {{\nenabled = false\n{steps}}}\n");
+        configuration +=
+            &format!("resource \"teardown_anchor\" \"{name}\" {{\nenabled = false\n{steps}}}\n");
     }
     scene.apply(&configuration)?;
     for name in names() {
         let mut stored = scene.stack.attributes(&format!("teardown_anchor.{name}"))?["step"].take();
         for step in stored.as_array_mut().context("steps")? {
-            step.as_object_mut().context("a step")?.retain(|_, it| !it.is_null());
+            step.as_object_mut()
+                .context("a step")?
+                .retain(|_, it| !it.is_null());
         }
         let file = parse_yaml(&printed(&[name])?).map_err(|it| anyhow::anyhow!("{it}"))?;
         assert_eq!(stored, file["steps"], "{name}");

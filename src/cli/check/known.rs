@@ -1,4 +1,4 @@
-//! What the check knows about providers and charts. To teach it more, add a row.
+//! What the check knows about providers. To teach it more, add a row.
 
 /// The types whose destroy takes nodes away.
 pub const POOL_TYPES: &[&str] = &[
@@ -36,25 +36,4 @@ pub const PASSIVE_PREFIXES: &[&str] = &[
     "kubernetes_secret",
     "kubernetes_service_account",
     "kubernetes_storage_class",
-];
-
-/// The charts of controllers whose objects have finalizers, each with the name people know it by.
-pub const CONTROLLERS: &[(&str, &str)] = &[
-    ("argo-cd", "Argo CD"),
-    ("argocd", "Argo CD"),
-    (
-        "aws-load-balancer-controller",
-        "the AWS Load Balancer Controller",
-    ),
-    ("cert-manager", "cert-manager"),
-    ("crossplane", "Crossplane"),
-    ("external-secrets", "External Secrets"),
-    ("flux-operator", "Flux"),
-    ("flux2", "Flux"),
-    ("karpenter", "Karpenter"),
-    ("keda", "KEDA"),
-    ("kueue", "Kueue"),
-    ("longhorn", "Longhorn"),
-    ("rook-ceph", "Rook"),
-    ("tigera-operator", "Calico"),
 ];

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::clusters::Clusters;
 use super::graph::{Id, Reach};
 use super::instance::{Instance, ReleaseName};
-use super::known::CONTROLLERS;
 use super::problem::{Cause, Doubt, Problem};
 use super::stack::{Hints, Resource, Role, Stack};
+use crate::plan::catalog::controllers;
 
 pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> Vec<Problem<'a>> {
     let mut rules = Rules {
@@ -221,7 +221,9 @@ fn controller<'a>(release: &Instance, hints: &'a Hints) -> Option<&'a str> {
         .controllers
         .iter()
         .map(|chart| (chart.as_str(), chart.as_str()));
-    let mut all = CONTROLLERS.iter().copied().chain(added);
+    let known =
+        controllers::all().flat_map(|it| it.charts.iter().map(|chart| (&**chart, &*it.name)));
+    let mut all = known.chain(added);
     all.find(|(chart, _)| release.charts.iter().any(|name| name == chart))
         .map(|(_, name)| name)
 }

@@ -24,6 +24,7 @@ use kube::client::Body;
 pub(super) use pin::Identifying;
 use pin::Pins;
 pub use settings::{Settings, SettingsError};
+pub(crate) use source::read_text;
 use tokio::sync::Mutex;
 use transport::Clients;
 

@@ -68,7 +68,7 @@ impl Sourced<Material> {
     }
 }
 
-pub(super) fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?
         .take(MAX_INPUT_BYTES as u64 + 1)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::decide::select::{Included, Role, Snapshot, maker};
 use crate::decide::{PreparedStep, StepError};
-use crate::plan::kind_catalog::job_record;
+use crate::plan::catalog::kinds::job_record;
 use crate::plan::object::{Object, Uid};
 use crate::plan::words::{count, first_few};
 

@@ -9,7 +9,7 @@ use crate::decide::undecided::require_sweep;
 use crate::observe::{Edge, Link, Presence, Read, Scope, Walk};
 use crate::plan::arguments::Propagation;
 use crate::plan::builtin::Builtin;
-use crate::plan::kind_catalog;
+use crate::plan::catalog::kinds as kind_catalog;
 use crate::plan::object::{Manager, Object, Uid};
 
 /// How the objects are made to go.

@@ -15,7 +15,7 @@ use crate::decide::select::{
 };
 use crate::decide::{Survey, Unfinished};
 use crate::plan::builtin::Builtin;
-use crate::plan::kind_catalog;
+use crate::plan::catalog::kinds as kind_catalog;
 use crate::plan::object::{Manager, Object, Uid};
 
 /// The proof that a step is done. Only a survey gives one, and only if nothing remained when it

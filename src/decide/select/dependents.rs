@@ -8,7 +8,7 @@ use crate::decide::step::Awaited;
 use crate::observe::{Edge, Link, Presence, Walk};
 use crate::plan::builtin::Builtin;
 use crate::plan::catalog::FOREGROUND_DELETION;
-use crate::plan::kind_catalog;
+use crate::plan::catalog::kinds as kind_catalog;
 use crate::plan::object::{Manager, Object, Uid};
 use crate::plan::report::KeptReason;
 

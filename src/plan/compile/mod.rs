@@ -13,7 +13,6 @@ use super::problem::{self, Problem};
 use super::recipes;
 use super::selection::{Origin, Reference, Selection};
 use super::step::{Action, Deletion, Edit, Step};
-use super::words::join;
 
 pub use rules::check;
 
@@ -164,7 +163,9 @@ fn action(arguments: &StepArguments) -> Action {
 
 fn expand(name: &str, user: &WrittenStep, policy: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
     let Some(mut recipe) = recipes::find(name) else {
-        return Err(vec![user.place.name("recipe").problem(recipes::no_such(name))]);
+        return Err(vec![
+            user.place.name("recipe").problem(recipes::no_such(name)),
+        ]);
     };
     let given = &user.arguments;
     for WrittenStep {

@@ -1,5 +1,6 @@
 use super::*;
 use crate::plan::document::parse_yaml;
+use crate::plan::words::join;
 
 fn compiled(steps: &str) -> Result<Vec<Step>, Vec<Problem>> {
     let input = parse_yaml(&format!("step: [{steps}]")).unwrap();

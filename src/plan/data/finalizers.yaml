@@ -1,12 +1,5 @@
-# What each known finalizer stands for. The first entry whose name matches wins; `*` is a wildcard.
-#
-#   class             harmless: forced by default. guarding: forced only if `force_finalizers` matches.
-#                     structural: never forced; the objects that hold it are dealt with instead.
-#   owner             who clears it
-#   leaks             what may be left behind if it is forced
-#   cloud_id          paths to the identifiers of what may leak; `*` is every element, `\.` a literal dot
-#   leaks_if_deleted  objects whose controller lets go without cleaning up
-#   source            where the name was checked
+# What each known finalizer stands for. docs/guides/catalog.md describes the fields.
+finalizers:
 
 # Kubernetes
 - name: foregroundDeletion
@@ -177,6 +170,17 @@
   leaks: the service attachment
   cloud_id: ['status.serviceAttachmentURL']
   source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/psc/controller.go
+- name: gateway.finalizer.networking.gke.io
+  class: guarding
+  owner: the GKE Gateway controller
+  leaks: the forwarding rules, URL maps, backend services and health checks
+  cloud_id: ['status.addresses.*.value']
+- name: networking.gke.io/negbinding-cleanup
+  class: guarding
+  owner: the GKE NEG controller
+  leaks: this Service's endpoints in the network endpoint groups
+  cloud_id: ['status.networkEndpointGroups.*.resourceURL']
+  source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/neg/negbinding_manager.go
 
 # Karpenter
 - name: karpenter.sh/termination
@@ -227,14 +231,24 @@
   owner: Flux
   leaks: everything that it installed, which may be in another cluster
   cloud_id: ['status.history.*.name']
+  # https://github.com/fluxcd/kustomize-controller/blob/main/internal/controller/kustomization_controller.go
   leaks_if_deleted:
-    fields: spec.suspend=true
-    leaks: everything that it installed, since Flux does not clean up after a suspended object
+    - fields: spec.suspend=true
+      leaks: everything that it installed, since Flux does not clean up after a suspended object
+      spares_what_it_applied: true
+    - fields: spec.deletionPolicy=Orphan
+      leaks: everything that it applied, since its deletion policy is Orphan
+    - fields: spec.prune=false
+      unless: [spec.deletionPolicy=Delete, spec.deletionPolicy=WaitForTermination]
+      leaks: everything that it applied, since it does not prune
   source: https://github.com/fluxcd/helm-controller/blob/main/internal/controller/helmrelease_controller.go
 - name: fluxcd.controlplane.io/finalizer
   class: guarding
   owner: Flux Operator
   leaks: everything that it installed
+  leaks_if_deleted:
+    - fields: metadata.annotations.fluxcd\.controlplane\.io/reconcile=disabled
+      leaks: everything that it installed, since its reconciliation is disabled
   source: https://github.com/controlplaneio-fluxcd/flux-operator/blob/main/api/v1/common_types.go
 
 # Crossplane
@@ -243,9 +257,14 @@
   owner: the Crossplane provider
   leaks: the external resource
   cloud_id: ['metadata.annotations.crossplane\.io/external-name', 'status.atProvider.arn']
+  # https://github.com/crossplane/crossplane-runtime/blob/main/pkg/reconciler/managed/policies.go
   leaks_if_deleted:
-    fields: spec.deletionPolicy=Orphan
-    leaks: the external resource, since its deletion policy is Orphan
+    - fields: spec.deletionPolicy=Orphan
+      unless: [spec.managementPolicies.*=Delete]
+      leaks: the external resource, since its deletion policy is Orphan
+    - fields: spec.managementPolicies.*!=
+      unless: [spec.managementPolicies.*=Delete, spec.managementPolicies.*=*]
+      leaks: the external resource, since its management policies leave out Delete
   source: https://github.com/crossplane/crossplane-runtime/blob/main/pkg/reconciler/managed/reconciler.go
 - name: in-use.crossplane.io
   class: guarding
@@ -301,8 +320,8 @@
   leaks: the Google Cloud resource
   cloud_id: ['status.selfLink', 'spec.resourceID']
   leaks_if_deleted:
-    fields: metadata.annotations.cnrm\.cloud\.google\.com/deletion-policy=abandon
-    leaks: the Google Cloud resource, since its deletion policy is abandon
+    - fields: metadata.annotations.cnrm\.cloud\.google\.com/deletion-policy=abandon
+      leaks: the Google Cloud resource, since its deletion policy is abandon
   source: https://github.com/GoogleCloudPlatform/k8s-config-connector/blob/master/pkg/k8s/constants.go
 - name: cnrm.cloud.google.com/deletion-defender
   class: guarding
@@ -315,6 +334,13 @@
   owner: the service's ACK controller
   leaks: the AWS resource
   cloud_id: ['status.ackResourceMetadata.arn']
+  # https://github.com/aws-controllers-k8s/runtime/blob/main/pkg/runtime/reconciler.go
+  leaks_if_deleted:
+    - fields: metadata.annotations.services\.k8s\.aws/deletion-policy!=
+      unless: [metadata.annotations.services\.k8s\.aws/deletion-policy=delete]
+      leaks: the AWS resource, since its deletion policy retains it
+    - fields: metadata.annotations.services\.k8s\.aws/read-only=true
+      leaks: the AWS resource, since it is marked read-only
   source: https://github.com/aws-controllers-k8s/code-generator/blob/main/templates/pkg/resource/descriptor.go.tpl
 
 # Kueue
@@ -400,3 +426,264 @@
   owner: the configuration policy controller
   leaks: the objects that the policy created
   source: https://github.com/open-cluster-management-io/config-policy-controller/blob/main/controllers/configurationpolicy_controller.go
+
+# EKS Auto Mode
+- name: eks.amazonaws.com/termination
+  class: guarding
+  owner: EKS Auto Mode
+  leaks: the instances of the NodeClaims that still use the class
+- name: service.eks.amazonaws.com/resources
+  class: guarding
+  owner: EKS Auto Mode
+  leaks: the load balancer, its target groups and security groups
+  cloud_id: ['status.loadBalancer.ingress.*.hostname']
+- name: group.ingress.eks.amazonaws.com/*
+  class: guarding
+  owner: EKS Auto Mode
+  leaks: the group's load balancer, or this Ingress's rules and target groups in it
+  cloud_id: ['status.loadBalancer.ingress.*.hostname']
+
+# xpk
+- name: accelerator.gke.io/slice
+  class: guarding
+  owner: xpk's slice controller
+  leaks: the Workload's TPU slices
+  source: https://github.com/AI-Hypercomputer/xpk/blob/slice-main/slice/internal/controller/workload_controller.go
+
+# AWS VPC resource controller
+- name: networking.k8s.aws/resource-cleanup
+  class: guarding
+  owner: the VPC resource controller
+  leaks: the instance's detached network interfaces
+  cloud_id: ['spec.tags.node\.k8s\.amazonaws\.com/instance_id']
+  source: https://github.com/aws/amazon-vpc-resource-controller-k8s/blob/master/pkg/config/type.go
+
+# Azure Service Operator
+- name: serviceoperator.azure.com/finalizer
+  class: guarding
+  owner: Azure Service Operator
+  leaks: the Azure resource
+  cloud_id: ['metadata.annotations.serviceoperator\.azure\.com/resource-id']
+  # https://github.com/Azure/azure-service-operator/blob/main/v2/pkg/common/annotations/reconcile_policy.go
+  leaks_if_deleted:
+    - fields: metadata.annotations.serviceoperator\.azure\.com/reconcile-policy=detach-on-delete
+      leaks: the Azure resource, since its reconcile policy is detach-on-delete
+    - fields: metadata.annotations.serviceoperator\.azure\.com/reconcile-policy=skip
+      leaks: the Azure resource, since its reconcile policy is skip
+  source: https://github.com/Azure/azure-service-operator/blob/07d6026bfee38670e3b8dab9f01deb8ff9275fd7/v2/internal/controllers/edge_case_test.go
+
+# Cluster API
+- name: cluster.cluster.x-k8s.io
+  class: guarding
+  owner: Cluster API
+  leaks: the cluster's machines, network and load balancers
+  cloud_id: ['spec.controlPlaneEndpoint.host']
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/core/v1beta2/cluster_types.go
+- name: machine.cluster.x-k8s.io
+  class: guarding
+  owner: Cluster API
+  leaks: the instance and its Node
+  cloud_id: ['spec.providerID']
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/core/v1beta2/machine_types.go
+- name: machinepool.cluster.x-k8s.io
+  class: guarding
+  owner: Cluster API
+  leaks: the pool's instances and their Nodes
+  cloud_id: ['spec.providerIDList.*']
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/core/v1beta2/machinepool_types.go
+- name: cluster.x-k8s.io/machineset
+  class: guarding
+  owner: Cluster API
+  leaks: the instances of its Machines
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/core/v1beta2/machineset_types.go
+- name: cluster.x-k8s.io/machinedeployment
+  class: guarding
+  owner: Cluster API
+  leaks: the instances of its Machines
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/core/v1beta2/machinedeployment_types.go
+- name: kubeadm.controlplane.cluster.x-k8s.io
+  class: guarding
+  owner: the kubeadm control plane controller
+  leaks: the control plane's instances
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/controlplane/kubeadm/v1beta2/kubeadm_control_plane_types.go
+- name: addons.cluster.x-k8s.io
+  class: guarding
+  owner: Cluster API
+  leaks: the set's entries in ClusterResourceSetBindings
+  source: https://github.com/kubernetes-sigs/cluster-api/blob/main/api/addons/v1beta2/clusterresourceset_types.go
+
+# CSI provisioner
+- name: provisioner.storage.kubernetes.io/cloning-protection
+  class: guarding
+  owner: the CSI driver's provisioner
+  leaks: an unfinished clone of the claim
+  cloud_id: ['spec.volumeName']
+  source: https://github.com/kubernetes-csi/external-provisioner/blob/master/pkg/controller/controller.go
+- name: provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection
+  class: guarding
+  owner: the CSI driver's provisioner
+  leaks: a volume that is still being restored from the snapshot
+  source: https://github.com/kubernetes-csi/external-provisioner/blob/master/pkg/controller/controller.go
+
+# External Secrets
+- name: pushsecret.externalsecrets.io/finalizer
+  class: guarding
+  owner: External Secrets Operator
+  leaks: the secrets that it pushed to the provider
+  cloud_id: ['spec.data.*.match.remoteRef.remoteKey']
+  source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/pushsecret/pushsecret_controller.go
+- name: secretstore.externalsecrets.io/finalizer
+  class: guarding
+  owner: External Secrets Operator
+  leaks: the pushed secrets that still need this store to be deleted
+  source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/secretstore/common.go
+- name: generatorstate.externalsecrets.io/finalizer
+  class: guarding
+  owner: External Secrets Operator
+  leaks: what the generator created at its provider, such as a credential
+  source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/generatorstate/generatorstate_controller.go
+- name: externalsecrets.external-secrets.io/externalsecret-cleanup
+  class: guarding
+  owner: External Secrets Operator
+  leaks: the Secret or other object that it wrote, if its deletion policy is Delete
+  source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/externalsecret/externalsecret_controller.go
+- name: externalsecrets.external-secrets.io/clusterexternalsecret-cleanup
+  class: guarding
+  owner: External Secrets Operator
+  leaks: its ExternalSecrets, and its finalizers on their namespaces
+  source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/clusterexternalsecret/clusterexternalsecret_controller.go
+
+# KubeRay
+- name: ray.io/rayjob-finalizer
+  class: guarding
+  owner: the KubeRay operator
+  leaks: the job, still running on its Ray cluster
+  source: https://github.com/ray-project/kuberay/blob/master/ray-operator/controllers/ray/utils/constant.go
+- name: ray.io/rayservice-finalizer
+  class: guarding
+  owner: the KubeRay operator
+  leaks: the service's Ray clusters
+  source: https://github.com/ray-project/kuberay/blob/master/ray-operator/controllers/ray/utils/constant.go
+- name: ray.io/gcs-ft-redis-cleanup-finalizer
+  class: guarding
+  owner: the KubeRay operator
+  leaks: the Ray cluster's data in Redis
+  cloud_id: ['spec.gcsFaultToleranceOptions.externalStorageNamespace', 'metadata.annotations.ray\.io/external-storage-namespace']
+  source: https://github.com/ray-project/kuberay/blob/master/ray-operator/controllers/ray/utils/constant.go
+
+# NVIDIA DRA driver
+- name: resource.nvidia.com/computeDomain
+  class: guarding
+  owner: the NVIDIA ComputeDomain controller
+  leaks: the domain's DaemonSet, ResourceClaimTemplates and node labels
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/compute-domain-controller/computedomain.go
+
+# CloudNativePG
+- name: cnpg.io/deleteDatabase
+  class: guarding
+  owner: the CloudNativePG instance manager
+  leaks: the database in PostgreSQL
+  source: https://github.com/cloudnative-pg/cloudnative-pg/blob/main/pkg/utils/finalizers.go
+- name: cnpg.io/deletePublication
+  class: guarding
+  owner: the CloudNativePG instance manager
+  leaks: the publication in PostgreSQL
+  source: https://github.com/cloudnative-pg/cloudnative-pg/blob/main/pkg/utils/finalizers.go
+- name: cnpg.io/deleteSubscription
+  class: guarding
+  owner: the CloudNativePG instance manager
+  leaks: the subscription in PostgreSQL, and its replication slot on the publisher
+  source: https://github.com/cloudnative-pg/cloudnative-pg/blob/main/pkg/utils/finalizers.go
+- name: cnpg.io/deleteRole
+  class: guarding
+  owner: the CloudNativePG instance manager
+  leaks: the role in PostgreSQL
+  source: https://github.com/cloudnative-pg/cloudnative-pg/blob/main/pkg/utils/finalizers.go
+- name: cnpg.io/cleanupPlugin
+  class: guarding
+  owner: the CloudNativePG operator
+  leaks: the plugin's registration in the running operator
+  source: https://github.com/cloudnative-pg/cloudnative-pg/blob/main/pkg/utils/finalizers.go
+
+# Strimzi
+- name: strimzi.io/topic-operator
+  class: guarding
+  owner: the Strimzi Topic Operator
+  leaks: the Kafka topic and its data
+  cloud_id: ['status.topicName']
+  source: https://github.com/strimzi/strimzi-kafka-operator/blob/main/topic-operator/src/main/java/io/strimzi/operator/topic/KubernetesHandler.java
+- name: strimzi.io/auto-rebalancing
+  class: guarding
+  owner: the Strimzi Cluster Operator
+  leaks: an unfinished rebalance of the Kafka cluster
+  source: https://github.com/strimzi/strimzi-kafka-operator/blob/main/cluster-operator/src/main/java/io/strimzi/operator/cluster/operator/assembly/KafkaAutoRebalancingReconciler.java
+
+# Velero
+- name: restores.velero.io/external-resources-finalizer
+  class: guarding
+  owner: Velero
+  leaks: the restore's files in object storage
+  source: https://github.com/vmware-tanzu/velero/blob/main/pkg/controller/restore_controller.go
+- name: velero.io/data-upload-download-finalizer
+  class: guarding
+  owner: Velero's node agent
+  leaks: an unfinished transfer, with its pod, temporary volumes and snapshots
+  source: https://github.com/vmware-tanzu/velero/blob/main/pkg/controller/data_upload_controller.go
+- name: velero.io/pod-volume-finalizer
+  class: guarding
+  owner: Velero's node agent
+  leaks: an unfinished backup or restore of the volume, with its pod and cache volume
+  source: https://github.com/vmware-tanzu/velero/blob/main/pkg/controller/pod_volume_backup_controller.go
+
+# Rancher
+- name: wrangler.cattle.io/*
+  class: guarding
+  owner: a controller of Rancher, Fleet, K3s or a related project
+  leaks: whatever the controller that it names cleans up, which may be machines or another cluster
+  source: https://github.com/rancher/wrangler/blob/1e956f16a515cfcb8369c26ace44c154687ceb82/pkg/generic/remove.go
+- name: controller.cattle.io/*
+  class: guarding
+  owner: Rancher
+  leaks: whatever the controller that it names cleans up, which may be machines or another cluster
+  source: https://github.com/rancher/norman/blob/main/lifecycle/object.go
+- name: clusterscoped.controller.cattle.io/*
+  class: guarding
+  owner: Rancher
+  leaks: whatever the controller that it names cleans up in a downstream cluster
+  source: https://github.com/rancher/norman/blob/main/lifecycle/object.go
+
+# Operator Lifecycle Manager
+- name: operators.coreos.com/csv-cleanup
+  class: guarding
+  owner: Operator Lifecycle Manager
+  leaks: the operator's ClusterRoles, their bindings, and webhook configurations with no backend
+  source: https://github.com/operator-framework/operator-lifecycle-manager/blob/master/pkg/controller/operators/olm/operator.go
+
+# Knative
+- name: routes.serving.knative.dev
+  class: guarding
+  owner: Knative Serving
+  leaks: the Route's marks on its Configurations and Revisions
+  source: https://github.com/knative/serving/blob/main/pkg/client/injection/reconciler/serving/v1/route/controller.go
+- name: domainmappings.serving.knative.dev
+  class: guarding
+  owner: Knative Serving
+  leaks: the domain's ClusterDomainClaim
+  source: https://github.com/knative/serving/blob/main/pkg/client/injection/reconciler/serving/v1beta1/domainmapping/controller.go
+- name: subscriptions.messaging.knative.dev
+  class: guarding
+  owner: Knative Eventing
+  leaks: the subscriber's entry in its Channel
+  source: https://github.com/knative/eventing/blob/main/pkg/client/injection/reconciler/messaging/v1/subscription/controller.go
+- name: '*.knative.dev'
+  class: guarding
+  owner: the Knative controller of this kind
+  leaks: whatever its controller set up for it, such as gateway rules or a broker's topics
+  source: https://github.com/knative/eventing/blob/main/pkg/client/injection/reconciler/eventing/v1/broker/controller.go
+
+# Prometheus operator
+- name: monitoring.coreos.com/status-cleanup
+  class: guarding
+  owner: the Prometheus operator
+  leaks: its entries in the status of the monitors and rules that it selected
+  source: https://github.com/prometheus-operator/prometheus-operator/blob/main/pkg/k8s/finalizer.go

@@ -1,31 +1,21 @@
-# What deleting an object of a known kind does. Every entry that matches a kind applies to it.
-#
-#   kinds          globs of `plural.group`
-#   controller     who serves them
-#   left_to_hook   the chart's pre-delete hook removes them itself, so a default drain does not
-#   out_of_bounds  what a delete would destroy beyond this cluster's life; a default drain spares them
-#   job_record     the object stands for its owner's work, while it has this finalizer. Its controller
-#                  answers a delete by deleting the Pods that own it, and makes it again for any other owner
-#   source         where this was checked
+# What deleting an object of a known kind does. docs/guides/catalog.md describes the fields.
+kinds:
 
 - kinds: [workloads.kueue.x-k8s.io]
-  controller: Kueue
+  effect: frees_infrastructure
   job_record: kueue.x-k8s.io/resource-in-use
   source: https://github.com/kubernetes-sigs/kueue/blob/main/pkg/controller/jobframework/reconciler.go
 
-# The hook refuses to run until a Setting confirms the loss of data, and unsets the backup target first.
 - kinds: ["*.longhorn.io"]
-  controller: Longhorn
+  effect: destroys_data
   left_to_hook: true
-  source: https://github.com/longhorn/longhorn/blob/master/chart/templates/uninstall-job.yaml
+  source: https://github.com/longhorn/longhorn-manager/blob/master/controller/uninstall_controller.go
 - kinds: ["backup*.longhorn.io", systembackups.longhorn.io, snapshots.longhorn.io]
-  controller: Longhorn
-  out_of_bounds: backups and snapshots
+  effect: out_of_bounds
   source: https://github.com/longhorn/longhorn-manager/blob/master/controller/backup_volume_controller.go
 
 - kinds: [backups.velero.io, backuprepositories.velero.io, podvolumebackups.velero.io]
-  controller: Velero
-  out_of_bounds: backups
+  effect: out_of_bounds
   source: https://github.com/vmware-tanzu/velero/tree/main/config/crd/v1/bases
 
 - kinds:
@@ -33,11 +23,52 @@
     - volumesnapshotcontents.snapshot.storage.k8s.io
     - volumegroupsnapshots.groupsnapshot.storage.k8s.io
     - volumegroupsnapshotcontents.groupsnapshot.storage.k8s.io
-  controller: the CSI snapshot controller
-  out_of_bounds: snapshots
+  effect: out_of_bounds
   source: https://github.com/kubernetes-csi/external-snapshotter/tree/master/client/config/crd
 
 - kinds: ["*.cluster.x-k8s.io"]
-  controller: Cluster API
-  out_of_bounds: other clusters
-  source: https://github.com/kubernetes-sigs/cluster-api/tree/main/config/crd/bases
+  effect: out_of_bounds
+  source: https://github.com/kubernetes-sigs/cluster-api/tree/main/core/config/crd/bases
+
+- kinds: [services, ingresses.networking.k8s.io]
+  effect: frees_infrastructure
+  cloud_ids:
+    - { type: load_balancer_hostname, at: status.loadBalancer.ingress.*.hostname }
+    - { type: load_balancer_address, at: status.loadBalancer.ingress.*.ip }
+- kinds: [gateways.gateway.networking.k8s.io]
+  effect: frees_infrastructure
+  cloud_ids: [{ type: load_balancer_address, at: status.addresses.*.value }]
+- kinds: [targetgroupbindings.elbv2.k8s.aws, targetgroupbindings.eks.amazonaws.com]
+  effect: frees_infrastructure
+  cloud_ids: [{ type: target_group_arn, at: spec.targetGroupARN }]
+- kinds: [servicenetworkendpointgroups.networking.gke.io]
+  effect: frees_infrastructure
+  cloud_ids: [{ type: network_endpoint_group, at: status.networkEndpointGroups.*.selfLink }]
+- kinds: [nodeclaims.karpenter.sh, nodes]
+  effect: frees_infrastructure
+  cloud_ids:
+    - { type: instance, at: status.providerID }
+    - { type: instance, at: spec.providerID }
+- kinds: [nodepools.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws, aksnodeclasses.karpenter.azure.com, nodeclasses.eks.amazonaws.com]
+  effect: frees_infrastructure
+- kinds: ["*.kueue.x-k8s.io", "*.keda.sh", dnsendpoints.externaldns.k8s.io, challenges.acme.cert-manager.io]
+  effect: frees_infrastructure
+
+- kinds: [persistentvolumeclaims, persistentvolumes]
+  effect: destroys_data
+  cloud_ids:
+    - { type: volume_handle, at: spec.csi.volumeHandle }
+    - { type: volume_handle, at: spec.awsElasticBlockStore.volumeID }
+    - { type: volume_handle, at: spec.gcePersistentDisk.pdName }
+    - { type: volume_handle, at: spec.azureDisk.diskURI }
+- kinds: [clusters.postgresql.cnpg.io, databases.postgresql.cnpg.io, kafkas.kafka.strimzi.io, kafkatopics.kafka.strimzi.io, "*.ceph.rook.io"]
+  effect: destroys_data
+
+- kinds: ["*.services.k8s.aws"]
+  effect: reaches_outside
+  cloud_ids: [{ type: arn, at: status.ackResourceMetadata.arn }]
+- kinds: ["*.cnrm.cloud.google.com"]
+  effect: reaches_outside
+  cloud_ids: [{ type: self_link, at: status.selfLink }]
+- kinds: [pushsecrets.external-secrets.io]
+  effect: reaches_outside

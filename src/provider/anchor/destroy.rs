@@ -8,12 +8,13 @@ use tokio_util::sync::CancellationToken;
 use super::changes::Change;
 use super::{Anchor, Anchors, Flavor, Outcome, briefly, messages, stored};
 use crate::engine::{self, Memory};
-use crate::plan::report::{self, Report};
+use crate::plan::left_behind::LeftBehind;
+use crate::plan::report::{self, FullReport, Report};
 use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, Response, Value};
 use crate::provider::input::warning;
 use crate::provider::private::Private;
 use crate::provider::session::Session;
-use crate::run::{Progress, Teardown, report_path, write_report};
+use crate::run::{Progress, Teardown, report_path, write_full_report};
 
 impl Anchors {
     /// Sets the marker, captures what will be unreadable later, and warns of what would go.
@@ -85,15 +86,22 @@ impl Anchors {
             }
         }
         let mut memory = private.memory;
-        let report = tear_down(&anchor, session, request, &mut memory).await;
+        let (report, left_behind) = tear_down(&anchor, session, request, &mut memory).await;
         let mut diagnostics = if anchor.enabled {
             messages::outcome(&report)
         } else {
             Vec::new()
         };
+        diagnostics.extend(messages::left_behind(&anchor, "leaves", &left_behind));
         if let Some(folder) = &session.options.report_dir {
             let path = report_path(folder, &report, &anchor.id);
-            if let Err(cause) = write_report(&report, &path) {
+            if let Err(cause) = write_full_report(
+                &FullReport {
+                    report: &report,
+                    left_behind: &left_behind,
+                },
+                &path,
+            ) {
                 let summary = format!("The report of {} could not be written", report.subject);
                 diagnostics.push(warning(
                     &summary,
@@ -135,7 +143,13 @@ async fn preview(
         .await)
     };
     match briefly(cancel, look).await {
-        Some(Ok(preview)) => Vec::from_iter(messages::preview(anchor, &preview)),
+        Some(Ok((preview, left))) => {
+            let left = messages::left_behind(anchor, "would leave", &left);
+            messages::preview(anchor, &preview)
+                .into_iter()
+                .chain(left)
+                .collect()
+        }
         Some(Err(cause)) => vec![messages::no_preview(anchor, Some(&cause))],
         None => vec![messages::no_preview(anchor, None)],
     }
@@ -146,11 +160,14 @@ async fn tear_down(
     session: &Session,
     request: &ApplyRequest,
     memory: &mut Memory,
-) -> Report {
-    let unattempted = |outcome, why: Option<&str>| Report {
-        outcome,
-        error: why.map(String::from),
-        ..Report::new(anchor.subject(), Timestamp::now())
+) -> (Report, Vec<LeftBehind>) {
+    let unattempted = |outcome, why: Option<&str>| {
+        let report = Report {
+            outcome,
+            error: why.map(String::from),
+            ..Report::new(anchor.subject(), Timestamp::now())
+        };
+        (report, Vec::new())
     };
     let options = &session.options;
     let (cluster, pin) = match (session.cluster(), &anchor.pin) {
@@ -192,7 +209,7 @@ async fn tear_down(
                 .for_each(|line| options.progress.write(&line))
         },
     };
-    let report = teardown.run_with(&anchor.extras, memory).await;
+    let (report, left_behind) = teardown.run_with(&anchor.extras, memory).await;
     session.note_unreachable(report.outcome == report::Outcome::Skipped);
-    report
+    (report, left_behind)
 }

@@ -3,12 +3,15 @@
 use super::Anchor;
 use crate::engine::Preview;
 use crate::plan::arguments::ActionName;
+use crate::plan::left_behind::LeftBehind;
 use crate::plan::report::{Outcome, Report, StepReport};
 use crate::plan::words::{count, join};
 use crate::plugin::Diagnostic;
 use crate::provider::input::{error, warning};
 use crate::provider::session::NoCluster;
 use crate::run::text;
+
+const LEFT_BEHIND_SHOWN: usize = 10;
 
 pub fn unbound(cause: &NoCluster) -> Diagnostic {
     let detail = format!(
@@ -130,6 +133,23 @@ pub fn preview(anchor: &Anchor, preview: &Preview) -> Option<Diagnostic> {
         .map(|step| format!("{}\n  {}", step.name, text::preview(step).join("\n  ")));
     let paragraphs = steps.chain(preview.warnings.iter().map(|it| format!("Note: {it}.")));
     Some(warning(&summary, &join(paragraphs, "\n\n")))
+}
+
+pub fn left_behind(anchor: &Anchor, leaves: &str, all: &[LeftBehind]) -> Option<Diagnostic> {
+    let release = &anchor
+        .plan
+        .drain
+        .as_ref()
+        .filter(|_| !all.is_empty())?
+        .release;
+    let objects = count(all.iter().map(|it| it.objects.len()).sum(), "object");
+    let shown = all.iter().take(LEFT_BEHIND_SHOWN).map(LeftBehind::text);
+    let more = (all.len() > LEFT_BEHIND_SHOWN)
+        .then(|| "The destroy's JSON report has the rest.".to_owned());
+    Some(warning(
+        &format!("The uninstall of {release} {leaves} {objects} behind"),
+        &join(shown.chain(more), "\n\n"),
+    ))
 }
 
 pub fn outcome(report: &Report) -> Vec<Diagnostic> {

@@ -1,0 +1,130 @@
+//! A controller outlives what it serves: the wait that ends a guard.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::{Tie, Tied, Uninstall};
+use crate::decide::PreparedStep;
+use crate::decide::serving::Basis;
+use crate::plan::arguments::Until;
+use crate::plan::builtin::Builtin;
+use crate::plan::kinds::{Kind, KindPattern};
+use crate::plan::names::Glob;
+use crate::plan::policy::{OnFailure, Policy};
+use crate::plan::selection::{Origin, Selection};
+use crate::plan::step::{Action, Step};
+
+/// For an uninstall that runs beside this one to delete what is still live.
+const PARALLEL_UNINSTALL: Duration = Duration::from_secs(5);
+
+/// It only waits: who serves what is never sure enough for a force or a repair.
+pub fn awaited(uninstall: &Uninstall<'_>, found: &[Tied], policy: &Policy) -> Option<PreparedStep> {
+    let (mut finalizers, mut drivers) =
+        (BTreeMap::<_, (&Kind, BTreeSet<_>)>::new(), BTreeSet::new());
+    let (mut is_sure, mut some_are_live) = (false, false);
+    for Tied { object, tie, .. } in found {
+        match tie {
+            Tie::Served { finalizer, basis } => {
+                let kind = &*object.id.kind;
+                finalizers
+                    .entry(kind.to_string())
+                    .or_insert((kind, BTreeSet::new()))
+                    .1
+                    .insert(finalizer);
+                is_sure |= *basis < Basis::Role;
+            }
+            Tie::Volume { driver } => {
+                drivers.insert(driver);
+                is_sure = true;
+            }
+            _ => continue,
+        }
+        some_are_live |= !object.is_terminating();
+    }
+    let served = finalizers
+        .into_values()
+        .map(|(kind, finalizers)| Selection {
+            finalizers: Some(finalizers.into_iter().map(|it| Glob::new(it)).collect()),
+            terminating: true,
+            ..all_of(kind)
+        });
+    let selections: Vec<_> = served
+        .chain(drivers.into_iter().flat_map(|it| work_of_driver(it)))
+        .collect();
+    selections.first()?;
+    let policy = Policy {
+        timeout: policy.timeout,
+        force: false,
+        on_failure: if is_sure {
+            policy.on_failure
+        } else {
+            OnFailure::Continue
+        },
+        ..Policy::default()
+    };
+    let step = Step {
+        name: format!("wait for what {} serves", uninstall.name),
+        until: Until::NoFinalizers,
+        controllers: uninstall.installed.footprint.installation.workloads.clone(),
+        settle: if some_are_live {
+            PARALLEL_UNINSTALL
+        } else {
+            Duration::ZERO
+        },
+        ..Step::new(Action::Wait, selections, policy)
+    };
+    Some(PreparedStep {
+        inherits_controllers: true,
+        ..step.into()
+    })
+}
+
+/// In place of the usual advice, since this wait takes no permission to force.
+pub fn next_step(uninstall: &Uninstall<'_>) -> String {
+    format!(
+        "read the log of {}, and repeat this once it has let go. To uninstall it now and leave this stuck, repeat this with TEARDOWN_ON_FAILURE=continue",
+        uninstall.name
+    )
+}
+
+fn all_of(kind: &Kind) -> Selection {
+    Selection {
+        kinds: Some(vec![KindPattern::exactly(&kind.plural, &kind.group)]),
+        namespaces: Some(vec![Glob::new("*")]),
+        origin: Origin::Inspection,
+        ..Selection::default()
+    }
+}
+
+/// A claim's pod needs the driver to unmount it. A volume is released, and deleted only once its disk is.
+/// <https://github.com/kubernetes-sigs/sig-storage-lib-external-provisioner/blob/master/controller/controller.go>
+fn work_of_driver(driver: &str) -> impl Iterator<Item = Selection> + use<> {
+    let provisioner = r"metadata.annotations.volume\.kubernetes\.io/storage-provisioner";
+    let released = "status.phase=Released,spec.persistentVolumeReclaimPolicy=Delete";
+    let selection = |(kind, fields, terminating): (Builtin, String, bool)| {
+        Some(Selection {
+            fields: Some(fields.parse().ok()?),
+            terminating,
+            ..all_of(kind.kind())
+        })
+    };
+    [
+        (
+            Builtin::PersistentVolumeClaim,
+            format!("{provisioner}={driver}"),
+            true,
+        ),
+        (
+            Builtin::PersistentVolume,
+            format!("spec.csi.driver={driver},{released}"),
+            false,
+        ),
+        (
+            Builtin::VolumeAttachment,
+            format!("spec.attacher={driver}"),
+            true,
+        ),
+    ]
+    .into_iter()
+    .filter_map(selection)
+}

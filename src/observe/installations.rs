@@ -1,0 +1,66 @@
+//! Every long-running workload of the cluster, as a candidate for who serves a finalizer.
+
+use std::collections::HashMap;
+
+use crate::cluster::{ApiError, Cluster, Detail, Query};
+use crate::helm::inventory::stamped_release;
+use crate::plan::builtin::{Builtin, rbac_kind};
+use crate::plan::installation::Installation;
+use crate::plan::object::Fetched;
+use crate::plan::rbac::Rbac;
+
+fn release_of(it: &Fetched) -> Option<(String, String)> {
+    stamped_release(&it.metadata).map(|(namespace, name)| (namespace.into(), name.into()))
+}
+
+/// CRDs and roles that cannot be read only leave less evidence.
+pub async fn read(cluster: &Cluster) -> Result<(Vec<Installation>, Rbac), ApiError> {
+    let crds = Query::new(
+        Builtin::CustomResourceDefinition.kind(),
+        None,
+        Detail::Metadata,
+    );
+    let crds = cluster
+        .list(&crds, |it| Some((release_of(&it)?, it.metadata.name)))
+        .await;
+    let mut shipped = HashMap::<_, Vec<_>>::new();
+    for (release, name) in crds.into_iter().flat_map(|it| it.items) {
+        shipped.entry(release).or_default().push(name);
+    }
+    let describe = |workload: Fetched| {
+        let mut it = Installation::default();
+        it.add(&workload.body, "");
+        // The label is `name-version`.
+        let chart = workload
+            .metadata
+            .label("helm.sh/chart")
+            .and_then(|it| it.rsplit_once('-'));
+        it.chart = chart.map(|(name, _)| name.into());
+        let defines = release_of(&workload).and_then(|release| shipped.get(&release));
+        it.defines.extend(defines.into_iter().flatten().cloned());
+        Some(it)
+    };
+    let (mut all, mut rbac) = (Vec::new(), Rbac::default());
+    for kind in [
+        Builtin::Deployment,
+        Builtin::StatefulSet,
+        Builtin::DaemonSet,
+    ] {
+        all.extend(
+            cluster
+                .list(&Query::new(kind.kind(), None, Detail::Whole), describe)
+                .await?
+                .items,
+        );
+    }
+    for kind in ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"].map(rbac_kind) {
+        let listed = cluster
+            .list_all(&Query::new(&kind, None, Detail::Whole))
+            .await;
+        listed
+            .iter()
+            .flatten()
+            .for_each(|it| rbac.add(&it.body, ""));
+    }
+    Ok((all, rbac))
+}

@@ -1,0 +1,156 @@
+//! A guard does not let its controller go while something that it serves is terminating.
+
+use testbed::sim::aws;
+
+use super::*;
+
+const INGRESS: &str = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}";
+const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {volume.kubernetes.io/storage-provisioner: ebs.csi.aws.com}},
+    spec: {storageClassName: gp3, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+const DRIVER: &str =
+    "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: ebs.csi.aws.com}}";
+
+/// These controllers serve a whole cluster.
+fn own_cluster() -> Result<(Scene, NodePool)> {
+    let cluster = Cluster::builder()
+        .crds(aws::kinds().iter().map(Crd::definition))
+        .start()?;
+    let scene = Scene::at(Cli::Tofu, Home::on(cluster.clone(), "addons")?)?;
+    let pool = NodePool::serving(&cluster, &[&scene.namespace]).start()?;
+    Ok((scene, pool))
+}
+
+/// Deletes the object once the guard has begun to watch its kind, as a parallel uninstall would.
+fn destroy_beside_a_delete(scene: &Scene, kind: &str, name: &str) -> Result<Output> {
+    let mut destroy = scene.destroy().spawn()?;
+    destroy.until("the guard watches", || {
+        Ok(scene
+            .cluster
+            .requests()?
+            .iter()
+            .any(|it| it.verb == "watch" && it.kind == kind))
+    })?;
+    scene.cluster.delete(kind, &scene.key(name))?;
+    destroy.succeeds()
+}
+
+#[test]
+fn a_load_balancer_controller_outlives_anothers_ingress() -> Result<()> {
+    let ((scene, _pool), cloud) = (own_cluster()?, Cloud::new()?);
+    let _controller = aws::start_load_balancers(&scene.cluster, &scene.key("lbc"), &cloud);
+    let chart = Chart::new()?.file(
+        "templates/d.yaml",
+        deployment("mirror.test/aws-load-balancer-controller:v2"),
+    )?;
+    scene.apply(&guarded("lbc", &chart, "", ""))?;
+    scene.cluster.apply_in(&scene.namespace, INGRESS)?;
+    cloud.wait_for(2)?;
+    let status = json!({"loadBalancer": {"ingress": [{"hostname": "web.elb.example.test"}]}});
+    scene
+        .cluster
+        .patch_status(aws::INGRESSES, &scene.key("web"), &status)?;
+    let plan = scene.stack.plan().arg("-destroy").succeeds()?;
+    plan.warning_mentions(&[
+        "ingress.k8s.aws/resources",
+        "web.elb.example.test",
+        "recipe load_balancers",
+    ]);
+
+    destroy_beside_a_delete(&scene, aws::INGRESSES, "web")?;
+    assert_eq!(cloud.resources()?, NOTHING);
+    assert_eq!(left_behind(&scene)?, NOTHING);
+    assert_eq!(scene.writes()?, NOTHING);
+    Ok(())
+}
+
+#[test]
+fn a_storage_driver_outlives_a_released_volume_and_names_a_bound_one() -> Result<()> {
+    let ((scene, _pool), cloud) = (own_cluster()?, Cloud::new()?);
+    let _driver = aws::start_ebs(&scene.cluster, &scene.key("ebs"), &cloud);
+    let chart = Chart::new()?
+        .file("templates/d.yaml", deployment("driver"))?
+        .file("templates/driver.yaml", DRIVER)?;
+    scene.apply(&guarded("ebs", &chart, "", ""))?;
+    for name in ["name: data", "name: stays"] {
+        scene
+            .cluster
+            .apply_in(&scene.namespace, &CLAIM.replace("name: data", name))?;
+    }
+    cloud.wait_for(2)?;
+
+    let destroy = destroy_beside_a_delete(&scene, "persistentvolumeclaims", "data")?;
+    destroy.warning_mentions(&[
+        "leaves 1 object behind",
+        "vol-stays",
+        r#"names = ["stays"]"#,
+    ]);
+    let volume = format!("{}-stays", scene.namespace);
+    assert_eq!(cloud.resources()?, [format!("disk/{volume}")]);
+    assert_eq!(left_behind(&scene)?, [format!("volume: {volume}")]);
+    Ok(())
+}
+
+/// A release that has a Widget's CRD, or only a role for it, and a Widget that is stuck.
+fn with_a_stuck_widget(has_the_crd: bool) -> Result<(Scene, NodePool)> {
+    let scene = Scene::new(Cli::Tofu)?;
+    let pool = NodePool::serving(&scene.cluster, &[&scene.namespace]).start()?;
+    let widgets = scene.cluster.crd("Widget")?;
+    let name = widgets.name();
+    let group = name.split_once('.').unwrap_or_default().1;
+    let role = format!(
+        "{{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {{name: r}}, rules: [{{apiGroups: [{group}], resources: [widgets], verbs: [patch]}}]}}
+---
+{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: r}}, subjects: [{{kind: ServiceAccount, name: default}}],
+  roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: r}}}}"
+    );
+    let chart = Chart::new()?.file("templates/d.yaml", deployment("operator"))?;
+    let chart = match has_the_crd {
+        true => chart.file("crds/widgets.yaml", widgets.definition())?,
+        false => chart.file("templates/role.yaml", role)?,
+    };
+    scene.apply(&guarded(
+        "operator",
+        &chart,
+        "wait = true",
+        "timeout = \"1s\"\nforce_finalizers = [\"*\"]",
+    ))?;
+    scene
+        .cluster
+        .create(&widgets.object(&scene.key("stuck"), &[HOLD]))?;
+    scene.cluster.delete(&name, &scene.key("stuck"))?;
+    Ok((scene, pool))
+}
+
+#[test]
+fn a_stuck_object_fails_the_guard_unforced_and_the_next_step_works() -> Result<()> {
+    let (scene, _pool) = with_a_stuck_widget(true)?;
+    let failure = scene.destroy().fails()?;
+    failure.error_mentions(&["serves", "/stuck", "TEARDOWN_ON_FAILURE=continue"]);
+
+    scene
+        .destroy()
+        .env("TEARDOWN_ON_FAILURE", "continue")
+        .succeeds()?;
+    assert_eq!(left_behind(&scene)?, ["finalizer: stuck"]);
+    assert_eq!(scene.writes()?, NOTHING);
+    Ok(())
+}
+
+#[test]
+fn a_role_alone_makes_the_guard_wait_and_warn_and_why_name_the_workload() -> Result<()> {
+    let (scene, _pool) = with_a_stuck_widget(false)?;
+    let kubeconfig = scene.cluster.kubeconfig(&scene.cluster.admin())?;
+    let why = Invocation::of(BINARY)
+        .args(["why", "-n", &scene.namespace, "--kubeconfig"])
+        .arg(kubeconfig)
+        .fails()?;
+    why.mentions(&["may be cleared by", &scene.key("operator")]);
+
+    scene
+        .destroy()
+        .succeeds()?
+        .warning_mentions(&["no progress", "probably"]);
+    assert_eq!(left_behind(&scene)?, ["finalizer: stuck"]);
+    assert_eq!(scene.writes()?, NOTHING);
+    Ok(())
+}
