@@ -7,7 +7,7 @@ SEEDS ?= 0..200
 # Each of these tests starts a control plane and a kubelet or two.
 NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
-.PHONY: test test-nodes test-kueue chaos docs bench demo
+.PHONY: test test-nodes test-kueue chaos chaos-sabotage docs bench demo
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS)
@@ -22,6 +22,10 @@ test-kueue:
 
 chaos:
 	TEARDOWN_CHAOS_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e chaos:: -- --nocapture
+
+# FAULTS picks some of them, such as FAULTS="no-uid hangs".
+chaos-sabotage:
+	CARGO=$(CARGO) scripts/chaos-sabotage.sh $(FAULTS)
 
 # Rewrites the generated parts of the manual.
 docs:

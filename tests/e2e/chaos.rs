@@ -1,167 +1,149 @@
 //! Random objects, plans and faults, judged from the audit log and the final state. See docs/faults.md.
 
+mod cases;
+mod history;
+mod model;
+mod play;
 mod scenario;
 mod verdict;
+mod world;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::env;
+use std::sync::Mutex;
+use std::thread::{ScopedJoinHandle, scope};
 
-use scenario::{SERVED, Scenario};
-use verdict::{History, Release};
+use history::History;
+use play::Play;
+use scenario::Scenario;
+use world::World;
 
 use crate::support::*;
 
-const AT_ONCE: usize = 16;
-const DEFAULT_SEEDS: Range<u64> = 0..8;
+const AT_ONCE: usize = 8;
+const SEEDS_OF_A_CASE: usize = 6;
+/// So many seeds must draw every case.
+const THOROUGH: usize = 200;
+const ACTIVITY: [&str; 6] = [
+    "runs that succeeded",
+    "runs that failed",
+    "runs that met a restart",
+    "deletes",
+    "forces",
+    "faults",
+];
 
-/// `TEARDOWN_CHAOS_SEEDS=17..18` repeats one seed.
-fn seeds() -> Result<Range<u64>> {
-    let Ok(seeds) = std::env::var("TEARDOWN_CHAOS_SEEDS") else {
-        return Ok(DEFAULT_SEEDS);
-    };
-    let (first, end) = seeds
-        .split_once("..")
-        .context("TEARDOWN_CHAOS_SEEDS must look like 0..200")?;
-    Ok(first.parse()?..end.parse()?)
+type Results = Vec<(u64, Result<History>)>;
+
+/// The seeds, and the counts that they prove nothing without.
+fn seeds() -> Result<(Vec<u64>, Vec<&'static str>)> {
+    if let Ok(case) = env::var("TEARDOWN_CHAOS_CASE") {
+        let seeds: Vec<_> = cases::seeds(&case).take(SEEDS_OF_A_CASE).collect();
+        ensure!(!seeds.is_empty(), "no seed draws {case:?}");
+        return Ok((seeds, Vec::new()));
+    }
+    if let Ok(range) = env::var("TEARDOWN_CHAOS_SEEDS") {
+        let (first, end) = range
+            .split_once("..")
+            .context("TEARDOWN_CHAOS_SEEDS must look like 0..200")?;
+        let seeds: Vec<u64> = (first.parse()?..end.parse()?).collect();
+        let cases = cases::of(&Scenario::draw(0)).into_iter().map(|it| it.0);
+        let needed = cases.chain(ACTIVITY).filter(|_| seeds.len() >= THOROUGH);
+        let needed = needed.collect();
+        return Ok((seeds, needed));
+    }
+    let mut seeds = Vec::new();
+    for case in cases::MAIN {
+        let seed = cases::seeds(case).find(|it| !seeds.contains(it));
+        seeds.push(seed.with_context(|| format!("no seed draws {case:?}"))?);
+    }
+    Ok((seeds, [&cases::MAIN[..], &ACTIVITY].concat()))
 }
 
 #[test]
 fn no_promise_breaks_under_random_faults() -> Result<()> {
-    let widgets = Cluster::shared()?.crd("Widget")?;
-    let (queue, results) = (Mutex::new(seeds()?), Mutex::new(BTreeMap::new()));
-    let next = || queue.lock().unwrap().next();
-    std::thread::scope(|scope| {
-        for _ in 0..AT_ONCE {
-            scope.spawn(|| {
-                while let Some(seed) = next() {
-                    let result = play(seed, &widgets);
-                    results.lock().unwrap().insert(seed, result);
-                }
-            });
-        }
-    });
+    let (seeds, needed) = seeds()?;
+    let world = World::start()?;
+    let (restarting, calm): (Vec<_>, Vec<_>) =
+        seeds.iter().partition(|it| Scenario::draw(**it).restarts);
+    let mut results = play_each(&world, &calm);
+    for seeds in restarting.chunks(AT_ONCE) {
+        results.extend(play_through_a_restart(&world, seeds)?);
+    }
+
     let (mut totals, mut broken) = (BTreeMap::<_, usize>::new(), Vec::new());
-    for (seed, result) in results.into_inner()? {
-        match result {
-            Ok(counts) => counts
-                .into_iter()
-                .for_each(|(what, count)| *totals.entry(what).or_default() += count),
+    for (seed, history) in results {
+        let history = match history {
+            Ok(history) => history,
             Err(error) => {
-                eprintln!("seed {seed}: {error:#}\n");
+                eprintln!("seed {seed} could not be judged: {error:#}\n");
                 broken.push(seed);
+                continue;
             }
+        };
+        let checks = verdict::broken(&history);
+        for check in &checks {
+            eprintln!("seed {seed} broke {check}");
+        }
+        if !checks.is_empty() {
+            eprintln!("{history}\n");
+            broken.push(seed);
+        }
+        let mut counts = history.counts();
+        counts.push(("steps that lag excused", verdict::excused(&history)));
+        let cases = cases::of(&history.scenario).into_iter();
+        counts.extend(cases.map(|(case, is)| (case, is.into())));
+        for (what, count) in counts {
+            *totals.entry(what).or_default() += count;
         }
     }
     println!("{totals:#?}");
     ensure!(broken.is_empty(), "these seeds broke a promise: {broken:?}");
-    if seeds()?.count() >= DEFAULT_SEEDS.count() {
-        for what in [
-            "runs that succeeded",
-            "runs that failed",
-            "deletes",
-            "forces",
-            "faults",
-        ] {
-            ensure!(totals[what] > 0, "the seeds prove nothing without {what}");
-        }
+    for what in needed {
+        ensure!(totals[what] > 0, "the seeds prove nothing without {what}");
     }
     Ok(())
 }
 
-fn play(seed: u64, widgets: &Crd) -> Result<Vec<(&'static str, usize)>> {
-    let cluster = Cluster::shared()?;
-    let scenario = Scenario::create(seed, &cluster, widgets)?;
-    let proxy = FaultProxy::start(&cluster)?;
-    proxy.inject_randomly(seed, scenario.fault_rate);
-    let releases = Arc::<Mutex<Vec<Release>>>::default();
-    let operator = operator(&cluster, &scenario, releases.clone());
-
-    let files = Scratch::new("chaos")?;
-    let (plan, report) = (
-        files.write("plan.json", scenario.plan().to_string())?,
-        files.join("report.json"),
-    );
-    let run = Invocation::of(BINARY)
-        .args(["run", "--yes"])
-        .arg(plan)
-        .arg("--report")
-        .arg(&report);
-    let run = run
-        .arg("--kubeconfig")
-        .arg(proxy.kubeconfig()?)
-        .limit(seconds(180));
-    let started = Timestamp::now();
-    let output = run.run()?;
-    let ended = Timestamp::now();
-    drop(operator);
-
-    let mut remaining = Vec::new();
-    for (kind, namespace) in scenario.collections() {
-        remaining.extend(cluster.list(&kind, &namespace)?);
-    }
-    let history = History {
-        started,
-        ended,
-        code: output.code,
-        report: serde_json::from_slice(
-            &std::fs::read(report).with_context(|| format!("no report:\n{output}"))?,
-        )?,
-        writes: cluster.writes()?,
-        releases: releases.lock().unwrap().clone(),
-        remaining,
+fn play_each(world: &World, seeds: &[u64]) -> Results {
+    let (queue, results) = (Mutex::new(seeds.iter()), Mutex::new(Vec::new()));
+    let next = || queue.lock().unwrap().next();
+    let play = |seed| {
+        let play = Play::prepare(world, Scenario::draw(seed))?;
+        let ran = play.run()?;
+        play.history(ran)
     };
-    history
-        .judge(&scenario)
-        .with_context(|| format!("{}\n{output}\n{:?}", scenario.plan(), proxy.faults()))?;
-    let granted = |verb| {
-        history
-            .writes
-            .iter()
-            .filter(|write| write.verb == verb && write.status < 300)
-            .count()
-    };
-    Ok(vec![
-        ("runs that succeeded", usize::from(output.code == Some(0))),
-        ("runs that failed", usize::from(output.code != Some(0))),
-        ("objects", scenario.things.len()),
-        ("requests", proxy.calls().len()),
-        ("faults", proxy.faults().len()),
-        ("deletes", granted("delete")),
-        ("forces", granted("patch")),
-    ])
+    scope(|scope| {
+        for _ in 0..AT_ONCE {
+            scope.spawn(|| {
+                while let Some(&seed) = next() {
+                    let result = play(seed);
+                    results.lock().unwrap().push((seed, result));
+                }
+            });
+        }
+    });
+    results.into_inner().unwrap()
 }
 
-/// Clears [`SERVED`] from each object once that has been terminating for the object's own delay.
-fn operator(
-    cluster: &Cluster,
-    scenario: &Scenario,
-    releases: Arc<Mutex<Vec<Release>>>,
-) -> Controller {
-    let collections = scenario.collections();
-    let delays: BTreeMap<_, _> = scenario
-        .things
-        .iter()
-        .map(|thing| (thing.uid.clone(), thing.cleanup))
-        .collect();
-    let mut due = BTreeMap::new();
-    Controller::start(cluster, move |view| {
-        for (kind, namespace) in &collections {
-            for object in view.watched(kind, namespace)? {
-                if !object.is_terminating() || !object.finalizers().contains(&SERVED) {
-                    continue;
-                }
-                let (uid, began) = (object.uid().to_owned(), Timestamp::now());
-                if began >= *due.entry(uid.clone()).or_insert(began + delays[&uid]) {
-                    view.remove_finalizer(&object, SERVED)?;
-                    releases.lock().unwrap().push(Release {
-                        uid,
-                        began,
-                        ended: Timestamp::now(),
-                    });
-                }
-            }
-        }
-        Ok(())
-    })
+/// The seeds share one restart, which comes once each has begun to write or to wait.
+fn play_through_a_restart(world: &World, seeds: &[u64]) -> Result<Results> {
+    let prepare = |seed: &u64| Play::prepare(world, Scenario::draw(*seed));
+    let plays: Vec<_> = seeds.iter().map(prepare).collect::<Result<_>>()?;
+    let runs = scope(|scope| {
+        let runs = Vec::from_iter(plays.iter().map(|play| scope.spawn(|| play.run())));
+        let has_begun = |(play, run): (&Play, &ScopedJoinHandle<_>)| {
+            let calls = play.proxy.calls();
+            run.is_finished() || calls.iter().any(|it| it.is_watch() || it.is_write())
+        };
+        eventually_within(seconds(180), "every run has begun", || {
+            Ok(plays.iter().zip(&runs).all(has_begun))
+        })?;
+        world.restart()?;
+        Result::<Vec<_>>::Ok(runs.into_iter().map(|it| it.join().unwrap()).collect())
+    })?;
+    let finish = |(play, ran): (Play, Result<_>)| {
+        (play.scenario.seed, ran.and_then(|ran| play.history(ran)))
+    };
+    Ok(plays.into_iter().zip(runs).map(finish).collect())
 }

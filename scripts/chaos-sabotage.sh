@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Shows that each check of the chaos run can fail. It builds a copy of the product with one fault at
+# a time, and expects the named check to fire. Arguments pick faults by name. See docs/faults.md.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo=${CARGO:-cargo}
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+out=$target/sabotage
+# The same path each time, so that the builds are incremental.
+copy=$out/copy
+wanted=("$@")
+tried=0
+missed=()
+
+trap 'rm -rf "$copy"' EXIT
+rm -rf "$copy"
+mkdir -p "$copy"
+cp -Rp build.rs proto src "$copy"
+ln -s "$PWD/tests" "$copy"
+# Under another name it shares the built dependencies, and cannot be taken for the real binary.
+for file in Cargo.toml Cargo.lock; do
+  sed 's/^name = "terraform-provider-teardown"$/name = "sabotaged"/' "$file" >"$copy/$file"
+done
+
+tests=$("$cargo" test --locked --test e2e --no-run --message-format=json-render-diagnostics |
+  sed -n 's|.*"executable":"\([^"]*/deps/e2e-[^"]*\)".*|\1|p')
+
+# build NAME FILE OLD NEW
+build() {
+  local name=$1 file=src/$2 old=$3 new=$4 text sum
+  text=$(<"$file")
+  if [[ $text != *"$old"* || $text == *"$old"*"$old"* ]]; then
+    echo "$name: $file no longer has exactly one: $old" >&2
+    return 1
+  fi
+  sum=$({ echo "$*" && find Cargo.* build.rs proto src -type f -exec cksum {} + | sort; } | cksum)
+  [[ -x $out/$name && $(<"$out/$name.sum") == "$sum" ]] && return
+  printf '%s\n' "${text%%"$old"*}$new${text#*"$old"}" >"$copy/$file"
+  # --examples gives the dependencies the features that they have in the tests.
+  (cd "$copy" && "$cargo" build --offline --workspace --bin sabotaged --examples --target-dir "$target") \
+    >"$out/$name.log" 2>&1 && mv "$target/debug/sabotaged" "$out/$name" && echo "$sum" >"$out/$name.sum"
+  local status=$?
+  cp "$file" "$copy/$file"
+  return "$status"
+}
+
+# fault NAME CHECK CASE FILE OLD NEW, where CASE is one of tests/e2e/chaos/cases.rs
+fault() {
+  local name=$1 check=$2 case=$3
+  [[ ${#wanted[@]} == 0 || " ${wanted[*]} " == *" $name "* ]] || return 0
+  tried=$((tried + 1))
+  if build "$name" "${@:4}" &&
+    ! TEARDOWN_CHAOS_BINARY=$out/$name TEARDOWN_CHAOS_CASE=$case \
+      "$tests" chaos:: --nocapture >"$out/$name.log" 2>&1 &&
+    grep -m 1 -E "^seed [0-9]+ broke $check: " "$out/$name.log" | sed "s/^/$name: /" | cut -c -160; then
+    return
+  fi
+  echo "$name: NOT CAUGHT by the check \"$check\". See $out/$name.log"
+  missed+=("$name")
+}
+
+fault hides-failure exit "a refused delete" run/teardown.rs \
+  'Err((outcome, error)) => (outcome, Some(error)),' 'Err((_, error)) => (Outcome::Done, Some(error)),'
+fault climbs-out selection "an owner out of reach" decide/select/owners.rs \
+  'step.is_narrowed() && of.id.kind.namespaced' 'false && of.id.kind.namespaced'
+fault no-uid uid "a clear way" cluster/write.rs \
+  '{"uid": object.uid(), "resourceVersion"' '{"resourceVersion"'
+fault ignores-keep must-stay "a kept dependent" decide/gate/must_stay.rs \
+  'KeptReason::HelmKeeps) => Some(MustStay::Kept),' 'KeptReason::HelmKeeps) => None,'
+fault ignores-protection must-stay "a protected dependent" decide/gate/must_stay.rs \
+  'observed.object.protected => Some(MustStay::Protected),' 'observed.object.protected => None,'
+fault ignores-namespaces must-stay "a dependent in another namespace" decide/gate/must_stay.rs \
+  'if step.is_narrowed() {' 'if false {'
+fault force-takes-along must-stay "a force that would take too much" decide/gate/mod.rs \
+  '.map(|loss| Refusal::Dependent(loss.why)),' '.and(None),'
+fault forbidden-as-empty refusal "a forbidden kind selected" decide/undecided.rs \
+  'Listing::Failed(failure) => Err(failure.clone().into()),' 'Listing::Failed(_) => Ok(()),'
+fault ignores-hidden-owner refusal "a hidden owner" decide/workload_kinds.rs \
+  '!is_builtin_group(&kind.group) ||' 'false ||'
+fault needs-no-names refusal "a cluster-scoped kind without names" plan/selection.rs \
+  'pub fn is_qualified(&self) -> bool {' 'pub fn is_qualified(&self) -> bool { true ||'
+fault no-warning warning "a forbidden kind swept" decide/select/survey.rs \
+  'warnings.extend(coverage.blind_spots());' ''
+fault forces-early patience "a force beside progress" decide/progress/clock.rs \
+  'timeout: policy.timeout,' 'timeout: policy.timeout / 10,'
+fault ignores-progress progress "a force beside progress" decide/progress/clock.rs \
+  '(self.last_progress, self.blind) = (now, Duration::ZERO);' ''
+fault counts-blind-time blindness "a restart before a force" decide/progress/clock.rs \
+  'self.blind = (self.blind + time).min(self.timeout);' ''
+fault unreported-force report "a force beside progress" engine/write.rs \
+  'let forced = (!remove.is_empty()).then(' 'let forced = false.then('
+fault forces-anything permission "a finalizer that is not permitted" plan/catalog.rs \
+  '!any_matches(&policy.force_finalizers, finalizer) && !harmless()' 'false'
+fault forgets-dependents gone "a stuck dependent" decide/step.rs \
+  '} else if self.dependents {' '} else if false {'
+fault gives-up reason "a clear way" engine/step/work.rs \
+  'trouble => *trouble == Trouble::Invalid,' '_ => true,'
+fault hangs time "a finalizer that is not permitted" engine/step/giving_up.rs \
+  'let now = (Instant::now(), Timestamp::now());' \
+  'tokio::time::sleep(Duration::from_secs(45)).await; let now = (Instant::now(), Timestamp::now());'
+
+if ((tried == 0 || tried < ${#wanted[@]})); then
+  echo "Not all of these are faults: ${wanted[*]}" >&2
+  exit 1
+fi
+echo "$((tried - ${#missed[@]})) of $tried faults were caught."
+((${#missed[@]} == 0))
