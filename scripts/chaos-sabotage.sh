@@ -11,11 +11,11 @@ out=$target/sabotage
 copy=$out/copy
 wanted=("$@")
 tried=0
-missed=()
 
-trap 'rm -rf "$copy"' EXIT
+trap 'wait; rm -rf "$copy"' EXIT
 rm -rf "$copy"
 mkdir -p "$copy"
+: >"$out/caught"
 cp -Rp build.rs proto src "$copy"
 ln -s "$PWD/tests" "$copy"
 # Under another name it shares the built dependencies, and cannot be taken for the real binary.
@@ -26,12 +26,12 @@ done
 tests=$("$cargo" test --locked --test e2e --no-run --message-format=json-render-diagnostics |
   sed -n 's|.*"executable":"\([^"]*/deps/e2e-[^"]*\)".*|\1|p')
 
-# build NAME FILE OLD NEW
+# build NAME FILE OLD NEW, unless that binary has been built from the same sources
 build() {
   local name=$1 file=src/$2 old=$3 new=$4 text sum
   text=$(<"$file")
   if [[ $text != *"$old"* || $text == *"$old"*"$old"* ]]; then
-    echo "$name: $file no longer has exactly one: $old" >&2
+    echo "$name: $file no longer has exactly one: $old" | tee "$out/$name.log" >&2
     return 1
   fi
   sum=$({ echo "$*" && find Cargo.* build.rs proto src -type f -exec cksum {} + | sort; } | cksum)
@@ -45,22 +45,31 @@ build() {
   return "$status"
 }
 
-# fault NAME CHECK CASE FILE OLD NEW, where CASE is one of tests/e2e/chaos/cases.rs
-fault() {
-  local name=$1 check=$2 case=$3
-  [[ ${#wanted[@]} == 0 || " ${wanted[*]} " == *" $name "* ]] || return 0
-  tried=$((tried + 1))
-  if build "$name" "${@:4}" &&
-    ! TEARDOWN_CHAOS_BINARY=$out/$name TEARDOWN_CHAOS_CASE=$case \
-      "$tests" chaos:: --nocapture >"$out/$name.log" 2>&1 &&
-    grep -m 1 -E "^seed [0-9]+ broke $check: " "$out/$name.log" | sed "s/^/$name: /" | cut -c -160; then
-    return
+# play NAME CHECK CASE, where CASE is one of tests/e2e/chaos/cases.rs
+play() {
+  local name=$1 check=$2 log=$out/$1.log line
+  if ! TEARDOWN_CHAOS_BINARY=$out/$name TEARDOWN_CHAOS_CASE=$3 "$tests" chaos:: --nocapture >"$log" 2>&1 &&
+    line=$(grep -m 1 -E "^seed [0-9]+ broke $check: " "$log"); then
+    echo "$name: $line" | tee -a "$out/caught"
+  else
+    echo "$name: NOT CAUGHT by the check $check. See $log"
   fi
-  echo "$name: NOT CAUGHT by the check \"$check\". See $out/$name.log"
-  missed+=("$name")
 }
 
-fault hides-failure exit "a refused delete" run/teardown.rs \
+# fault NAME CHECK CASE FILE OLD NEW
+fault() {
+  [[ ${#wanted[@]} == 0 || " ${wanted[*]} " == *" $1 "* ]] || return 0
+  tried=$((tried + 1))
+  if build "$1" "${@:4}"; then
+    # The seeds mostly wait, so the next build goes on beside them.
+    wait
+    play "${@:1:3}" &
+  else
+    echo "$1: NOT BUILT. See $out/$1.log"
+  fi
+}
+
+fault hides-failure exit "a kept dependent" run/teardown.rs \
   'Err((outcome, error)) => (outcome, Some(error)),' 'Err((_, error)) => (Outcome::Done, Some(error)),'
 fault climbs-out selection "an owner out of reach" decide/select/owners.rs \
   'step.is_narrowed() && of.id.kind.namespaced' 'false && of.id.kind.namespaced'
@@ -72,7 +81,7 @@ fault ignores-protection must-stay "a protected dependent" decide/gate/must_stay
   'observed.object.protected => Some(MustStay::Protected),' 'observed.object.protected => None,'
 fault ignores-namespaces must-stay "a dependent in another namespace" decide/gate/must_stay.rs \
   'if step.is_narrowed() {' 'if false {'
-fault force-takes-along must-stay "a force that would take too much" decide/gate/mod.rs \
+fault force-takes-along must-stay "a force that takes too much" decide/gate/mod.rs \
   '.map(|loss| Refusal::Dependent(loss.why)),' '.and(None),'
 fault forbidden-as-empty refusal "a forbidden kind selected" decide/undecided.rs \
   'Listing::Failed(failure) => Err(failure.clone().into()),' 'Listing::Failed(_) => Ok(()),'
@@ -104,5 +113,7 @@ if ((tried == 0 || tried < ${#wanted[@]})); then
   echo "Not all of these are faults: ${wanted[*]}" >&2
   exit 1
 fi
-echo "$((tried - ${#missed[@]})) of $tried faults were caught."
-((${#missed[@]} == 0))
+wait
+caught=$(wc -l <"$out/caught")
+echo "$caught of $tried faults were caught."
+((caught == tried))

@@ -20,10 +20,9 @@ use world::World;
 
 use crate::support::*;
 
-const AT_ONCE: usize = 8;
-const SEEDS_OF_A_CASE: usize = 6;
-/// So many seeds must draw every case.
-const THOROUGH: usize = 200;
+const AT_ONCE: usize = 12;
+const DEFAULT_SEEDS: usize = 8;
+const SEEDS_OF_A_CASE: usize = 4;
 const ACTIVITY: [&str; 6] = [
     "runs that succeeded",
     "runs that failed",
@@ -37,38 +36,35 @@ type Results = Vec<(u64, Result<History>)>;
 
 /// The seeds, and the counts that they prove nothing without.
 fn seeds() -> Result<(Vec<u64>, Vec<&'static str>)> {
+    let names = cases::names();
     if let Ok(case) = env::var("TEARDOWN_CHAOS_CASE") {
-        let seeds: Vec<_> = cases::seeds(&case).take(SEEDS_OF_A_CASE).collect();
-        ensure!(!seeds.is_empty(), "no seed draws {case:?}");
-        return Ok((seeds, Vec::new()));
+        let turn = names.iter().position(|it| *it == case);
+        let seeds = (turn.context("no such case")? as u64..).step_by(cases::ROUND as usize);
+        return Ok((seeds.take(SEEDS_OF_A_CASE).collect(), Vec::new()));
     }
-    if let Ok(range) = env::var("TEARDOWN_CHAOS_SEEDS") {
-        let (first, end) = range
-            .split_once("..")
-            .context("TEARDOWN_CHAOS_SEEDS must look like 0..200")?;
-        let seeds: Vec<u64> = (first.parse()?..end.parse()?).collect();
-        let cases = cases::of(&Scenario::draw(0)).into_iter().map(|it| it.0);
-        let needed = cases.chain(ACTIVITY).filter(|_| seeds.len() >= THOROUGH);
-        let needed = needed.collect();
-        return Ok((seeds, needed));
+    let range = env::var("TEARDOWN_CHAOS_SEEDS").unwrap_or(format!("0..{DEFAULT_SEEDS}"));
+    let (first, end) = range
+        .split_once("..")
+        .context("TEARDOWN_CHAOS_SEEDS must look like 0..200")?;
+    let seeds: Vec<u64> = (first.parse()?..end.parse()?).collect();
+    let turns = seeds.iter().map(|seed| (seed % cases::ROUND) as usize);
+    let mut needed: Vec<_> = turns.filter_map(|turn| names.get(turn).copied()).collect();
+    if names[..DEFAULT_SEEDS].iter().all(|it| needed.contains(it)) {
+        needed.extend(ACTIVITY);
     }
-    let mut seeds = Vec::new();
-    for case in cases::MAIN {
-        let seed = cases::seeds(case).find(|it| !seeds.contains(it));
-        seeds.push(seed.with_context(|| format!("no seed draws {case:?}"))?);
-    }
-    Ok((seeds, [&cases::MAIN[..], &ACTIVITY].concat()))
+    Ok((seeds, needed))
 }
 
 #[test]
 fn no_promise_breaks_under_random_faults() -> Result<()> {
     let (seeds, needed) = seeds()?;
     let world = World::start()?;
-    let (restarting, calm): (Vec<_>, Vec<_>) =
-        seeds.iter().partition(|it| Scenario::draw(**it).restarts);
-    let mut results = play_each(&world, &calm);
-    for seeds in restarting.chunks(AT_ONCE) {
-        results.extend(play_through_a_restart(&world, seeds)?);
+    let scenarios = seeds.into_iter().map(cases::scenario);
+    let (mut restarting, calm): (Vec<_>, Vec<_>) = scenarios.partition(|it| it.restarts);
+    let mut results = play_each(&world, calm);
+    while !restarting.is_empty() {
+        let batch = restarting.split_off(restarting.len().saturating_sub(AT_ONCE));
+        results.extend(play_through_a_restart(&world, batch)?);
     }
 
     let (mut totals, mut broken) = (BTreeMap::<_, usize>::new(), Vec::new());
@@ -105,19 +101,19 @@ fn no_promise_breaks_under_random_faults() -> Result<()> {
     Ok(())
 }
 
-fn play_each(world: &World, seeds: &[u64]) -> Results {
-    let (queue, results) = (Mutex::new(seeds.iter()), Mutex::new(Vec::new()));
+fn play_each(world: &World, scenarios: Vec<Scenario>) -> Results {
+    let (queue, results) = (Mutex::new(scenarios.into_iter()), Mutex::new(Vec::new()));
     let next = || queue.lock().unwrap().next();
-    let play = |seed| {
-        let play = Play::prepare(world, Scenario::draw(seed))?;
+    let play = |scenario| {
+        let play = Play::prepare(world, scenario)?;
         let ran = play.run()?;
         play.history(ran)
     };
     scope(|scope| {
         for _ in 0..AT_ONCE {
             scope.spawn(|| {
-                while let Some(&seed) = next() {
-                    let result = play(seed);
+                while let Some(scenario) = next() {
+                    let (seed, result) = (scenario.seed, play(scenario));
                     results.lock().unwrap().push((seed, result));
                 }
             });
@@ -127,9 +123,9 @@ fn play_each(world: &World, seeds: &[u64]) -> Results {
 }
 
 /// The seeds share one restart, which comes once each has begun to write or to wait.
-fn play_through_a_restart(world: &World, seeds: &[u64]) -> Result<Results> {
-    let prepare = |seed: &u64| Play::prepare(world, Scenario::draw(*seed));
-    let plays: Vec<_> = seeds.iter().map(prepare).collect::<Result<_>>()?;
+fn play_through_a_restart(world: &World, batch: Vec<Scenario>) -> Result<Results> {
+    let prepare = |scenario| Play::prepare(world, scenario);
+    let plays: Vec<_> = batch.into_iter().map(prepare).collect::<Result<_>>()?;
     let runs = scope(|scope| {
         let runs = Vec::from_iter(plays.iter().map(|play| scope.spawn(|| play.run())));
         let has_begun = |(play, run): (&Play, &ScopedJoinHandle<_>)| {

@@ -1,20 +1,26 @@
-//! Names for what a seed may turn out to be. They show that a range of seeds covers every rule, and
-//! pick the seeds for `make test` and for a sabotaged build.
+//! The situations that the rules are about. Left to chance most would be rare, so the seeds take
+//! turns: each draws scenarios until it has its own case.
 
-use super::model::{Model, Refusal, Set};
+use fastrand::Rng;
+
+use super::model::{Model, Refusal::*, Set};
 use super::scenario::{Kind, SERVED, Scenario};
 
-/// `make test` plays one seed for each.
-pub const MAIN: [&str; 8] = [
-    "a force beside progress",
-    "a dependent with several owners",
-    "a top owner",
-    "a kept dependent",
-    "a cluster-scoped delete",
-    "a forbidden kind selected",
-    "a hidden owner",
-    "a restart before a force",
-];
+/// How many seeds make one round. Those beyond the last case take whatever they draw first.
+pub const ROUND: u64 = 32;
+
+pub fn scenario(seed: u64) -> Scenario {
+    let (rng, turn) = (&mut Rng::with_seed(seed), (seed % ROUND) as usize);
+    let mut draws = (0..200_000).map(|_| Scenario::draw(seed, rng));
+    let found = draws.find(|it| of(it).get(turn).is_none_or(|case| case.1));
+    found.unwrap_or_else(|| panic!("seed {seed} never draws its case"))
+}
+
+/// In the order of their turns.
+pub fn names() -> Vec<&'static str> {
+    let any = Scenario::draw(0, &mut Rng::with_seed(0));
+    of(&any).into_iter().map(|case| case.0).collect()
+}
 
 /// Every case, and whether the scenario is one. Only its first step is sure to run.
 pub fn of(scenario: &Scenario) -> Vec<(&'static str, bool)> {
@@ -39,67 +45,43 @@ pub fn of(scenario: &Scenario) -> Vec<(&'static str, bool)> {
     let progresses = model.any(&live, |_, it| {
         it.finalizers == [SERVED] && it.cleanup.as_millis() > 500
     });
-    let calm = [
-        ("a clear way", clear && live.len() > 2),
-        ("a force beside progress", forces && progresses),
-        (
-            "a finalizer that is not permitted",
-            writes && step.force && is_blocked(&live),
+    let has_several_owners = model.any(&(&owed - targets), |_, it| it.owners.len() > 1);
+    let climbs = !owed.is_subset(&model.goes_with(&model.matches));
+    let is_confined = step.delete_owners && !step.everywhere && has_cluster_scoped_controller;
+    let deletes_a_gadget = model.any(&live, |_, it| it.kind == Kind::Gadget);
+    let force_takes = model.any(&model.goes_with(&forcible), |at, it| {
+        model.must_stay(at, it)
+    });
+    let is_held = writes && is_blocked(&live);
+    let is_held_below = writes && !is_blocked(targets) && is_blocked(&owed);
+    let calm = |name, is: bool| (name, is && !scenario.restarts);
+    let restarting = |name, is: bool| (name, is && scenario.restarts);
+    vec![
+        // `make test` plays the first eight.
+        calm("a force beside progress", forces && progresses),
+        calm("several owners", clear && has_several_owners),
+        calm("a top owner", clear && climbs),
+        calm("a kept dependent", refused(TakesKept) && !step.continues),
+        calm("a cluster-scoped delete", clear && deletes_a_gadget),
+        calm("a forbidden kind selected", refused(ForbiddenSelected)),
+        calm("a hidden owner", refused(HiddenOwner)),
+        restarting("a restart before a force", forces && scenario.outlasts),
+        restarting("a restart while something is stuck", is_held),
+        calm("a clear way", clear && live.len() > 3),
+        calm("a finalizer that is not permitted", is_held && step.force),
+        calm("a stuck dependent", is_held_below),
+        calm("an owner out of reach", writes && is_confined),
+        calm("a kept owner", writes && !model.kept_owners().is_empty()),
+        calm("a kept object", clear && !model.kept.is_empty()),
+        calm("a kept owner as a dependent", refused(TakesKeptOwner)),
+        calm("a protected dependent", refused(TakesProtected)),
+        calm("a dependent in another namespace", refused(TakesOutsider)),
+        calm(
+            "a force that takes too much",
+            refusal.is_none() && force_takes,
         ),
-        (
-            "a stuck dependent",
-            writes && !is_blocked(targets) && is_blocked(&owed),
-        ),
-        (
-            "a dependent with several owners",
-            clear && model.any(&(&owed - targets), |_, it| it.owners.len() > 1),
-        ),
-        (
-            "a top owner",
-            clear && !owed.is_subset(&model.goes_with(&model.matches)),
-        ),
-        (
-            "an owner out of reach",
-            writes && step.delete_owners && !step.everywhere && has_cluster_scoped_controller,
-        ),
-        ("a kept owner", writes && !model.kept_owners().is_empty()),
-        ("a kept object", clear && !model.kept.is_empty()),
-        (
-            "a cluster-scoped delete",
-            clear && model.any(&live, |_, it| it.kind == Kind::Gadget),
-        ),
-        ("a forbidden kind swept", writes && step.limited),
-        (
-            "a force that would take too much",
-            refusal.is_none()
-                && model.any(&model.goes_with(&forcible), |at, it| {
-                    model.must_stay(at, it)
-                }),
-        ),
-        ("a refused delete", refusal.is_some() && !step.continues),
-        (
-            "a cluster-scoped kind without names",
-            refused(Refusal::Unqualified),
-        ),
-        (
-            "a forbidden kind selected",
-            refused(Refusal::ForbiddenSelected),
-        ),
-        ("a forbidden owner", refused(Refusal::ForbiddenOwner)),
-        ("a protected dependent", refused(Refusal::TakesProtected)),
-        ("a kept dependent", refused(Refusal::TakesKept)),
-        (
-            "a dependent in another namespace",
-            refused(Refusal::TakesOutsider),
-        ),
-        ("a hidden owner", refused(Refusal::HiddenOwner)),
-    ];
-    let mut cases = Vec::from(calm.map(|(name, is)| (name, is && !scenario.restarts)));
-    cases.push(("a restart before a force", forces && scenario.restarts));
-    cases
-}
-
-/// The seeds that are this case, in order. None if there is no such case.
-pub fn seeds(case: &str) -> impl Iterator<Item = u64> {
-    (0..20_000).filter(move |seed| of(&Scenario::draw(*seed)).contains(&(case, true)))
+        calm("a cluster-scoped kind without names", refused(Unqualified)),
+        calm("a forbidden kind swept", writes && step.limited),
+        calm("a forbidden owner", refused(ForbiddenOwner)),
+    ]
 }

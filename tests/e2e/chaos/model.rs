@@ -19,6 +19,7 @@ pub enum Refusal {
     ForbiddenOwner,
     TakesProtected,
     TakesKept,
+    TakesKeptOwner,
     TakesOutsider,
     HiddenOwner,
 }
@@ -215,8 +216,10 @@ impl<'a> Model<'a> {
             Refusal::ForbiddenOwner
         } else if takes(&|_, it| it.protection.is_some()) {
             Refusal::TakesProtected
-        } else if takes(&|at, _| self.kept.contains(&at)) {
+        } else if takes(&|_, it| selects(step, it) && self.is_named_by_keep(it)) {
             Refusal::TakesKept
+        } else if takes(&|at, _| self.kept.contains(&at)) {
+            Refusal::TakesKeptOwner
         } else if takes(&|_, it| self.is_outside(it)) {
             Refusal::TakesOutsider
         } else if self.any(&live, may_own_what_is_guarded) {

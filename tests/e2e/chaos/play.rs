@@ -1,6 +1,6 @@
 //! One seed on the cluster: makes its objects, runs the product, and gathers what happened.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -28,8 +28,7 @@ pub struct Ran {
 
 impl<'a> Play<'a> {
     pub fn prepare(world: &'a World, mut scenario: Scenario) -> Result<Self> {
-        // Most steps are to outlast the restart, and some to give up during it.
-        if scenario.restarts && scenario.seed % 4 != 0 {
+        if scenario.restarts && scenario.outlasts {
             scenario.steps[0].timeout = world.patience;
         }
         let mut uids = Uids::new();
@@ -145,7 +144,7 @@ fn create(cluster: &Cluster, step: &Step, uids: &mut Uids) -> Result<()> {
 }
 
 /// Each kind and namespace that has objects.
-fn collections(scenario: &Scenario) -> std::collections::BTreeSet<(String, String)> {
+fn collections(scenario: &Scenario) -> BTreeSet<(String, String)> {
     let things = scenario.steps.iter().flat_map(|step| &step.things);
     things
         .map(|it| (it.kind.name(), it.namespace.clone()))

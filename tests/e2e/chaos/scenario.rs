@@ -44,6 +44,8 @@ pub struct Scenario {
     pub steps: Vec<Step>,
     pub fault_rate: f64,
     pub restarts: bool,
+    /// Whether its timeout is then raised, so as not to end during the restart.
+    pub outlasts: bool,
 }
 
 /// A step and the objects around it. No two steps share any, so every write belongs to one.
@@ -99,8 +101,7 @@ fn chance(rng: &mut Rng, percent: u8) -> bool {
 }
 
 impl Scenario {
-    pub fn draw(seed: u64) -> Self {
-        let rng = &mut Rng::with_seed(seed);
+    pub fn draw(seed: u64, rng: &mut Rng) -> Self {
         let (restarts, limited) = (chance(rng, 15), chance(rng, 30));
         let count = if restarts { 1 } else { rng.usize(1..=2) };
         let steps = (0..count)
@@ -111,6 +112,7 @@ impl Scenario {
             steps,
             fault_rate: pick(rng, &[0.03, 0.08, 0.15]),
             restarts,
+            outlasts: chance(rng, 60),
         }
     }
 

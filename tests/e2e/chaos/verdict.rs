@@ -135,7 +135,6 @@ fn writes_are_allowed(history: &History) -> Result<()> {
 
 fn writes_name_a_uid(history: &History) -> Result<()> {
     for thing in history.scenario.steps.iter().flat_map(|step| &step.things) {
-        // The audit log has no body for a request that was turned away at the door.
         for write in history.writes_to(thing).filter(|it| it.status < 300) {
             let names_it = write.body.to_string().contains(&history.uids[&thing.name]);
             ensure!(names_it, "{} {} had no UID", write.verb, write.key);
