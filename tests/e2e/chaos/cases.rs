@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use super::model::{Model, Refusal::*, Set};
+use super::model::{Model, Refusal::*, Set, selects};
 use super::scenario::{Kind, SERVED, Scenario};
 
 /// How many seeds make one round. Those beyond the last case take whatever they draw first.
@@ -72,8 +72,14 @@ pub fn of(scenario: &Scenario) -> Vec<(&'static str, bool)> {
         calm("a stuck dependent", is_held_below),
         calm("an owner out of reach", writes && is_confined),
         calm("a kept owner", writes && !model.kept_owners().is_empty()),
-        calm("a kept object", clear && !model.kept.is_empty()),
-        calm("a kept owner as a dependent", refused(TakesKeptOwner)),
+        calm(
+            "a kept object",
+            clear && model.any(&model.kept, |_, it| selects(step, it)),
+        ),
+        calm(
+            "a kept dependent that is not selected",
+            refused(TakesKeptUnselected),
+        ),
         calm("a protected dependent", refused(TakesProtected)),
         calm("a dependent in another namespace", refused(TakesOutsider)),
         calm(

@@ -19,7 +19,7 @@ pub enum Refusal {
     ForbiddenOwner,
     TakesProtected,
     TakesKept,
-    TakesKeptOwner,
+    TakesKeptUnselected,
     TakesOutsider,
     HiddenOwner,
 }
@@ -28,7 +28,7 @@ pub struct Model<'a> {
     pub step: &'a Step,
     /// Selected, and neither protected nor kept.
     pub matches: Set,
-    /// By the filter, or by `delete_owners`.
+    /// What `keep` names, selected or not, and the matches beneath a kept owner.
     pub kept: Set,
     /// The matches and their top owners.
     pub targets: Set,
@@ -44,7 +44,7 @@ impl<'a> Model<'a> {
             targets: Set::new(),
             possible_targets: Set::new(),
         };
-        model.kept = model.all(|_, it| selects(step, it) && model.is_named_by_keep(it));
+        model.kept = model.all(|_, it| model.is_named_by_keep(it));
         model.matches = model.all(|at, it| {
             selects(step, it) && it.protection.is_none() && !model.kept.contains(&at)
         });
@@ -55,7 +55,7 @@ impl<'a> Model<'a> {
         let spared = model
             .all(|at, it| beneath.contains(&at) && model.matches.contains(&at) && !it.terminating);
         model.matches = &model.matches - &spared;
-        model.kept.extend(&kept_owners | &spared);
+        model.kept.extend(spared);
 
         model.targets = model.matches.clone();
         for at in model.climbed(&Set::new()) {
@@ -200,9 +200,8 @@ impl<'a> Model<'a> {
             self.any(&taken, |at, it| !it.terminating && test(at, it))
         };
         let may_own_what_is_guarded = |_, custom: &Thing| {
-            let is_near =
-                |it: &Thing| custom.kind == Kind::Gadget || it.namespace == custom.namespace;
-            custom.kind != Kind::ConfigMap
+            let is_near = |it: &Thing| it.namespace == custom.namespace;
+            custom.kind == Kind::Widget
                 && self.any(&self.obscured(), |at, it| {
                     self.is_guarded(at, it) && !self.is_hidden(it) && is_near(it)
                 })
@@ -219,7 +218,7 @@ impl<'a> Model<'a> {
         } else if takes(&|_, it| selects(step, it) && self.is_named_by_keep(it)) {
             Refusal::TakesKept
         } else if takes(&|at, _| self.kept.contains(&at)) {
-            Refusal::TakesKeptOwner
+            Refusal::TakesKeptUnselected
         } else if takes(&|_, it| self.is_outside(it)) {
             Refusal::TakesOutsider
         } else if self.any(&live, may_own_what_is_guarded) {
@@ -258,7 +257,7 @@ impl<'a> Model<'a> {
     }
 }
 
-fn selects(step: &Step, thing: &Thing) -> bool {
+pub fn selects(step: &Step, thing: &Thing) -> bool {
     step.kinds.contains(&thing.kind)
         && (step.everywhere || thing.namespace != step.away())
         && step.names.iter().all(|it| thing.name.starts_with(it))
