@@ -89,7 +89,7 @@ fault ignores-hidden-owner refusal "a hidden owner" decide/workload_kinds.rs \
   '!is_builtin_group(&kind.group) ||' 'false ||'
 fault needs-no-names refusal "a cluster-scoped kind without names" plan/selection.rs \
   'pub fn is_qualified(&self) -> bool {' 'pub fn is_qualified(&self) -> bool { true ||'
-fault no-warning warning "a forbidden kind swept" decide/select/survey.rs \
+fault no-warning warning "a forbidden kind swept" decide/survey.rs \
   'warnings.extend(coverage.blind_spots());' ''
 fault forces-early patience "a force beside progress" decide/progress/clock.rs \
   'timeout: policy.timeout,' 'timeout: policy.timeout / 10,'
