@@ -151,7 +151,7 @@ fn ended_in_time(history: &History) -> Result<()> {
     changes.sort();
     let timeouts: Duration = history.scenario.steps.iter().map(|it| it.timeout).sum();
     for (&from, &to) in changes.iter().zip(&changes[1..]) {
-        let away = history.restart.iter().map(|it| overlap(it, &(from..to)));
+        let away = history.lags.iter().map(|it| overlap(it, &(from..to)));
         ensure!(
             to <= from + timeouts + ALLOWANCE + away.sum::<Duration>(),
             "it waited {:#} without progress",
