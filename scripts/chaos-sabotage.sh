@@ -76,7 +76,8 @@ fault climbs-out selection "an owner out of reach" decide/select/owners.rs \
 fault no-uid uid "a clear way" cluster/write.rs \
   '{"uid": object.uid(), "resourceVersion"' '{"resourceVersion"'
 fault ignores-keep must-stay "a kept dependent" decide/gate/must_stay.rs \
-  'KeptReason::HelmKeeps) => Some(MustStay::Kept),' 'KeptReason::HelmKeeps) => None,'
+  'pub fn must_stay(observed: &Observed) -> Option<MustStay> {' \
+  'pub fn must_stay(observed: &Observed) -> Option<MustStay> { if !observed.object.protected { return None; }'
 fault ignores-protection must-stay "a protected dependent" decide/gate/must_stay.rs \
   'observed.object.protected => Some(MustStay::Protected),' 'observed.object.protected => None,'
 fault ignores-namespaces must-stay "a dependent in another namespace" decide/gate/must_stay.rs \
@@ -99,7 +100,7 @@ fault counts-blind-time blindness "a restart before a force" decide/progress/clo
   'self.blind = (self.blind + time).min(self.timeout);' ''
 fault unreported-force report "a force beside progress" engine/write.rs \
   'let forced = (!remove.is_empty()).then(' 'let forced = false.then('
-fault forces-anything permission "a finalizer that is not permitted" plan/catalog.rs \
+fault forces-anything permission "a finalizer that is not permitted" plan/catalog/mod.rs \
   '!any_matches(&policy.force_finalizers, finalizer) && !harmless()' 'false'
 fault forgets-dependents gone "a stuck dependent" decide/step.rs \
   '} else if self.dependents {' '} else if false {'

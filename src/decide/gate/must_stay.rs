@@ -169,13 +169,19 @@ fn unread_owner_above<'a>(graph: &Graph<'a>, object: &'a Object) -> Option<&'a O
                     .iter()
                     .any(|it| it == owner.group())
             };
+            // A kind that is forbidden everywhere is not tried again in each namespace.
+            let has_failed = || {
+                let everywhere = snapshot
+                    .coverage
+                    .listing_of(&owner.kind, owner.group(), None);
+                [snapshot.listing_of(owner, below), everywhere]
+                    .iter()
+                    .any(|it| matches!(it, Listing::Failed(_)))
+            };
             match snapshot.presence(owner, below) {
                 Presence::Present(it) if visited.insert(&owner.uid) => pending.push(&it.object),
                 // A list that nobody asked for is outside the sweep, which covers all the fallout.
-                Presence::Unknown
-                    if is_down()
-                        || matches!(snapshot.listing_of(owner, below), Listing::Failed(_)) =>
-                {
+                Presence::Unknown if is_down() || has_failed() => {
                     return Some(owner);
                 }
                 _ => {}

@@ -258,6 +258,7 @@ fn an_unread_owner_leaves_a_protected_object_in_doubt() {
     for (kind, plural, expected) in [
         ("Deployment", "deployments", true),
         ("Widget", "widgets", true),
+        ("Fleet", "fleets", true),
         ("Secret", "secrets", false),
     ] {
         let world =

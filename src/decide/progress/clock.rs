@@ -18,6 +18,8 @@ pub struct StallClock {
     last_progress: Instant,
     /// Time since then in which nothing could be seen, and so nothing is known to have stalled.
     blind: Duration,
+    /// When a watch broke in a way that an outage would explain, until the next survey has ended.
+    blind_since: Option<Instant>,
     extended_to: Option<Instant>,
     pub controller_dead_since: Option<Instant>,
     /// Since the last progress.
@@ -41,6 +43,7 @@ impl StallClock {
             dead_controller_timeout: policy.dead_controller_timeout,
             last_progress: now,
             blind: Duration::ZERO,
+            blind_since: None,
             extended_to: None,
             controller_dead_since: None,
             force_tried: false,
@@ -91,6 +94,16 @@ impl StallClock {
     /// While the API server is down, controllers cannot make progress either.
     pub fn was_blind(&mut self, time: Duration) {
         self.blind = (self.blind + time).min(self.timeout);
+    }
+
+    pub fn lost_sight(&mut self, now: Instant) {
+        self.blind_since.get_or_insert(now);
+    }
+
+    /// A survey has ended, after failing for `retried`.
+    pub fn regained_sight(&mut self, retried: Duration, now: Instant) {
+        let since = self.blind_since.take().map(|it| it.max(self.last_progress));
+        self.was_blind(retried.max(since.map_or(Duration::ZERO, |it| now - it)));
     }
 
     /// Works once between one progress and the next, so the wait stays bounded.
@@ -153,6 +166,19 @@ impl SettleClock {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_outage_counts_from_the_broken_watch_to_the_end_of_the_survey() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut clock = StallClock::new(&Policy::default(), start);
+        clock.lost_sight(at(10));
+        clock.lost_sight(at(12));
+        clock.regained_sight(Duration::from_secs(3), at(20));
+        assert_eq!(clock.due(), at(310));
+        clock.regained_sight(Duration::ZERO, at(40));
+        assert_eq!(clock.due(), at(310));
+    }
 
     #[test]
     fn a_selection_that_keeps_refilling_ends_after_one_timeout() {

@@ -183,7 +183,7 @@ impl<'a> Driver<'a> {
         };
         let (began, surveyed) =
             retry(attempt, |error, _| locked(&persistence).tries_again(error)).await?;
-        self.stall.was_blind(began - first);
+        self.stall.regained_sight(began - first, Instant::now());
         Ok((began, surveyed))
     }
 

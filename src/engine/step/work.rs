@@ -24,6 +24,7 @@ use crate::plan::object::{Fetched, Identity, Object};
 use crate::plan::words::{count, first_few};
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
+const SLOW_DIAGNOSIS: Duration = Duration::from_secs(2);
 const BULK: usize = 100;
 /// About three seconds of tries, which is enough for a repair to take effect.
 const FORCE_ATTEMPTS: u8 = 7;
@@ -76,7 +77,14 @@ impl Driver<'_> {
                 }
                 Next::Repair => self.repair(&mut round).await,
                 Next::Inspect => self.inspect().await,
-                Next::Diagnose => self.diagnose().await,
+                Next::Diagnose => {
+                    self.diagnose().await;
+                    // No watch was read meanwhile, so an outage may have begun with it.
+                    if situation.now.elapsed() > SLOW_DIAGNOSIS {
+                        self.stall.lost_sight(situation.now);
+                        self.tracker.outdated = true;
+                    }
+                }
                 Next::Report => self.report(situation.now, round.schedule.settled_at),
                 Next::Survey => return Ok(()),
                 Next::Wait(until) => tokio::select! {
@@ -160,6 +168,11 @@ impl Driver<'_> {
             Ok(Change::Present(fetched)) => self.observe(&fetched, round)?,
             Err(error) => {
                 tracing::debug!(%error, "a watch ended");
+                if matches!(error.trouble(), Trouble::NoAnswer | Trouble::ServerFault)
+                    || matches!(error, ApiError::Send(_))
+                {
+                    self.stall.lost_sight(Instant::now());
+                }
                 round
                     .schedule
                     .watch_failed(Instant::now(), || self.watch_backoff.next_pause());
