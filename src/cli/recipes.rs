@@ -69,22 +69,26 @@ fn list() -> String {
     recipes::names().filter_map(row).collect()
 }
 
-/// Line by line, so that the order of the arguments and the comments carry over. A recipe has each
-/// argument on one line.
+/// The lines give the order of the arguments and the comments, which the parsed file has lost.
 fn hcl(file: &str) -> String {
+    let steps = parse_yaml(file).unwrap_or_default()["steps"].take();
     let (mut blocks, mut comments) = (Vec::<Block>::new(), String::new());
-    for line in file.lines().map(str::trim_start) {
-        if line.starts_with('#') {
-            comments += &format!("{line}\n");
+    for line in file.lines() {
+        if line.trim_start().starts_with('#') {
+            comments += &format!("{}\n", line.trim_start());
             continue;
         }
-        let first = line.strip_prefix("- ");
+        let first = line.strip_prefix("  - ");
         blocks.extend(first.map(|_| Block::default()));
-        if let (Some(block), Ok(Value::Object(argument))) =
-            (blocks.last_mut(), parse_yaml(first.unwrap_or(line)))
+        let step = &steps[blocks.len().saturating_sub(1)];
+        let key = first
+            .or(line.strip_prefix("    "))
+            .and_then(|it| it.split(':').next());
+        if let (Some(block), Some(key)) = (blocks.last_mut(), key)
+            && let Some(value) = step.get(key)
         {
             block.comments += &std::mem::take(&mut comments);
-            block.arguments.extend(argument);
+            block.arguments.push((key.to_owned(), value.clone()));
         }
     }
     Vec::from_iter(blocks.iter().map(Block::text)).join("\n")

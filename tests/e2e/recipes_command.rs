@@ -49,7 +49,9 @@ fn every_printed_file_runs_and_a_changed_one_deletes() -> Result<()> {
         anyhow::Ok(printed(&[name])?.replace("namespaces: [\"*\"]", &here))
     };
     for name in names() {
-        site.run(&narrowed(name)?)?.arg("--dry-run").succeeds()?;
+        site.command(&["run", "--dry-run", "-"])?
+            .stdin(narrowed(name)?)
+            .succeeds()?;
     }
     site.run(&narrowed("volumes")?)?.succeeds()?;
     assert_eq!(site.written("delete")?, ["data"]);

@@ -91,7 +91,7 @@ fn a_storage_driver_outlives_a_released_volume_and_names_a_bound_one() -> Result
 }
 
 /// A release that has a Widget's CRD, or only a role for it, and a Widget that is stuck.
-fn with_a_stuck_widget(has_the_crd: bool) -> Result<(Scene, NodePool)> {
+fn with_a_stuck_widget(has_the_crd: bool) -> Result<(Scene, NodePool, Chart)> {
     let scene = Scene::new(Cli::Tofu)?;
     let pool = NodePool::serving(&scene.cluster, &[&scene.namespace]).start()?;
     let widgets = scene.cluster.crd("Widget")?;
@@ -118,12 +118,12 @@ fn with_a_stuck_widget(has_the_crd: bool) -> Result<(Scene, NodePool)> {
         .cluster
         .create(&widgets.object(&scene.key("stuck"), &[HOLD]))?;
     scene.cluster.delete(&name, &scene.key("stuck"))?;
-    Ok((scene, pool))
+    Ok((scene, pool, chart))
 }
 
 #[test]
 fn a_stuck_object_fails_the_guard_unforced_and_the_next_step_works() -> Result<()> {
-    let (scene, _pool) = with_a_stuck_widget(true)?;
+    let (scene, _pool, _chart) = with_a_stuck_widget(true)?;
     let failure = scene.destroy().fails()?;
     failure.error_mentions(&["serves", "/stuck", "TEARDOWN_ON_FAILURE=continue"]);
 
@@ -138,7 +138,7 @@ fn a_stuck_object_fails_the_guard_unforced_and_the_next_step_works() -> Result<(
 
 #[test]
 fn a_role_alone_makes_the_guard_wait_and_warn_and_why_name_the_workload() -> Result<()> {
-    let (scene, _pool) = with_a_stuck_widget(false)?;
+    let (scene, _pool, _chart) = with_a_stuck_widget(false)?;
     let kubeconfig = scene.cluster.kubeconfig(&scene.cluster.admin())?;
     let why = Invocation::of(BINARY)
         .args(["why", "-n", &scene.namespace, "--kubeconfig"])
