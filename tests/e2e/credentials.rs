@@ -4,6 +4,7 @@ mod kubeconfigs;
 mod provider;
 mod renewal;
 mod rights;
+mod routes;
 
 use std::fs;
 use std::path::PathBuf;

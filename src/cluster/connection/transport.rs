@@ -18,7 +18,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use kube::client::{Body, ConfigExt};
-use tower::{BoxError, Layer, Service, ServiceBuilder, service_fn};
+use tower::{BoxError, Layer, Service, ServiceBuilder, ServiceExt, service_fn};
 
 use super::{
     SendError, Settings,
@@ -73,7 +73,7 @@ fn build(
     };
     let address = proxy.uri().clone();
     if matches!(address.scheme_str(), Some("socks5" | "socks5h")) {
-        let mut socks = SocksV5::new(address, tcp);
+        let mut socks = SocksV5::new(with_socks_port(address), tcp);
         if let Some((user, password)) = proxy.raw_auth() {
             socks = socks.with_auth(user.into(), password.into());
         }
@@ -81,11 +81,24 @@ fn build(
     }
     let to_proxy =
         trusting(&address, &settings.endpoint.trust).rustls_https_connector_with_connector(tcp)?;
-    let mut tunnel = Tunnel::new(address, to_proxy);
+    let mut tunnel = Tunnel::new(address, to_proxy.map_err(AtProxy));
     if let Some(authorization) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(authorization.clone());
     }
     over(&config, tunnel, pins)
+}
+
+/// A failure on the way to the proxy, before the server had any part in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct AtProxy(#[source] BoxError);
+
+/// The connector would dial port 80.
+fn with_socks_port(proxy: Uri) -> Uri {
+    match (proxy.host(), proxy.port()) {
+        (Some(host), None) => format!("socks5://{host}:1080").parse().unwrap_or(proxy),
+        _ => proxy,
+    }
 }
 
 fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
@@ -175,9 +188,20 @@ pub(super) fn classify(
         );
     }
     let mut cause: &(dyn Error + 'static) = error;
+    let mut failed_proxy = None;
     while let Some(deeper) = cause_of(cause) {
         cause = deeper;
+        if cause.is::<AtProxy>() {
+            failed_proxy = endpoint.proxy.as_ref();
+        }
         if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
+            if let Some(Sourced { value, origin }) = failed_proxy {
+                return Err(SendError::Tls(format!(
+                    "TLS with the proxy {} ({origin}) failed: {tls}{}",
+                    value.uri(),
+                    proxy_advice(tls, &endpoint.trust)
+                )));
+            }
             let advice = tls_advice(tls, &endpoint.trust);
             return Err(SendError::Tls(format!(
                 "TLS with {target} failed: {tls}{advice}"
@@ -218,6 +242,16 @@ fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'st
     }
 }
 
+fn proxy_advice(error: &rustls::Error, trust: &Trust) -> String {
+    use rustls::{CertificateError::UnknownIssuer, Error::InvalidCertificate};
+    match (error, trust) {
+        (InvalidCertificate(UnknownIssuer), Trust::Authorities { pem, .. }) => {
+            format!(". Add the proxy's authority to {}", pem.origin)
+        }
+        _ => String::new(),
+    }
+}
+
 fn tls_advice(error: &rustls::Error, trust: &Trust) -> String {
     use rustls::{
         CertificateError::{NotValidForName, NotValidForNameContext},
@@ -240,5 +274,22 @@ fn tls_advice(error: &rustls::Error, trust: &Trust) -> String {
             ". The server ended the handshake; check the client certificate".into()
         }
         _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socks_proxy_without_a_port_is_at_1080() {
+        for (given, dialled) in [
+            ("socks5://bastion", "bastion:1080"),
+            ("socks5h://[::1]", "[::1]:1080"),
+            ("socks5://bastion:9050", "bastion:9050"),
+        ] {
+            let address = with_socks_port(given.parse().unwrap());
+            assert_eq!(address.authority().unwrap(), dialled);
+        }
     }
 }

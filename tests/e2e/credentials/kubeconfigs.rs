@@ -88,15 +88,6 @@ fn impersonation_is_kept() -> Result<()> {
     scene.deletes(scene.run()?)
 }
 
-#[test]
-fn a_server_under_a_path_prefix_works() -> Result<()> {
-    let mut scene = Login::new()?;
-    let gateway = FaultProxy::start(&scene.cluster)?;
-    gateway.serve_under("/k8s/clusters/one");
-    scene.server("server", gateway.url());
-    scene.deletes(scene.run()?)
-}
-
 /// API servers dropped basic authentication, but gateways in front of them still take it.
 #[test]
 fn a_user_name_and_password_are_sent() -> Result<()> {
