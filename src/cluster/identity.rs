@@ -7,6 +7,7 @@ use http::Method;
 use tokio::time::{Instant, timeout_at};
 
 use super::connection::Identifying;
+use super::pauses::LastTry;
 use super::read::parse;
 use super::request::{collect, path, request};
 use super::{ApiError, Cluster, Detail, Trouble, Writer, retry};
@@ -124,9 +125,10 @@ impl Cluster {
             });
         }
         let give_up = Instant::now() + patience;
+        let last_try = LastTry(give_up - patience / 4);
         let mut cause = ApiError::no_answer("no answer");
         let attempts = retry(
-            || self.probe(&namespace),
+            || self.probe(&namespace, last_try),
             |error, _| {
                 cause = error.clone();
                 error.is_transient()
@@ -155,14 +157,15 @@ impl Cluster {
     }
 
     /// One try, which does not queue: a busy client must not pass for a silent cluster.
-    async fn probe(&self, namespace: &str) -> Result<Option<Fetched>, ApiError> {
+    async fn probe(&self, namespace: &str, last_try: LastTry) -> Result<Option<Fetched>, ApiError> {
         let kind = Builtin::Namespace.kind();
         let request = request(
             Method::GET,
             &path(kind, None, Some(namespace)),
             Detail::Metadata.accept(),
         )
-        .extension(Identifying);
+        .extension(Identifying)
+        .extension(last_try);
         match self.open(request, Vec::new()).await {
             Ok(reply) => {
                 parse(kind, &collect(reply.into_body()).await?, Detail::Metadata).map(Some)

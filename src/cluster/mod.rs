@@ -6,6 +6,7 @@ mod discovery;
 mod error;
 mod identity;
 mod items;
+mod pauses;
 mod read;
 mod redaction;
 mod request;
@@ -18,7 +19,6 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use tokio::sync::Semaphore;
-use tokio::time::Instant;
 
 pub use backend::Backend;
 use connection::{Connection, Settings};
@@ -38,8 +38,7 @@ pub struct Cluster {
     connection: Connection,
     concurrency: usize,
     in_flight: Semaphore,
-    /// The server has asked for no requests before this.
-    paused_until: Mutex<Instant>,
+    pauses: pauses::Pauses,
     discovery: tokio::sync::Mutex<discovery::Cache>,
     /// For kinds whose conversion webhook is down: the version that still answers.
     working_versions: Mutex<HashMap<String, String>>,
@@ -51,7 +50,7 @@ impl Cluster {
             connection: Connection::new(settings),
             concurrency,
             in_flight: Semaphore::new(concurrency),
-            paused_until: Mutex::new(Instant::now()),
+            pauses: Default::default(),
             discovery: Default::default(),
             working_versions: Default::default(),
         }

@@ -7,15 +7,14 @@ use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout};
 
+use super::pauses::{LastTry, asked_until};
 use super::{ApiError, Cluster, Trouble, retry};
-use crate::lock::locked;
 use crate::plan::kinds::Kind;
 
 /// Above the 30 s that an admission or conversion webhook may take to fail.
 const SILENCE: Duration = Duration::from_secs(35);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const LARGEST_REPLY: usize = 64 << 20;
 const READ_ATTEMPTS: usize = 4;
 const UNSAFE_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -67,11 +66,10 @@ impl Cluster {
         let request = request
             .body(body)
             .map_err(|_| ApiError::Malformed("an invalid path"))?;
-        let paused_until = *locked(&self.paused_until);
-        if paused_until > Instant::now() {
-            sleep_until(paused_until).await;
-        }
-        tracing::trace!(method = %request.method(), path = request.uri().path(), "request");
+        let path = request.uri().path().to_owned();
+        let last_try = request.extensions().get::<LastTry>().copied();
+        self.pauses.wait(&path).await;
+        tracing::trace!(method = %request.method(), path, "request");
         // A credential plugin has its own limit, which may be longer.
         self.connection.authenticate().await?;
         let response = timeout(SILENCE, self.connection.send(request))
@@ -81,13 +79,12 @@ impl Cluster {
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(response);
         }
-        let retry_after = (response.headers().get(header::RETRY_AFTER))
-            .and_then(|value| value.to_str().ok()?.parse().ok())
-            .map(Duration::from_secs);
+        let pause = asked_until(response.headers());
         let error = ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
-        if let (Trouble::Throttled, Some(pause)) = (error.trouble(), retry_after) {
-            let mut paused_until = locked(&self.paused_until);
-            *paused_until = (*paused_until).max(Instant::now() + pause.min(LONGEST_PAUSE));
+        match pause {
+            Some(until) if *error.trouble() == Trouble::Throttled => self.pauses.hold_all(until),
+            Some(until) if status.is_server_error() => self.pauses.hold_path(path, until, last_try),
+            _ => {}
         }
         tracing::debug!(%status, trouble = ?error.trouble(), "a request failed");
         Err(error)

@@ -4,17 +4,44 @@ use super::*;
 
 #[test]
 fn retry_after_is_honoured() -> Result<()> {
+    for (fault, matches) in [
+        (Fault::Throttle(2), Call::is_write as fn(&Call) -> bool),
+        (Fault::Busy(2), Call::is_write),
+        (Fault::Busy(2), is_list),
+    ] {
+        let scene = Proxied::new(&[("a", &[])])?;
+        scene.proxy.inject(fault, 1, matches);
+        scene.run(json!({}))?.succeeds()?;
+        let tries: Vec<_> = scene.proxy.calls().into_iter().filter(matches).collect();
+        assert!(tries[1].time - tries[0].time >= seconds(2), "{fault:?}");
+        assert_eq!(tries.iter().filter(|it| it.is_write()).skip(2).count(), 0);
+        assert!(scene.left()?.is_empty());
+    }
+    Ok(())
+}
+
+#[test]
+fn a_force_that_happened_despite_its_retry_after_is_made_once_and_reported() -> Result<()> {
+    let scene = Proxied::new(&[("a", &[HARMLESS])])?;
+    scene.proxy.inject(Fault::Overdue(1), 1, method("PATCH"));
+    scene
+        .run(json!({ "timeout": "1s" }))?
+        .succeeds()?
+        .mentions(&["1 forced"]);
+    assert_eq!(scene.proxy.faults(), [Fault::Overdue(1)]);
+    assert_eq!((scene.forces()?, scene.left()?.len()), (1, 0));
+    Ok(())
+}
+
+#[test]
+fn a_retry_after_beyond_the_connect_timeout_does_not_skip_a_cluster_that_is_back() -> Result<()> {
     let scene = Proxied::new(&[("a", &[])])?;
-    scene.proxy.inject(Fault::Throttle(2), 1, method("DELETE"));
-    scene.run(json!({}))?.succeeds()?;
-    let deletes: Vec<_> = scene
-        .proxy
-        .calls()
-        .into_iter()
-        .filter(method("DELETE"))
-        .collect();
-    assert_eq!(deletes.len(), 2);
-    assert!(deletes[1].time - deletes[0].time >= seconds(2));
+    scene.proxy.inject(Fault::Busy(3600), 1, |_| true);
+    scene
+        .run(json!({}))?
+        .env("TEARDOWN_ON_UNREACHABLE", "skip")
+        .env("TEARDOWN_CONNECT_TIMEOUT", "20s")
+        .succeeds()?;
     assert!(scene.left()?.is_empty());
     Ok(())
 }

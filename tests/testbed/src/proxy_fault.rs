@@ -22,6 +22,10 @@ pub enum Fault {
     Status(u16),
     /// 429, with a `Retry-After` of this many seconds.
     Throttle(u64),
+    /// A gateway's 503, with a `Retry-After` of this many seconds.
+    Busy(u64),
+    /// The request takes effect, and the answer is 504 with a `Retry-After` of this many seconds.
+    Overdue(u64),
     /// A gateway's HTML page with this status.
     Html(u16),
     /// A watch opens, and its first event says 410.
@@ -71,9 +75,12 @@ impl Fault {
         match self {
             Self::Status(code) => reply(code, "application/json", status(code)?),
             Self::Throttle(seconds) => {
-                let mut response = reply(429, "application/json", status(429)?)?;
-                response.headers_mut().insert("retry-after", seconds.into());
-                Ok(response)
+                retry_after(seconds, reply(429, "application/json", status(429)?)?)
+            }
+            Self::Busy(seconds) => retry_after(seconds, reply(503, "text/plain", "busy")?),
+            Self::Overdue(seconds) => {
+                forward.await?;
+                retry_after(seconds, reply(504, "application/json", status(504)?)?)
             }
             Self::Html(code) => reply(code, "text/html", format!("<html><h1>{code}</h1></html>")),
             Self::Expire => reply(
@@ -129,6 +136,11 @@ fn reply(code: u16, content_type: &str, body: impl std::fmt::Display) -> Result<
         .status(code)
         .header("content-type", content_type)
         .body(body)?)
+}
+
+fn retry_after(seconds: u64, mut response: Response<Body>) -> Result<Response<Body>> {
+    response.headers_mut().insert("retry-after", seconds.into());
+    Ok(response)
 }
 
 fn streamed(chunks: impl futures::Stream<Item = Result<Bytes>> + Send + 'static) -> Body {
