@@ -1,8 +1,10 @@
 //! How the commands that need a cluster find it: as kubectl does.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::status::Failure;
+use super::style;
 use crate::cluster::connection::Settings;
 use crate::plan::duration::Limit;
 use crate::run::{Options, RunArguments};
@@ -32,9 +34,18 @@ fn env(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
+fn show_prompt(line: &str) -> bool {
+    let is_terminal = std::io::stderr().is_terminal();
+    // The progress line may be under the cursor.
+    let clear = if is_terminal { "\r\x1b[2K" } else { "" };
+    style::eprint(&format!("{clear}{line}\n"));
+    is_terminal
+}
+
 impl Flags {
     pub fn settings(&self) -> Result<Settings, Failure> {
         Settings::like_kubectl(self.kubeconfig.as_deref(), self.context.as_deref(), &env)
+            .map(|settings| settings.showing_prompts(show_prompt))
             .map_err(Failure::bad_input)
     }
 

@@ -60,6 +60,11 @@ impl Cluster {
         self.connection.settings()
     }
 
+    /// Gets a credential, so that a time limit for the server need not cover a login.
+    pub(crate) async fn authenticate(&self) -> Result<(), ApiError> {
+        Ok(self.connection.authenticate().await?)
+    }
+
     pub fn concurrency(&self) -> usize {
         self.concurrency
     }

@@ -9,6 +9,7 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, timeout};
 
+use super::connection::SendError;
 use super::pauses::{LastTry, asked_until};
 use super::{ApiError, Cluster, Trouble, retry};
 use crate::plan::kinds::Kind;
@@ -70,11 +71,7 @@ impl Cluster {
         let last_try = request.extensions().get::<LastTry>().copied();
         self.pauses.wait(&path).await;
         tracing::trace!(method = %request.method(), path, "request");
-        // A credential plugin has its own limit, which may be longer.
-        self.connection.authenticate().await?;
-        let response = timeout(SILENCE, self.connection.send(request))
-            .await
-            .map_err(silent)??;
+        let response = self.connection.send_within(request, SILENCE).await?;
         let status = response.status();
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(response);
@@ -126,8 +123,5 @@ pub(super) async fn collect(mut body: Body) -> Result<Vec<u8>, ApiError> {
 }
 
 fn silent(_: tokio::time::error::Elapsed) -> ApiError {
-    ApiError::no_answer(format!(
-        "the API server was silent for {}s",
-        SILENCE.as_secs()
-    ))
+    SendError::silent_for(SILENCE).into()
 }

@@ -114,7 +114,11 @@ impl Session {
         {
             None => Err(NoCluster::Unknown),
             Some(Err(cause)) => Err(NoCluster::Misconfigured(cause.to_string())),
-            Some(Ok(settings)) => Ok(Cluster::new(settings, options.concurrency)),
+            Some(Ok(settings)) => {
+                let progress = options.progress.clone();
+                let settings = settings.showing_prompts(move |line| progress.show(line));
+                Ok(Cluster::new(settings, options.concurrency))
+            }
         };
         Ok(Self {
             options,

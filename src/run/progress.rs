@@ -57,10 +57,15 @@ impl ProgressTarget {
     /// Progress is a courtesy, so a line that cannot be written is only logged.
     pub fn write(&self, line: &str) {
         tracing::info!("{line}");
+        self.show(line);
+    }
+
+    /// Keeps the line out of the log, and says whether it was written.
+    pub(crate) fn show(&self, line: &str) -> bool {
         let (path, is_file) = match self {
             Self::Terminal => (Path::new(TERMINAL), false),
             Self::File(path) => (path.as_path(), true),
-            Self::Off => return,
+            Self::Off => return false,
         };
         let mut options = OpenOptions::new();
         // A FIFO with no reader, or a stopped terminal, would hold the teardown past its deadline.
@@ -70,10 +75,12 @@ impl ProgressTarget {
             rustix::fs::OFlags::NONBLOCK.bits() as i32,
         );
         let file = options.append(true).create(is_file).open(path);
-        match file.and_then(|mut file| file.write_all(format!("teardown: {line}\n").as_bytes())) {
-            Err(error) if is_file => tracing::warn!("TEARDOWN_PROGRESS cannot be written: {error}"),
-            _ => {}
+        let written =
+            file.and_then(|mut file| file.write_all(format!("teardown: {line}\n").as_bytes()));
+        if is_file && let Err(error) = &written {
+            tracing::warn!("TEARDOWN_PROGRESS cannot be written: {error}");
         }
+        written.is_ok()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Each way to reach the real API server and to prove who we are.
 
 mod kubeconfigs;
+mod prompts;
 mod provider;
 mod renewal;
 mod rights;
@@ -138,7 +139,11 @@ impl Login {
 
     /// An anchor that deletes the ConfigMap, under a provider with these arguments.
     fn stack(&self, arguments: &str) -> Result<Stack> {
-        let stack = Stack::new(Cli::Tofu, BINARY)?;
+        self.stack_for(Cli::Tofu, arguments)
+    }
+
+    fn stack_for(&self, cli: Cli, arguments: &str) -> Result<Stack> {
+        let stack = Stack::new(cli, BINARY)?;
         stack.write(&format!(
             r#"provider "teardown" {{
               {arguments}

@@ -110,6 +110,10 @@ impl Args {
                 cluster.settings().server()
             ))
         };
+        cluster
+            .authenticate()
+            .await
+            .map_err(|cause| unreachable(&cause))?;
         let (mut backoff, mut last) = (Backoff::default(), "no answer".to_owned());
         let attempts = async {
             loop {

@@ -38,9 +38,7 @@ impl Credential {
         let Some(plugin) = &settings.user.exec else {
             return Self::read(&settings.user);
         };
-        let issued = plugin
-            .run(&settings.endpoint, settings.exec_timeout)
-            .await?;
+        let issued = plugin.run(settings).await?;
         let mut credential = match issued.token {
             Some(token) => Self::bearer(&token, &plugin.name())?,
             None => Self::default(),

@@ -1,6 +1,8 @@
-//! Runs a credential plugin. Its output, arguments and environment never reach an error.
+//! Runs a credential plugin. Its standard output, arguments and environment never reach an error.
 
-use std::{collections::BTreeMap, io, path::PathBuf, process::Stdio, time::Duration};
+use std::{
+    collections::BTreeMap, io, path::PathBuf, pin::pin, process::Stdio, sync::Mutex, time::Duration,
+};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -8,10 +10,15 @@ use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::{Child, Command},
+    time::{Instant, timeout},
 };
 
-use super::{SettingsError, endpoint::Endpoint};
-use crate::plan::text;
+use super::{
+    Settings, SettingsError,
+    endpoint::Endpoint,
+    prompt::{Prompt, without_tokens},
+};
+use crate::{lock::locked, plan::text};
 
 const API_VERSIONS: [&str; 2] = [
     "client.authentication.k8s.io/v1",
@@ -19,6 +26,11 @@ const API_VERSIONS: [&str; 2] = [
 ];
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 const SHOWN_STDERR_LINES: usize = 5;
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// Time to log in with a browser.
+const TIMEOUT_AFTER_PROMPT: Duration = Duration::from_secs(300);
+/// How often a running plugin's messages are shown. One that ends sooner asked for nothing.
+const GLANCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
 pub(super) struct Plugin {
@@ -65,31 +77,31 @@ impl Plugin {
         format!("the exec plugin {:?} ({})", self.command, self.origin)
     }
 
-    pub async fn run(&self, endpoint: &Endpoint, timeout: Duration) -> Result<Issued, String> {
+    pub async fn run(&self, settings: &Settings) -> Result<Issued, String> {
         let name = self.name();
-        let mut process = self.start(endpoint).map_err(|error| {
+        let mut process = self.start(&settings.endpoint).map_err(|error| {
             let hint = self.install_hint.as_deref().map(quote);
             format!("cannot start {name}: {error}{}", hint.unwrap_or_default())
         })?;
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let finished = tokio::time::timeout(timeout, async {
+        let (stdout, stderr) = (Mutex::default(), Mutex::default());
+        let finishing = async {
             let child = &mut process.0;
             tokio::try_join!(
-                capture(child.stdout.take(), &mut stdout),
-                capture(child.stderr.take(), &mut stderr)
+                capture(child.stdout.take(), &stdout),
+                capture(child.stderr.take(), &stderr)
             )?;
             child.wait().await
-        })
-        .await;
-        let said = quote(&String::from_utf8_lossy(&stderr));
+        };
+        let finished = attend(finishing, &stderr, settings).await;
+        let said = quote(&String::from_utf8_lossy(&locked(&stderr)));
         match finished {
             Ok(Ok(status)) if status.success() => {
-                parse(&stdout).map_err(|problem| format!("{name} {problem}"))
+                parse(&locked(&stdout)).map_err(|problem| format!("{name} {problem}"))
             }
             Ok(Ok(status)) => Err(format!("{name} failed ({status}){said}")),
             Ok(Err(error)) => Err(format!("cannot read from {name}: {error}")),
-            Err(_) => Err(format!(
-                "{name} did not finish within {timeout:?} (TEARDOWN_EXEC_TIMEOUT) and was killed{said}"
+            Err(limit) => Err(format!(
+                "{name} did not finish within {limit:?} (TEARDOWN_EXEC_TIMEOUT) and was killed{said}"
             )),
         }
     }
@@ -136,10 +148,37 @@ impl Drop for Process {
     }
 }
 
-async fn capture(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> io::Result<()> {
+/// Waits for a plugin, and shows its messages meanwhile. The error is the limit that it overran.
+async fn attend<T>(
+    finishing: impl Future<Output = T>,
+    stderr: &Mutex<Vec<u8>>,
+    settings: &Settings,
+) -> Result<T, Duration> {
+    let (began, mut finishing) = (Instant::now(), pin!(finishing));
+    let (mut prompt, mut default_limit) = (Prompt::default(), TIMEOUT);
+    loop {
+        let limit = settings.exec_timeout.unwrap_or(default_limit);
+        let left = limit.saturating_sub(began.elapsed());
+        if left.is_zero() {
+            return Err(limit);
+        }
+        if let Ok(outcome) = timeout(left.min(GLANCE), &mut finishing).await {
+            return Ok(outcome);
+        }
+        for line in prompt.next_lines(&locked(stderr)) {
+            if settings.screen.as_ref().is_some_and(|show| show(&line)) {
+                default_limit = TIMEOUT_AFTER_PROMPT;
+            }
+        }
+    }
+}
+
+async fn capture(pipe: Option<impl AsyncRead + Unpin>, into: &Mutex<Vec<u8>>) -> io::Result<()> {
     let Some(pipe) = pipe else { return Ok(()) };
-    let mut pipe = pipe.take(MAX_OUTPUT_BYTES);
-    while pipe.read_buf(into).await? > 0 {}
+    let (mut pipe, mut chunk) = (pipe.take(MAX_OUTPUT_BYTES), Vec::with_capacity(4096));
+    while pipe.read_buf(&mut chunk).await? > 0 {
+        locked(into).append(&mut chunk);
+    }
     match pipe.limit() {
         0 => Err(io::Error::other("it printed more than 1 MiB")),
         _ => Ok(()),
@@ -180,7 +219,7 @@ fn quote(message: &str) -> String {
         .filter(|line| !line.is_empty())
         .collect();
     let tail = lines[lines.len().saturating_sub(SHOWN_STDERR_LINES)..].join(" ");
-    let tail: String = tail
+    let tail: String = without_tokens(&tail)
         .chars()
         .filter(|c| !c.is_control())
         .take(1000)
@@ -195,6 +234,27 @@ fn quote(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_plugin_gets_longer_only_if_its_prompt_is_read_and_no_limit_is_set() {
+        for (said, is_read, set, expected) in [
+            ("", true, None, 30),
+            ("log in", false, None, 30),
+            ("log in", true, None, 300),
+            ("log in", true, Some("7s"), 7),
+        ] {
+            let env = |name: &str| match name {
+                "KUBE_HOST" => Some("https://127.0.0.1".into()),
+                "TEARDOWN_EXEC_TIMEOUT" => set.map(String::from),
+                _ => None,
+            };
+            let settings = Settings::for_provider(&Default::default(), &env).unwrap();
+            let settings = settings.showing_prompts(move |_| is_read);
+            let stderr = Mutex::new(said.into());
+            let outcome = attend(std::future::pending::<()>(), &stderr, &settings).await;
+            assert_eq!(outcome, Err(Duration::from_secs(expected)));
+        }
+    }
 
     #[test]
     fn output_needs_a_whole_credential() {

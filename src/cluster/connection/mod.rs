@@ -7,13 +7,17 @@ mod exec;
 mod kubeconfig;
 mod pin;
 mod profile;
+mod prompt;
 mod settings;
 mod source;
 #[cfg(test)]
 mod tests;
 mod transport;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 pub use arguments::{ConnectionArguments, ExecArguments, Experiments};
 use bytes::Bytes;
@@ -24,7 +28,7 @@ use kube::client::Body;
 pub(super) use pin::Identifying;
 use pin::Pins;
 pub use settings::{Settings, SettingsError};
-use tokio::sync::Mutex;
+use tokio::{sync::Mutex, time::timeout};
 use transport::Clients;
 
 /// Why a request got no usable answer. Each message stands alone.
@@ -39,6 +43,15 @@ pub enum SendError {
     /// Our credentials could not be had, or were refused.
     #[error("{0}")]
     Credentials(String),
+}
+
+impl SendError {
+    pub(super) fn silent_for(silence: Duration) -> Self {
+        Self::Unreachable(format!(
+            "the API server was silent for {}s",
+            silence.as_secs()
+        ))
+    }
 }
 
 /// One pool of connections and one credential, shared by every request. Both are made on first use.
@@ -95,13 +108,22 @@ impl Connection {
     /// Makes one attempt, except that a 401 renews a renewable credential once and repeats.
     /// The URI is a path and query. Only connecting has a time limit; the caller bounds the rest.
     pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, SendError> {
+        self.send_within(request, Duration::MAX).await
+    }
+
+    /// `silence` bounds each wait for the server, and not a renewal, in which a person may log in.
+    pub(super) async fn send_within(
+        &self,
+        request: Request<Vec<u8>>,
+        silence: Duration,
+    ) -> Result<Response<Body>, SendError> {
         let request = request.map(Bytes::from);
         let user = &self.settings.user;
         let mut session = self.session(None).await?;
-        let mut response = self.attempt(&session, request.clone()).await?;
+        let mut response = self.attempt(&session, request.clone(), silence).await?;
         if response.status() == StatusCode::UNAUTHORIZED && credential::is_renewable(user) {
             session = self.session(Some(&session)).await?;
-            response = self.attempt(&session, request).await?;
+            response = self.attempt(&session, request, silence).await?;
         }
         if response.status() == StatusCode::UNAUTHORIZED {
             return Err(SendError::Credentials(format!(
@@ -117,6 +139,7 @@ impl Connection {
         &self,
         session: &Session,
         mut request: Request<Bytes>,
+        silence: Duration,
     ) -> Result<Response<Body>, SendError> {
         if let Some(authorization) = &session.credential.authorization {
             request
@@ -129,7 +152,9 @@ impl Connection {
         } else {
             &session.clients.pinned
         };
-        let response = client.send(request.map(Body::from)).await;
+        let response = timeout(silence, client.send(request.map(Body::from)))
+            .await
+            .map_err(|_| SendError::silent_for(silence))?;
         response.or_else(|error| transport::classify(&error, &self.settings.endpoint))
     }
 

@@ -2,7 +2,9 @@
 
 use std::{
     fmt,
+    panic::RefUnwindSafe,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,11 +13,11 @@ use super::{
     endpoint::Endpoint,
     kubeconfig::{Choice, Kubeconfig},
     profile::{Profile, User, setting},
+    prompt::Screen,
     source::{Env, Material, Sourced, read_text, variable},
 };
 
 const SERVICE_ACCOUNT_DIR: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
-const EXEC_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why the connection settings are unusable.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -46,7 +48,8 @@ pub struct Settings {
     namespace: Option<String>,
     pub(super) endpoint: Endpoint,
     pub(super) user: User,
-    pub(super) exec_timeout: Duration,
+    pub(super) exec_timeout: Option<Duration>,
+    pub(super) screen: Option<Screen>,
 }
 
 impl fmt::Debug for Settings {
@@ -115,6 +118,16 @@ impl Settings {
         Self::resolve(profile, env, advice)
     }
 
+    /// `show` gets each line that a waiting exec plugin writes to standard error, and says whether
+    /// a person may be reading. It must not log the line.
+    pub(crate) fn showing_prompts(
+        mut self,
+        show: impl Fn(&str) -> bool + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        self.screen = Some(Arc::new(show));
+        self
+    }
+
     /// The API server's URL, with no trailing slash.
     pub fn server(&self) -> String {
         self.endpoint.server()
@@ -147,6 +160,7 @@ impl Settings {
             endpoint,
             user,
             exec_timeout: exec_timeout(env)?,
+            screen: None,
         })
     }
 }
@@ -271,12 +285,12 @@ fn service_account(env: Env) -> Option<Profile> {
     })
 }
 
-fn exec_timeout(env: Env) -> Result<Duration, SettingsError> {
+fn exec_timeout(env: Env) -> Result<Option<Duration>, SettingsError> {
     let Some(Sourced { value, origin }) = variable(env, "TEARDOWN_EXEC_TIMEOUT") else {
-        return Ok(EXEC_TIMEOUT);
+        return Ok(None);
     };
     let timeout = value.parse().ok().filter(jiff::SignedDuration::is_positive);
     timeout
-        .map(|timeout| timeout.unsigned_abs())
+        .map(|timeout| Some(timeout.unsigned_abs()))
         .ok_or_else(|| SettingsError::invalid(origin, "must be a duration such as 90s"))
 }
