@@ -1,6 +1,7 @@
 //! Each way to reach the real API server and to prove who we are.
 
 mod kubeconfigs;
+mod oidc;
 mod prompts;
 mod provider;
 mod renewal;

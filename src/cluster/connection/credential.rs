@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Settings,
+    oidc::{self, Login},
     profile::User,
     source::{Material, Sourced},
 };
@@ -35,6 +36,9 @@ pub(super) struct Identity {
 
 impl Credential {
     pub async fn load(settings: &Settings) -> Result<Self, String> {
+        if let Some(login) = &settings.user.oidc {
+            return Self::read(&settings.user)?.with_id_token(login).await;
+        }
         let Some(plugin) = &settings.user.exec else {
             return Self::read(&settings.user);
         };
@@ -49,6 +53,22 @@ impl Credential {
             .expiration_timestamp
             .map(|expiry| renewal_time(Timestamp::now(), expiry));
         Ok(credential)
+    }
+
+    async fn with_id_token(self, login: &Login) -> Result<Self, String> {
+        let origin = &login.origin;
+        let token = (login.id_token().await)
+            .map_err(|error| format!("cannot refresh the token of {origin}: {error}"))?;
+        let bearer = Self::bearer(&token, origin)?;
+        let due = bearer.token_expiry.map(|expiry| {
+            let earliest = Timestamp::now() + SHORTEST_USE;
+            expiry.max(earliest + oidc::EXPIRY_MARGIN) - oidc::EXPIRY_MARGIN
+        });
+        Ok(Self {
+            identity: self.identity,
+            renew_at: due.into_iter().chain(self.renew_at).min(),
+            ..bearer
+        })
     }
 
     fn read(user: &User) -> Result<Self, String> {
@@ -71,7 +91,7 @@ impl Credential {
             };
             credential.identity = Some(Sourced::new(identity, origin));
         }
-        credential.renew_at = is_renewable(user).then(|| Timestamp::now() + FILE_LIFETIME);
+        credential.renew_at = has_files(user).then(|| Timestamp::now() + FILE_LIFETIME);
         Ok(credential)
     }
 
@@ -95,6 +115,11 @@ impl Credential {
             format!(
                 "{} was run again, and its new credential was refused too. Check which account it logs in to",
                 plugin.name()
+            )
+        } else if let Some(login) = &user.oidc {
+            format!(
+                "it does not accept the token of {}. Check that the cluster trusts this issuer and client",
+                login.origin
             )
         } else if let (Some(token), Some(expiry)) = (&user.token, expired) {
             format!(
@@ -122,12 +147,14 @@ impl Credential {
 
 /// Whether loading again can give another credential.
 pub(super) fn is_renewable(user: &User) -> bool {
-    let sources = [&user.token, &user.certificate, &user.key];
-    user.exec.is_some()
-        || sources
-            .into_iter()
-            .flatten()
-            .any(Sourced::<Material>::is_file)
+    user.exec.is_some() || user.oidc.is_some() || has_files(user)
+}
+
+fn has_files(user: &User) -> bool {
+    [&user.token, &user.certificate, &user.key]
+        .into_iter()
+        .flatten()
+        .any(Sourced::<Material>::is_file)
 }
 
 fn secret_header(value: String) -> Option<HeaderValue> {
@@ -143,12 +170,12 @@ fn renewal_time(now: Timestamp, expiry: Timestamp) -> Timestamp {
         .max(SHORTEST_USE)
 }
 
-fn jwt_expiry(token: &str) -> Option<Timestamp> {
+pub(super) fn jwt_expiry(token: &str) -> Option<Timestamp> {
     let claims = BASE64_URL_SAFE_NO_PAD
         .decode(token.split('.').nth(1)?)
         .ok()?;
     let claims: serde_json::Value = serde_json::from_slice(&claims).ok()?;
-    Timestamp::from_second(claims.get("exp")?.as_i64()?).ok()
+    Timestamp::from_second(claims.get("exp")?.as_f64()? as i64).ok()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Where the API server is, how it is recognised, and the way there.
 
-use std::net::IpAddr;
+use std::{collections::BTreeMap, net::IpAddr};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::Uri;
@@ -159,6 +159,15 @@ fn authorities(source: &Sourced<Material>) -> Result<Trust, SettingsError> {
         pem: Sourced::new(pem, &source.origin),
         certificates,
     })
+}
+
+/// All that [`Endpoint::resolve`] reads of the environment.
+pub(super) fn proxy_variables(env: Env) -> BTreeMap<String, String> {
+    ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"]
+        .into_iter()
+        .flat_map(|name| [name.to_owned(), name.to_lowercase()])
+        .filter_map(|name| env(&name).map(|value| (name, value)))
+        .collect()
 }
 
 /// A configured proxy always applies. The environment's skips `NO_PROXY` and loopback, as in Go.

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::{
     SettingsError,
     exec::Plugin,
+    oidc::{Login, Tokens},
     profile::{Impersonation, Profile, User},
     source::{Material, Sourced, read_text},
 };
@@ -58,6 +59,7 @@ impl Kubeconfig {
         let file = parse(text)?;
         let place = |kind, name: &str| Place {
             entry: format!("{kind} {name:?} in {}", path.display()),
+            file: path,
             folder: path.parent().unwrap_or(path),
         };
         if self.current_context.is_none() {
@@ -73,10 +75,14 @@ impl Kubeconfig {
             self.clusters.entry(name).or_insert(cluster);
         }
         for (name, user) in entries(file.users) {
-            let user = user.into_user(&place("user", &name));
+            let user = user.into_user(&name, &place("user", &name));
             self.users.entry(name).or_insert(user);
         }
         Ok(())
+    }
+
+    pub fn oidc_login(&self, user: &str) -> Option<Login> {
+        self.users.get(user)?.oidc.clone()
     }
 
     pub fn select(&self, choice: Choice) -> Result<Profile, SettingsError> {
@@ -151,6 +157,7 @@ fn entries<T: Default>(list: Option<Vec<Named<T>>>) -> impl Iterator<Item = (Str
 /// An entry of one file. Its relative paths start at that file's folder.
 struct Place<'a> {
     entry: String,
+    file: &'a Path,
     folder: &'a Path,
 }
 
@@ -263,23 +270,57 @@ struct UserEntry {
 
 #[derive(Deserialize)]
 struct AuthProvider {
+    name: Option<String>,
     config: Option<AuthProviderConfig>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct AuthProviderConfig {
     id_token: Option<String>,
+    refresh_token: Option<String>,
+    idp_issuer_url: Option<String>,
+    idp_certificate_authority: Option<String>,
+    idp_certificate_authority_data: Option<String>,
+    client_id: Option<String>,
+    client_secret: Option<String>,
+}
+
+impl AuthProvider {
+    /// Nothing unless it has all that a refresh needs.
+    fn login(&self, user: &str, place: &Place) -> Option<Login> {
+        let config = (self.config.clone()).filter(|_| self.name.as_deref() == Some("oidc"))?;
+        Some(Login {
+            origin: place.origin("auth-provider"),
+            file: place.file.to_owned(),
+            user: user.to_owned(),
+            issuer: present(config.idp_issuer_url)?,
+            client_id: present(config.client_id)?,
+            client_secret: config.client_secret,
+            authority: place.pem(
+                "idp-certificate-authority",
+                config.idp_certificate_authority_data,
+                config.idp_certificate_authority,
+            ),
+            tokens: Tokens {
+                id: present(config.id_token),
+                refresh: present(config.refresh_token)?,
+            },
+            proxy_variables: BTreeMap::new(),
+        })
+    }
 }
 
 impl UserEntry {
-    fn into_user(self, place: &Place) -> User {
+    fn into_user(self, name: &str, place: &Place) -> User {
         let auth_provider = self
             .auth_provider
             .as_ref()
             .map(|_| place.origin("auth-provider"));
+        let oidc = (self.auth_provider.as_ref()).and_then(|provider| provider.login(name, place));
         let id_token = self
             .auth_provider
+            .filter(|_| oidc.is_none())
             .and_then(|provider| provider.config?.id_token);
         let token = place
             .text("token", self.token)
@@ -297,6 +338,7 @@ impl UserEntry {
             ),
             key: place.pem("client-key", self.client_key_data, self.client_key),
             exec: self.exec.map(|exec| exec.into_plugin(place)),
+            oidc,
             auth_provider,
             impersonation: self.impersonation,
         }

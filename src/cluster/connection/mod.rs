@@ -5,6 +5,7 @@ mod credential;
 mod endpoint;
 mod exec;
 mod kubeconfig;
+mod oidc;
 mod pin;
 mod profile;
 mod prompt;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     ConnectionArguments, ExecArguments, SettingsError,
     exec::Plugin,
+    oidc::Login,
     source::{Env, Material, Sourced, variable},
 };
 
@@ -32,6 +33,8 @@ pub(super) struct User {
     pub certificate: Option<Sourced<Material>>,
     pub key: Option<Sourced<Material>>,
     pub exec: Option<Plugin>,
+    /// An `auth-provider` that can refresh its token.
+    pub oidc: Option<Login>,
     /// Where a legacy `auth-provider` is named.
     pub auth_provider: Option<String>,
     pub impersonation: Impersonation,
@@ -133,13 +136,17 @@ impl User {
             certificate: self.certificate.or(base.certificate),
             key: self.key.or(base.key),
             exec: self.exec.or(base.exec),
+            oidc: base.oidc,
             auth_provider: base.auth_provider,
             impersonation: base.impersonation,
         }
     }
 
     pub fn has_static_credential(&self) -> bool {
-        self.token.is_some() || self.username.is_some() || self.certificate.is_some()
+        self.token.is_some()
+            || self.username.is_some()
+            || self.certificate.is_some()
+            || self.oidc.is_some()
     }
 }
 

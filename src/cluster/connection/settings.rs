@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     ConnectionArguments,
-    endpoint::Endpoint,
+    endpoint::{Endpoint, proxy_variables},
     kubeconfig::{Choice, Kubeconfig},
     profile::{Profile, User, setting},
     prompt::Screen,
@@ -150,6 +150,9 @@ impl Settings {
             .ok_or(SettingsError::NoCluster(advice))?;
         let endpoint = Endpoint::resolve(server, &profile, env)?;
         let mut user = usable(profile.user)?;
+        if let Some(login) = &mut user.oidc {
+            login.proxy_variables = proxy_variables(env);
+        }
         if !endpoint.is_private() {
             tracing::warn!("no credentials are sent over plain HTTP");
             user = User::default();
@@ -188,6 +191,9 @@ fn usable(mut user: User) -> Result<User, SettingsError> {
             ));
         }
         _ => {}
+    }
+    if user.token.is_some() || user.username.is_some() {
+        user.oidc = None;
     }
     if user.has_static_credential() {
         user.exec = None;

@@ -25,6 +25,7 @@ use super::{
     credential::Identity,
     endpoint::{Endpoint, Trust, is_https},
     pin::{PinnedConnector, Pins, Rejection},
+    profile::User,
     source::Sourced,
 };
 
@@ -47,8 +48,9 @@ pub(super) fn clients(
     identity: Option<&Sourced<Identity>>,
     pins: &Pins,
 ) -> Result<Clients, SendError> {
-    build(settings, identity.map(|identity| &identity.value), pins).map_err(|error| match identity {
-        Some(identity) if build(settings, None, pins).is_ok() => SendError::Credentials(format!(
+    let Settings { endpoint, user, .. } = settings;
+    build(endpoint, user, identity.map(|identity| &identity.value), pins).map_err(|error| match identity {
+        Some(identity) if build(endpoint, user, None, pins).is_ok() => SendError::Credentials(format!(
             "cannot use the client certificate from {}: it needs a PEM certificate and the matching, unencrypted PEM key",
             identity.origin
         )),
@@ -56,19 +58,25 @@ pub(super) fn clients(
     })
 }
 
+/// A client for another server than the cluster's, which carries nothing of who we are.
+pub(super) fn anonymous(endpoint: &Endpoint) -> Result<kube::Client, kube::Error> {
+    Ok(build(endpoint, &User::default(), None, &Pins::default())?.any)
+}
+
 fn build(
-    settings: &Settings,
+    endpoint: &Endpoint,
+    user: &User,
     identity: Option<&Identity>,
     pins: &Pins,
 ) -> Result<Clients, kube::Error> {
-    let config = config(settings, identity);
+    let config = config(endpoint, user, identity);
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_keepalive(Some(KEEPALIVE));
     tcp.set_keepalive_interval(Some(KEEPALIVE));
     tcp.set_keepalive_retries(Some(3));
-    let Some(Sourced { value: proxy, .. }) = &settings.endpoint.proxy else {
+    let Some(Sourced { value: proxy, .. }) = &endpoint.proxy else {
         return over(&config, tcp, pins);
     };
     let address = proxy.uri().clone();
@@ -80,7 +88,7 @@ fn build(
         return over(&config, socks, pins);
     }
     let to_proxy =
-        trusting(&address, &settings.endpoint.trust).rustls_https_connector_with_connector(tcp)?;
+        trusting(&address, &endpoint.trust).rustls_https_connector_with_connector(tcp)?;
     let mut tunnel = Tunnel::new(address, to_proxy.map_err(AtProxy));
     if let Some(authorization) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(authorization.clone());
@@ -113,7 +121,7 @@ fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
     config
 }
 
-fn config(Settings { endpoint, user, .. }: &Settings, identity: Option<&Identity>) -> kube::Config {
+fn config(endpoint: &Endpoint, user: &User, identity: Option<&Identity>) -> kube::Config {
     let mut config = trusting(&endpoint.url, &endpoint.trust);
     config.tls_server_name = endpoint.tls_server_name.clone();
     config.headers = vec![(USER_AGENT, HeaderValue::from_static(PRODUCT))];
@@ -232,6 +240,10 @@ pub(super) fn classify(
     Err(SendError::Unreachable(format!(
         "cannot reach {target}: {cause}"
     )))
+}
+
+pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    cause_of(error).map_or(error, root_cause)
 }
 
 /// `io::Error::source` skips the error that it wraps.

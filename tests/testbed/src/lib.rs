@@ -6,6 +6,7 @@
 //!   what further simulators are made of.
 //! - [`real`] has real nodes, which need root. [`Pool`] is what both kinds of pool can do.
 //! - [`FaultProxy`] and [`TunnelProxy`] stand between a client and the API server.
+//! - [`Issuer`] is an OpenID Connect issuer that the API server can trust.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
 //!
 //! Throughout, a *kind* is a plural with its group, as in `pods`, `deployments.apps` or
@@ -24,6 +25,7 @@ mod demo;
 mod discovery;
 mod https;
 mod invocation;
+mod issuer;
 mod machines;
 mod node_pool;
 mod object;
@@ -53,6 +55,7 @@ pub use crd::Crd;
 pub use demo::Demo;
 pub use https::{HttpsServer, admission, conversion};
 pub use invocation::{Invocation, Running};
+pub use issuer::{ClientLogin, Issuer};
 pub use jiff::Timestamp;
 pub use machines::PodOutcome;
 pub use node_pool::{NodePool, NodePoolBuilder};
