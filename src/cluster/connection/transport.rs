@@ -18,13 +18,14 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use kube::client::{Body, ConfigExt};
-use tower::{BoxError, Layer, Service, ServiceBuilder, service_fn};
+use tower::{BoxError, Layer, Service, ServiceBuilder, ServiceExt, service_fn};
 
 use super::{
     SendError, Settings,
     credential::Identity,
     endpoint::{Endpoint, Trust, is_https},
     pin::{PinnedConnector, Pins, Rejection},
+    profile::User,
     source::Sourced,
 };
 
@@ -47,8 +48,9 @@ pub(super) fn clients(
     identity: Option<&Sourced<Identity>>,
     pins: &Pins,
 ) -> Result<Clients, SendError> {
-    build(settings, identity.map(|identity| &identity.value), pins).map_err(|error| match identity {
-        Some(identity) if build(settings, None, pins).is_ok() => SendError::Credentials(format!(
+    let Settings { endpoint, user, .. } = settings;
+    build(endpoint, user, identity.map(|identity| &identity.value), pins).map_err(|error| match identity {
+        Some(identity) if build(endpoint, user, None, pins).is_ok() => SendError::Credentials(format!(
             "cannot use the client certificate from {}: it needs a PEM certificate and the matching, unencrypted PEM key",
             identity.origin
         )),
@@ -56,36 +58,55 @@ pub(super) fn clients(
     })
 }
 
+/// A client for another server than the cluster's, which carries nothing of who we are.
+pub(super) fn anonymous(endpoint: &Endpoint) -> Result<kube::Client, kube::Error> {
+    Ok(build(endpoint, &User::default(), None, &Pins::default())?.any)
+}
+
 fn build(
-    settings: &Settings,
+    endpoint: &Endpoint,
+    user: &User,
     identity: Option<&Identity>,
     pins: &Pins,
 ) -> Result<Clients, kube::Error> {
-    let config = config(settings, identity);
+    let config = config(endpoint, user, identity);
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_keepalive(Some(KEEPALIVE));
     tcp.set_keepalive_interval(Some(KEEPALIVE));
     tcp.set_keepalive_retries(Some(3));
-    let Some(Sourced { value: proxy, .. }) = &settings.endpoint.proxy else {
+    let Some(Sourced { value: proxy, .. }) = &endpoint.proxy else {
         return over(&config, tcp, pins);
     };
     let address = proxy.uri().clone();
     if matches!(address.scheme_str(), Some("socks5" | "socks5h")) {
-        let mut socks = SocksV5::new(address, tcp);
+        let mut socks = SocksV5::new(with_socks_port(address), tcp);
         if let Some((user, password)) = proxy.raw_auth() {
             socks = socks.with_auth(user.into(), password.into());
         }
         return over(&config, socks, pins);
     }
     let to_proxy =
-        trusting(&address, &settings.endpoint.trust).rustls_https_connector_with_connector(tcp)?;
-    let mut tunnel = Tunnel::new(address, to_proxy);
+        trusting(&address, &endpoint.trust).rustls_https_connector_with_connector(tcp)?;
+    let mut tunnel = Tunnel::new(address, to_proxy.map_err(AtProxy));
     if let Some(authorization) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(authorization.clone());
     }
     over(&config, tunnel, pins)
+}
+
+/// A failure on the way to the proxy, before the server had any part in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct AtProxy(#[source] BoxError);
+
+/// The connector would dial port 80.
+fn with_socks_port(proxy: Uri) -> Uri {
+    match (proxy.host(), proxy.port()) {
+        (Some(host), None) => format!("socks5://{host}:1080").parse().unwrap_or(proxy),
+        _ => proxy,
+    }
 }
 
 fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
@@ -100,7 +121,7 @@ fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
     config
 }
 
-fn config(Settings { endpoint, user, .. }: &Settings, identity: Option<&Identity>) -> kube::Config {
+fn config(endpoint: &Endpoint, user: &User, identity: Option<&Identity>) -> kube::Config {
     let mut config = trusting(&endpoint.url, &endpoint.trust);
     config.tls_server_name = endpoint.tls_server_name.clone();
     config.headers = vec![(USER_AGENT, HeaderValue::from_static(PRODUCT))];
@@ -175,9 +196,20 @@ pub(super) fn classify(
         );
     }
     let mut cause: &(dyn Error + 'static) = error;
+    let mut failed_proxy = None;
     while let Some(deeper) = cause_of(cause) {
         cause = deeper;
+        if cause.is::<AtProxy>() {
+            failed_proxy = endpoint.proxy.as_ref();
+        }
         if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
+            if let Some(Sourced { value, origin }) = failed_proxy {
+                return Err(SendError::Tls(format!(
+                    "TLS with the proxy {} ({origin}) failed: {tls}{}",
+                    value.uri(),
+                    proxy_advice(tls, &endpoint.trust)
+                )));
+            }
             let advice = tls_advice(tls, &endpoint.trust);
             return Err(SendError::Tls(format!(
                 "TLS with {target} failed: {tls}{advice}"
@@ -210,11 +242,25 @@ pub(super) fn classify(
     )))
 }
 
+pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    cause_of(error).map_or(error, root_cause)
+}
+
 /// `io::Error::source` skips the error that it wraps.
 fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
     match error.downcast_ref::<io::Error>() {
         Some(error) => error.get_ref().map(|inner| inner as _),
         None => error.source(),
+    }
+}
+
+fn proxy_advice(error: &rustls::Error, trust: &Trust) -> String {
+    use rustls::{CertificateError::UnknownIssuer, Error::InvalidCertificate};
+    match (error, trust) {
+        (InvalidCertificate(UnknownIssuer), Trust::Authorities { pem, .. }) => {
+            format!(". Add the proxy's authority to {}", pem.origin)
+        }
+        _ => String::new(),
     }
 }
 
@@ -240,5 +286,22 @@ fn tls_advice(error: &rustls::Error, trust: &Trust) -> String {
             ". The server ended the handshake; check the client certificate".into()
         }
         _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socks_proxy_without_a_port_is_at_1080() {
+        for (given, dialled) in [
+            ("socks5://bastion", "bastion:1080"),
+            ("socks5h://[::1]", "[::1]:1080"),
+            ("socks5://bastion:9050", "bastion:9050"),
+        ] {
+            let address = with_socks_port(given.parse().unwrap());
+            assert_eq!(address.authority().unwrap(), dialled);
+        }
     }
 }
