@@ -1,6 +1,6 @@
 //! Which workloads serve a finalizer. The answer may make a guard wait or warn, and never permits a write.
 
-use crate::plan::catalog::controllers;
+use crate::plan::catalog::{controllers, look_up};
 use crate::plan::installation::Installation;
 use crate::plan::object::Identity;
 use crate::plan::rbac::Rbac;
@@ -34,7 +34,8 @@ pub fn servers<'a>(
 ) -> Option<(Basis, Vec<&'a Installation>)> {
     let (known, kind) = (controllers::clearing(finalizer), &object.kind);
     let basis = |it: &Installation| {
-        if it.workloads.is_empty() {
+        // Two releases of one controller may each have their own namespaces.
+        if it.workloads.is_empty() || rbac.confines_elsewhere(&it.accounts, object) {
             return None;
         }
         // Many may update an Ingress, and only one clears this finalizer.
@@ -43,6 +44,10 @@ pub fn servers<'a>(
         }
         if it.defines.contains(&kind.to_string()) {
             return Some(Basis::ShipsTheCrd);
+        }
+        // Its owner is known, and a role is too little to say that this is the one.
+        if look_up(finalizer).is_some() {
+            return None;
         }
         let in_reach = rbac
             .updates(&it.accounts)
@@ -103,7 +108,18 @@ mod tests {
             workload("admin", "x", everywhere, may("*", "*")),
             workload("reader", "x", everywhere, may("get", "widgets")),
             workload("reporter", "x", everywhere, may("update", "widgets/status")),
-            workload("local", "x", "RoleBinding", may("update", "widgets")),
+            workload(
+                "local",
+                "aws-load-balancer-controller",
+                "RoleBinding",
+                may("update", "widgets"),
+            ),
+            workload(
+                "picky",
+                "x",
+                everywhere,
+                json!({"apiGroups": ["*"], "resources": ["widgets"], "verbs": ["*"], "resourceNames": ["own"]}),
+            ),
         ];
         let widget = Sample::of("Widget", "w").0.object().id;
         for (finalizer, from, expected) in [
@@ -122,6 +138,7 @@ mod tests {
             ("example.com/x", 2, Some((Basis::Role, "ops/patcher"))),
             ("example.com/x", 3, Some((Basis::WildcardRole, "ops/admin"))),
             ("example.com/x", 4, None),
+            ("wrangler.cattle.io/node", 2, None),
         ] {
             let found = servers(finalizer, &widget, &all[from..], &rbac);
             let found = found.map(|(basis, them)| {

@@ -6,10 +6,12 @@ use super::context::{Context, persist};
 use super::ending::{Failure, end};
 use super::uninstall::{add_cloud_ids, some_workload_runs, tied_objects};
 use super::{Event, step};
+use crate::cluster::Trouble;
 use crate::decide::uninstall::{self, Tied, Uninstall};
 use crate::decide::{Facts, PreparedStep, StepError};
 use crate::plan::arguments::ActionName;
 use crate::plan::left_behind::LeftBehind;
+use crate::plan::policy::OnFailure;
 use crate::plan::step::Drain;
 
 /// If an earlier step `has_given_up`, what held that one would only cost a second timeout.
@@ -42,7 +44,13 @@ pub(super) async fn run(
             step.step.settle = Duration::ZERO;
             outcome = wait(cx, &step, facts, uninstall).await;
         }
-        end(cx, &step.name, outcome, step.policy.on_failure)?;
+        // A guard has never needed the right to list these.
+        let refusal = outcome.as_ref().err().and_then(StepError::api_error);
+        let on_failure = match refusal.is_some_and(|it| *it.trouble() == Trouble::Forbidden) {
+            true => OnFailure::Continue,
+            false => step.policy.on_failure,
+        };
+        end(cx, &step.name, outcome, on_failure)?;
         found = read(cx, guard, uninstall).await?;
     }
     let _ = cx.bounded(add_cloud_ids(cluster, &mut found)).await;

@@ -185,7 +185,10 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
         .iter()
         .flat_map(|it| it.survivors(namespace))
         .collect();
-    footprint.installation.chart = chart.metadata.and_then(|it| it.name);
+    footprint
+        .installation
+        .charts
+        .extend(chart.metadata.and_then(|it| it.name));
     let templated = release.objects.iter().filter_map(|it| it.defines.as_ref());
     footprint.installation.defines = templated
         .chain(&release.static_crds)

@@ -30,12 +30,6 @@ pub async fn read(cluster: &Cluster) -> Result<(Vec<Installation>, Rbac), ApiErr
     let describe = |workload: Fetched| {
         let mut it = Installation::default();
         it.add(&workload.body, "");
-        // The label is `name-version`.
-        let chart = workload
-            .metadata
-            .label("helm.sh/chart")
-            .and_then(|it| it.rsplit_once('-'));
-        it.chart = chart.map(|(name, _)| name.into());
         let defines = release_of(&workload).and_then(|release| shipped.get(&release));
         it.defines.extend(defines.into_iter().flatten().cloned());
         Some(it)

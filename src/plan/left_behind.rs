@@ -10,7 +10,7 @@ use super::object::Identity;
 use super::words::{first_few, join, printable_lines};
 
 /// Longer steps are only in the report.
-const MOST_CHARACTERS_OF_STEPS: usize = 1200;
+const MOST_CHARACTERS_OF_STEPS: usize = 8000;
 
 /// Objects of one kind that are left for the same reason.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -20,7 +20,7 @@ pub(crate) struct LeftBehind {
     /// What deleting them would do. Null if the catalog does not know.
     pub effect: Option<Effect>,
     pub next_step: String,
-    /// The `step` blocks that would remove them.
+    /// The `step` blocks that would remove them. Empty if none is sure to be right.
     pub remove_with: String,
     pub objects: Vec<LeftObject>,
 }
@@ -68,7 +68,7 @@ impl LeftBehind {
             .collect();
         let steps = match self.remove_with.len() <= MOST_CHARACTERS_OF_STEPS {
             true => self.remove_with.trim_end(),
-            false => "(they are long, and the destroy's JSON report has them)",
+            false => "(too many to list: use one delete step with their kind and namespaces)",
         };
         let lines = [
             Some(first_few(self.objects.iter().map(|it| &it.object), 5)),

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::object::Identity;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ServiceAccount {
     pub namespace: String,
@@ -89,7 +91,8 @@ impl Rbac {
                     .or_default();
                 for rule in items(&object["rules"]) {
                     let writes = items(&rule["verbs"])
-                        .any(|it| it == "update" || it == "patch" || it == "*");
+                        .any(|it| it == "update" || it == "patch" || it == "*")
+                        && items(&rule["resourceNames"]).next().is_none();
                     for group in items(&rule["apiGroups"]) {
                         grants.extend(items(&rule["resources"]).map(|it| Grant {
                             group: text(group),
@@ -143,6 +146,20 @@ impl Rbac {
             .roles_of(accounts)
             .filter_map(|role| self.roles.get(role));
         roles.flatten().any(|it| it.names(plural, group))
+    }
+
+    /// Whether their roles for this object's kind are all for other namespaces.
+    pub fn confines_elsewhere(
+        &self,
+        accounts: &BTreeSet<ServiceAccount>,
+        object: &Identity,
+    ) -> bool {
+        let of_kind = self
+            .updates(accounts)
+            .filter(|(it, _)| it.names(&object.kind.plural, &object.kind.group));
+        let mut scopes = of_kind.map(|(_, only_in)| only_in).peekable();
+        scopes.peek().is_some()
+            && scopes.all(|it| it.is_some() && it != object.namespace.as_deref())
     }
 
     /// What they may update, each with the one namespace to which that is limited.

@@ -10,6 +10,7 @@ use crate::plan::arguments::Until;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::{Kind, KindPattern};
 use crate::plan::names::Glob;
+use crate::plan::object::Identity;
 use crate::plan::policy::{OnFailure, Policy};
 use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::{Action, Step};
@@ -17,23 +18,23 @@ use crate::plan::step::{Action, Step};
 /// For an uninstall that runs beside this one to delete what is still live.
 const PARALLEL_UNINSTALL: Duration = Duration::from_secs(5);
 
+/// Each costs a list and a watch.
+const FEW_NAMESPACES: usize = 10;
+
 /// It only waits: who serves what is never sure enough for a force or a repair.
 pub fn awaited(uninstall: &Uninstall<'_>, found: &[Tied], policy: &Policy) -> Option<PreparedStep> {
-    let (mut finalizers, mut drivers) =
-        (BTreeMap::<_, (&Kind, BTreeSet<_>)>::new(), BTreeSet::new());
+    let (mut served, mut drivers) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     let (mut is_sure, mut some_are_live) = (false, false);
     for Tied { object, tie, .. } in found {
         match tie {
             Tie::Served { finalizer, basis } => {
-                let kind = &*object.id.kind;
-                finalizers
-                    .entry(kind.to_string())
-                    .or_insert((kind, BTreeSet::new()))
-                    .1
-                    .insert(finalizer);
+                served
+                    .entry(object.id.kind.to_string())
+                    .or_default()
+                    .push((&*object.id, &**finalizer));
                 is_sure |= *basis < Basis::Role;
             }
-            Tie::Volume { driver } => {
+            Tie::Volume { driver, .. } => {
                 drivers.insert(driver);
                 is_sure = true;
             }
@@ -41,13 +42,9 @@ pub fn awaited(uninstall: &Uninstall<'_>, found: &[Tied], policy: &Policy) -> Op
         }
         some_are_live |= !object.is_terminating();
     }
-    let served = finalizers
-        .into_values()
-        .map(|(kind, finalizers)| Selection {
-            finalizers: Some(finalizers.into_iter().map(|it| Glob::new(it)).collect()),
-            terminating: true,
-            ..all_of(kind)
-        });
+    // A pre-delete hook may be what clears them, and it runs only after the guard.
+    is_sure &= uninstall.installed.pre_delete.is_none();
+    let served = served.values().filter_map(|it| terminating_like(it));
     let selections: Vec<_> = served
         .chain(drivers.into_iter().flat_map(|it| work_of_driver(it)))
         .collect();
@@ -85,6 +82,25 @@ pub fn next_step(uninstall: &Uninstall<'_>) -> String {
         "read the log of {}, and repeat this once it has let go. To uninstall it now and leave this stuck, repeat this with TEARDOWN_ON_FAILURE=continue",
         uninstall.name
     )
+}
+
+/// For objects of one kind, with their finalizers. It keeps to their namespaces, since the others may
+/// be forbidden, or another release's.
+fn terminating_like(objects: &[(&Identity, &str)]) -> Option<Selection> {
+    let globs = |texts: BTreeSet<&str>| Some(texts.into_iter().map(Glob::new).collect());
+    let namespaces: BTreeSet<_> = objects
+        .iter()
+        .filter_map(|it| it.0.namespace.as_deref())
+        .collect();
+    let mut selection = Selection {
+        finalizers: globs(objects.iter().map(|it| it.1).collect()),
+        terminating: true,
+        ..all_of(&objects.first()?.0.kind)
+    };
+    if (1..=FEW_NAMESPACES).contains(&namespaces.len()) {
+        selection.namespaces = globs(namespaces);
+    }
+    Some(selection)
 }
 
 fn all_of(kind: &Kind) -> Selection {

@@ -1,6 +1,7 @@
 //! What stands in the way of an uninstall, and what it would leave behind.
 
 mod awaited;
+mod removal;
 mod ties;
 mod wording;
 

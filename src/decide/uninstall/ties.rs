@@ -40,6 +40,7 @@ pub enum Tie {
     /// A volume of the release's storage driver.
     Volume {
         driver: String,
+        is_retained: bool,
     },
     /// A StatefulSet of the release made it.
     Claim,
@@ -54,7 +55,7 @@ pub enum Tie {
 pub struct Tied {
     pub object: Object,
     pub tie: Tie,
-    /// What to delete in order to remove it: for a volume, its claim if it has one.
+    /// What to delete in order to remove it. For a volume, its claim if it has one.
     pub target: Option<Arc<Identity>>,
     pub cloud_ids: Vec<CloudId>,
 }
@@ -80,6 +81,18 @@ impl<'a> Uninstall<'a> {
             .objects
             .iter()
             .filter(move |it| it.kind == kind && !it.kept)
+    }
+
+    /// A chart may have its CSIDriver as a kept hook, or its controller may make it.
+    fn csi_drivers(&self) -> impl Iterator<Item = &str> {
+        let hooks = self.installed.footprint.hooks.iter().map(|it| &it.object);
+        let objects = self.installed.release.objects.iter().chain(hooks);
+        let known = self.controllers().flat_map(|it| &it.csi_drivers);
+        objects
+            .filter(|it| it.kind == "CSIDriver")
+            .map(|it| &it.name)
+            .chain(known)
+            .map(String::as_str)
     }
 
     fn deletes_the_crd_of(&self, kind: &Kind) -> bool {
@@ -108,7 +121,7 @@ impl<'a> Uninstall<'a> {
                 add(kind.kind(), None, Detail::Whole);
             }
         }
-        if self.deleted("CSIDriver").next().is_some() {
+        if self.csi_drivers().next().is_some() {
             add(Builtin::PersistentVolume.kind(), None, Detail::Whole);
         }
         for pattern in self.controllers().flat_map(|it| &it.kinds) {
@@ -171,7 +184,7 @@ impl<'a> Uninstall<'a> {
             // The plan has said what is left to the hook, and the CRD takes the rest along.
             let is_the_hooks =
                 self.installed.pre_delete.is_some() && self.deletes_the_crd_of(&fetched.kind);
-            return (object.is_terminating() || !is_the_hooks).then(|| tied(object, tie));
+            return (!is_the_hooks).then(|| tied(object, tie));
         }
         // What has an owner goes with that, or is found through it.
         let goes_anyway = self.inventory.belonging(self.name, fetched) == Belonging::Owned
@@ -250,10 +263,12 @@ impl<'a> Uninstall<'a> {
             })
         } else if Builtin::PersistentVolume.is(kind) {
             let driver = fetched.text("/spec/csi/driver")?;
-            self.deleted("CSIDriver")
-                .any(|it| it.name == driver)
+            let is_retained = fetched.text("/spec/persistentVolumeReclaimPolicy") != Some("Delete");
+            self.csi_drivers()
+                .any(|it| it == driver)
                 .then(|| Tie::Volume {
                     driver: driver.into(),
+                    is_retained,
                 })
         } else if Builtin::PersistentVolumeClaim.is(kind) {
             footprint
@@ -264,7 +279,11 @@ impl<'a> Uninstall<'a> {
         } else {
             let stays = footprint.installation.defines.contains(&kind.to_string())
                 && !self.deletes_the_crd_of(kind);
-            stays.then_some(Tie::Instance)
+            let accounts = &footprint.installation.accounts;
+            let is_anothers = footprint
+                .rbac
+                .confines_elsewhere(accounts, &fetched.object().id);
+            (stays && !is_anothers).then_some(Tie::Instance)
         }
     }
 }

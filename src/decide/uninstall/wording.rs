@@ -1,15 +1,14 @@
-//! Says why each object is left, and writes the steps that would remove it.
+//! Says why each object is left.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use serde_json::json;
-
+use super::removal::removal;
 use super::{Tie, Tied, Uninstall};
 use crate::decide::serving::Basis;
-use crate::plan::catalog::{self, Effect, controllers, kinds};
+use crate::plan::catalog::{self, kinds};
 use crate::plan::left_behind::{CloudId, LeftBehind, LeftObject, Reason};
 use crate::plan::object::Fetched;
-use crate::plan::words::{excerpt, first_few, join};
+use crate::plan::words::{excerpt, first_few};
 
 /// By its kind or, failing that, by its finalizers.
 pub fn cloud_ids(whole: &Fetched) -> Vec<CloudId> {
@@ -52,7 +51,8 @@ pub fn left_behind(uninstall: &Uninstall<'_>, found: Vec<Tied>) -> Vec<LeftBehin
         group.sort_by(|a, b| a.object.id.sort_key().cmp(&b.object.id.sort_key()));
         group.dedup_by(|a, b| a.object.id == b.object.id);
         let (reason, why) = why(uninstall, &tie);
-        let (effect, remove_with) = (kinds::effect(&kind), steps(&group));
+        let effect = kinds::effect(&kind);
+        let (next_step, remove_with) = removal(&tie, effect, &group);
         let object = |it: Tied| LeftObject {
             object: it.object.id,
             cloud_ids: it.cloud_ids,
@@ -61,7 +61,7 @@ pub fn left_behind(uninstall: &Uninstall<'_>, found: Vec<Tied>) -> Vec<LeftBehin
             reason,
             why,
             effect,
-            next_step: next_step(&tie, effect, remove_with.is_empty()),
+            next_step,
             remove_with,
             objects: group.into_iter().map(object).collect(),
         }
@@ -87,9 +87,17 @@ fn why(uninstall: &Uninstall<'_>, tie: &Tie) -> (Reason, String) {
         }
         Tie::Instance => (
             Reason::Instance,
-            format!("the uninstall of {release} leaves their CRD, and so leaves them"),
+            format!(
+                "the uninstall of {release} leaves their CRD, and so leaves them. Other releases may use them"
+            ),
         ),
-        Tie::Volume { driver } => (
+        Tie::Volume {
+            is_retained: true, ..
+        } => (
+            Reason::Volume,
+            "their reclaim policy keeps their disks".into(),
+        ),
+        Tie::Volume { driver, .. } => (
             Reason::Volume,
             format!("without the driver {driver} of {release}, nothing deletes their disks"),
         ),
@@ -129,56 +137,4 @@ fn why(uninstall: &Uninstall<'_>, tie: &Tie) -> (Reason, String) {
         );
     }
     (reason, why)
-}
-
-fn next_step(tie: &Tie, effect: Option<Effect>, has_no_steps: bool) -> String {
-    if has_no_steps {
-        return "no claim holds them, so delete their disks in the cloud".into();
-    }
-    let place = match tie {
-        Tie::Served { .. } | Tie::Instance | Tie::Volume { .. } => "the release's guard",
-        Tie::Claim | Tie::Hook | Tie::Caller { .. } => {
-            "a teardown_anchor that the helm_release depends on"
-        }
-    };
-    let cost = match effect {
-        Some(Effect::DestroysData) => " and their data",
-        Some(Effect::ReachesOutside) => " and what they stand for outside the cluster",
-        Some(Effect::OutOfBounds) => " and the backups, snapshots or clusters that they stand for",
-        Some(Effect::FreesInfrastructure) | None => "",
-    };
-    let recipe = match tie {
-        Tie::Served { finalizer, .. } => {
-            controllers::clearing(finalizer).and_then(|it| it.recipe.as_ref())
-        }
-        _ => None,
-    };
-    let or_recipe = recipe.map(|it| format!(". The recipe {} does so whatever their names", it.0));
-    format!(
-        "to remove them{cost}, add these steps to {place} and apply before the destroy{}",
-        or_recipe.unwrap_or_default()
-    )
-}
-
-/// One for each namespace, so that no name is looked for in another.
-fn steps(group: &[Tied]) -> String {
-    let mut names = BTreeMap::<_, BTreeSet<_>>::new();
-    for id in group.iter().filter_map(|it| it.target.as_deref()) {
-        names
-            .entry((id.kind.to_string(), &id.namespace))
-            .or_default()
-            .insert(&id.name);
-    }
-    let step = |((kind, namespace), names): ((String, &Option<Box<str>>), BTreeSet<_>)| {
-        let within = namespace
-            .as_ref()
-            .map(|it| format!("  namespaces = [{}]\n", json!(it)));
-        format!(
-            "step {{\n  action     = \"delete\"\n  kinds      = [{}]\n{}  names      = [{}]\n}}\n",
-            json!(kind),
-            within.unwrap_or_default(),
-            join(names.iter().map(|it| json!(it)), ", ")
-        )
-    };
-    names.into_iter().map(step).collect()
 }

@@ -15,9 +15,7 @@ pub(crate) fn clearing(finalizer: &str) -> Option<&'static Controller> {
 
 impl Controller {
     pub fn is(&self, it: &Installation) -> bool {
-        it.chart
-            .as_ref()
-            .is_some_and(|chart| self.charts.contains(chart))
+        it.charts.iter().any(|chart| self.charts.contains(chart))
             || it
                 .images
                 .iter()

@@ -31,6 +31,8 @@ pub(crate) struct Controller {
     pub defines: Vec<Glob>,
     #[serde(default)]
     pub kinds: Vec<KindPattern>,
+    #[serde(default)]
+    pub csi_drivers: Vec<String>,
     pub recipe: Option<RecipeName>,
     pub pre_delete_hook: Option<String>,
 }

@@ -88,6 +88,7 @@ controllers:
   images: [longhorn-manager]
   defines: ["*.longhorn.io"]
   finalizers: [longhorn.io]
+  csi_drivers: [driver.longhorn.io]
   pre_delete_hook: removes all of Longhorn's objects, once the Setting deleting-confirmation-flag is true
 - name: Rook
   charts: [rook-ceph]

@@ -53,7 +53,7 @@ fn a_load_balancer_controller_outlives_anothers_ingress() -> Result<()> {
     plan.warning_mentions(&[
         "ingress.k8s.aws/resources",
         "web.elb.example.test",
-        "recipe load_balancers",
+        r#"recipe = "load_balancers""#,
     ]);
 
     destroy_beside_a_delete(&scene, aws::INGRESSES, "web")?;
@@ -82,7 +82,7 @@ fn a_storage_driver_outlives_a_released_volume_and_names_a_bound_one() -> Result
     destroy.warning_mentions(&[
         "leaves 1 object behind",
         "vol-stays",
-        r#"names = ["stays"]"#,
+        r#"recipe = "volumes""#,
     ]);
     let volume = format!("{}-stays", scene.namespace);
     assert_eq!(cloud.resources()?, [format!("disk/{volume}")]);
@@ -152,5 +152,38 @@ fn a_role_alone_makes_the_guard_wait_and_warn_and_why_name_the_workload() -> Res
         .warning_mentions(&["no progress", "probably"]);
     assert_eq!(left_behind(&scene)?, ["finalizer: stuck"]);
     assert_eq!(scene.writes()?, NOTHING);
+    Ok(())
+}
+
+#[test]
+fn rights_in_one_namespace_are_enough_for_the_wait() -> Result<()> {
+    let scene = Scene::new(Cli::Tofu)?;
+    let _pool = NodePool::serving(&scene.cluster, &[&scene.namespace]).start()?;
+    let operator = Operator::start(&scene.cluster, &scene.key("operator"))?;
+    let chart = operator.chart(CrdPlacement::Folder, &[])?;
+    scene.apply(&guarded("operator", &chart, "wait = true", ""))?;
+    scene
+        .cluster
+        .create(&operator.widgets.object(&scene.key("live"), &[]))?;
+    operator.cloud.wait_for(1)?;
+    let user = scene.cluster.new_user()?;
+    for namespace in [&*scene.namespace, "kube-system"] {
+        let binding = format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: {0}}}, subjects: [{{kind: User, name: {0}}}],
+              roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}}}",
+            user.name
+        );
+        scene.cluster.apply_in(namespace, &binding)?;
+    }
+    let provider = format!(
+        "provider \"teardown\" {{\n  config_path = {:?}\n}}\n",
+        scene.cluster.kubeconfig(&user)?
+    );
+    scene.stack.file("rights_override.tf", &provider)?;
+
+    let destroy = scene.destroy().succeeds()?;
+    destroy.warning_mentions(&["could not be listed everywhere"]);
+    assert_eq!(scene.reports()?[0]["outcome"], "done");
+    assert_eq!(left_behind(&scene)?, ["finalizer: live"]);
     Ok(())
 }
