@@ -4,7 +4,7 @@ use super::drain::{self, Recreated};
 use super::gate::{self, Gate};
 use super::select::{
     Attribution, ClaimsInUse, Dependents, Graph, Included, KeptField, Matcher, Question, Snapshot,
-    Verdict, has_lost_its_owners, include_claim_users, include_top_owners,
+    Verdict, has_lost_its_owners, include_claim_users, include_top_owners, include_what_is_due,
     leave_endpoints_to_their_service, refuse_unread_owners, roots,
 };
 use super::step::Awaited;
@@ -57,6 +57,7 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
 
     let graph = Graph::new(snapshot);
     let mut included = roots(step, snapshot, history)?;
+    include_what_is_due(snapshot, &mut included)?;
     require_sweep(coverage, &scope(question, snapshot, &included))?;
     let (mut warnings, mut notes) = (matcher.warnings.clone(), Vec::new());
     drain::leave_what_has_no_finalizer(step, &graph, &mut included, &mut notes)?;

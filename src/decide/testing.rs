@@ -24,6 +24,7 @@ pub static SERVED: LazyLock<Arc<Served>> = LazyLock::new(|| {
         ("Kustomization", "kustomize.toolkit.fluxcd.io", true),
         ("Application", "argoproj.io", true),
         ("Workload", "kueue.x-k8s.io", true),
+        ("ServiceNetworkEndpointGroup", "networking.gke.io", true),
         ("Backup", "velero.io", true),
         ("NodePool", "karpenter.sh", false),
         ("NodeClaim", "karpenter.sh", false),

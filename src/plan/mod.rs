@@ -39,6 +39,7 @@ pub mod arguments;
 pub mod builtin;
 pub mod catalog;
 pub mod compile;
+pub(crate) mod controllers;
 pub mod document;
 pub mod duration;
 pub(crate) mod extras;

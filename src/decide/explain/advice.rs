@@ -83,6 +83,10 @@ impl Advice<'_> {
                 "its owner was deleted, and the garbage collector has not deleted it".into(),
                 unless_explained("raise `timeout`, since the collector learns of a new CRD only every 30s; else look for a webhook or policy that refuses its deletion"),
             ),
+            Symptom::NotDeleted if self.step.selections.iter().all(|it| it.terminating) => (
+                "it is no longer in use, and its controller has not collected it".into(),
+                Some("raise `timeout`, since a collector runs only every few minutes; else look for what still uses it in the cloud".into()),
+            ),
             Symptom::NotDeleted => (
                 "nothing has asked for its deletion".into(),
                 Some("make what deletes it depend on this resource, so that it is destroyed first, or set action = \"delete\"".into()),

@@ -261,7 +261,8 @@ impl Tracker {
         if must_now_stay {
             self.gate = Gate::default();
         }
-        if inclusion.role == Role::Selected && !selected && !(sticky && inclusion.committed) {
+        let stays = selected || observed.mark.may_be_due() || (sticky && inclusion.committed);
+        if inclusion.role == Role::Selected && !stays {
             // Its dependents leave with it, which takes a survey to work out.
             self.outdated |= sticky;
             self.history.included.remove(&uid);

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::clause::{Attribution, Clause, Match};
+use super::due;
 use super::keep::{KeptField, NamedByKeep};
+use super::ties::Ties;
 use crate::cluster::Detail;
 use crate::decide::{Facts, PreparedStep, Spared, StepError};
 use crate::helm::inventory::{Belonging, Inventory, is_stamped_by};
@@ -18,13 +20,21 @@ use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::Action;
 
 /// What a step's filters made of an object.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Mark {
     pub verdict: Verdict,
     /// Part of the release being drained, so never deleted as somebody's owner.
     pub is_in_release: bool,
     pub named_by_keep: NamedByKeep,
     pub kept_field: KeptField,
+    pub(super) ties: Option<Box<Ties>>,
+}
+
+impl Mark {
+    /// Whether the step takes it depends on another object, so only a survey can tell.
+    pub fn may_be_due(&self) -> bool {
+        matches!(self.ties.as_deref(), Some(Ties::UsedBy(..)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -261,6 +271,7 @@ impl Marker for Matcher<'_> {
                 .is_some_and(|it| is_stamped_by(&fetched.metadata, it)),
             named_by_keep: named.max().unwrap_or(NamedByKeep::No),
             kept_field: fields.max().unwrap_or(KeptField::Present),
+            ties: due::ties(self, fetched).map(Box::new),
         }
     }
 

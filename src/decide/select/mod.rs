@@ -4,6 +4,7 @@ mod claims;
 mod clause;
 mod dependents;
 mod descendants;
+mod due;
 mod included;
 mod keep;
 mod matcher;
@@ -13,6 +14,7 @@ mod referents;
 mod roots;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod watches;
 
 pub use claims::ClaimsInUse;
@@ -21,6 +23,7 @@ pub(super) use clause::Attribution;
 pub(super) use dependents::Dependents;
 pub use descendants::descendants;
 pub(super) use descendants::refuse_unread_owners;
+pub(super) use due::include_what_is_due;
 pub use included::{History, Included, Inclusion, Role, WaitOnly};
 pub use keep::{KeptField, NamedByKeep};
 pub use matcher::{Mark, Matcher, Verdict};

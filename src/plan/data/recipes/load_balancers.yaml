@@ -20,8 +20,8 @@ steps:
     kinds: [targetgroupbindings.elbv2.k8s.aws]
     namespaces: ["*"]
     terminating: true
-  # GKE starts to delete an Ingress's groups just after the Ingress has gone.
-  # A standalone group lives as long as its Service.
+  # A wait for what is terminating also takes the groups that their Service no longer lists, which GKE
+  # collects every two minutes. It updates that list just after the Ingress has gone.
   - name: network endpoint groups
     kinds: [servicenetworkendpointgroups.networking.gke.io]
     namespaces: ["*"]

@@ -8,7 +8,9 @@ use super::*;
 fn load_balancers_waits_for_an_ingresss_endpoint_groups_only() -> Result<()> {
     let cluster = cluster()?;
     let cloud = Cloud::new()?;
-    cluster.apply_in("gke", "
+    cluster.apply_in(
+        "gke",
+        "
 { apiVersion: v1, kind: Namespace, metadata: { name: gke } }
 ---
 apiVersion: networking.k8s.io/v1
@@ -16,10 +18,12 @@ kind: Ingress
 metadata: { name: web }
 spec: { defaultBackend: { service: { name: web, port: { number: 80 } } } }
 ---
-{ apiVersion: networking.gke.io/v1beta1, kind: ServiceNetworkEndpointGroup, metadata: { name: ingress } }
----
-{ apiVersion: networking.gke.io/v1beta1, kind: ServiceNetworkEndpointGroup, metadata: { name: standalone } }
-")?;
+apiVersion: v1
+kind: Service
+metadata: { name: web, annotations: { cloud.google.com/neg: exposed } }
+spec: { ports: [{ name: a, port: 80 }, { name: b, port: 81 }] }
+",
+    )?;
     let _gke = sim::gke::start(&cluster, "gke", &cloud);
     cloud.wait_for(2)?;
 
@@ -30,8 +34,8 @@ spec: { defaultBackend: { service: { name: web, port: { number: 80 } } } }
     )?
     .assert_clean()?;
 
-    assert_eq!(cloud.resources()?, ["standalone"]);
-    assert_eq!(cluster.names(sim::gke::GROUPS, "gke")?, ["standalone"]);
+    assert_eq!(cloud.resources()?, ["web-standalone"]);
+    assert_eq!(cluster.names(sim::gke::GROUPS, "gke")?, ["web-standalone"]);
     Ok(())
 }
 

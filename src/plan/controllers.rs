@@ -1,0 +1,46 @@
+//! How known controllers behave. The comments in `data/controllers.yaml` describe the fields.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::fields::FieldPath;
+use super::kinds::Kind;
+use super::labels::LabelSelector;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Controllers {
+    pub collected: Vec<Collected>,
+}
+
+pub(crate) static KNOWN: LazyLock<Controllers> = LazyLock::new(|| {
+    serde_saphyr::from_str(include_str!("data/controllers.yaml")).expect("the catalog is tested")
+});
+
+/// `plural.group`, or the plural alone in the core group.
+#[derive(Debug, Deserialize)]
+pub(crate) struct KindName(String);
+
+impl KindName {
+    pub fn plural_and_group(&self) -> (&str, &str) {
+        self.0.split_once('.').unwrap_or((&self.0, ""))
+    }
+
+    pub fn is(&self, kind: &Kind) -> bool {
+        self.plural_and_group() == (&kind.plural, &kind.group)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Collected {
+    pub kind: KindName,
+    pub labels: LabelSelector,
+    pub user: KindName,
+    pub user_label: String,
+    pub annotation: String,
+    pub names: FieldPath,
+    #[serde(rename = "source")]
+    _source: String,
+}
