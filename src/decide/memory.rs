@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::helm::inventory::Inventory;
 use crate::observe::Scope;
-use crate::plan::keys::{Key, first_release_key};
+use crate::plan::keys::{Key, first_release_key, is_former_key_of};
 use crate::plan::object::Uid;
 use crate::plan::selection::Selection;
 use crate::plan::step::Plan;
@@ -37,7 +37,7 @@ pub struct Memory {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) unfinished: BTreeMap<Key, Unfinished>,
     /// The last three, as release 0.1.0 named and keyed them. Its keys are worked out from today's
-    /// recipes, so an edit of a recipe's filters must keep its old key readable.
+    /// recipes, so a step that another refers to must keep its filters.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     families: BTreeMap<String, Descendants>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -109,6 +109,7 @@ impl Memory {
         let all = plan.selections().flat_map(Selection::with_prerequisites);
         let targets = all.filter_map(|it| Some(&*it.reference.as_ref()?.target));
         rekey(&mut self.selected, &mut self.referents, targets.map(keys));
+        self.adopt_trails_of_replaced_steps(plan);
         let steps = Key::of_steps(plan)
             .into_iter()
             .zip(plan.steps.iter().map(|it| it.memory_key()));
@@ -117,5 +118,46 @@ impl Memory {
             .iter()
             .map(|it| (Key::of_drain(&it.release), it.release.to_string()));
         rekey(&mut self.unfinished, &mut self.trails, steps.chain(drain));
+    }
+
+    /// Recipes have changed since 0.1.0, and what their old steps left must still be awaited.
+    fn adopt_trails_of_replaced_steps(&mut self, plan: &Plan) {
+        for (key, trail) in std::mem::take(&mut self.trails) {
+            let steps = || plan.steps.iter();
+            let heir = (steps().find(|it| it.memory_key() == key))
+                .or_else(|| steps().rfind(|it| is_former_key_of(it, &key)));
+            let key = heir.map_or(key, |it| it.memory_key());
+            let all = self.trails.entry(key).or_insert_with(|| trail.clone());
+            all.owners.extend(trail.owners);
+            all.stuck.extend(trail.stuck);
+            all.scope.extend(&trail.scope);
+            all.confined &= trail.confined;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::decide::testing::names;
+    use crate::plan::compile::testing::plan_of;
+
+    #[test]
+    fn what_a_replaced_step_of_a_recipe_left_is_still_awaited() {
+        let layers = "delete kustomizations.kustomize.toolkit.fluxcd.io in";
+        let trails = json!({
+            format!("{layers} a where spec.suspend!=true"): {"stuck": ["one"]},
+            "delete helmreleases.helm.toolkit.fluxcd.io in a": {"stuck": ["two"]},
+            format!("{layers} ab"): {"stuck": ["elsewhere"]},
+            format!("{layers} a labelled team=x"): {"stuck": ["labelled"]},
+        });
+        let mut memory: Memory = serde_json::from_value(json!({"trails": trails})).unwrap();
+        let plan = plan_of(json!([{"recipe": "flux", "namespaces": ["a"]}]));
+        memory.keep_only(&plan);
+        let last = Key::of_steps(&plan).pop().unwrap();
+        assert_eq!(names(&memory.unfinished[&last].stuck), "one two");
+        assert_eq!(memory.unfinished.len(), 1);
     }
 }

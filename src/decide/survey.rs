@@ -5,7 +5,7 @@ use super::gate::{self, Gate};
 use super::select::{
     Attribution, ClaimsInUse, Dependents, Graph, Included, KeptField, Matcher, Question, Snapshot,
     Verdict, has_lost_its_owners, include_claim_users, include_top_owners, include_what_is_due,
-    leave_endpoints_to_their_service, refuse_unread_owners, roots,
+    leave_endpoints_to_their_service, order_by_dependencies, refuse_unread_owners, roots,
 };
 use super::step::Awaited;
 use super::undecided::{attempt, require, require_sweep};
@@ -58,6 +58,9 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
     let graph = Graph::new(snapshot);
     let mut included = roots(step, snapshot, history)?;
     include_what_is_due(snapshot, &mut included)?;
+    if step.is_ordered_by_dependencies() {
+        order_by_dependencies(snapshot, history, &mut included);
+    }
     require_sweep(coverage, &scope(question, snapshot, &included))?;
     let (mut warnings, mut notes) = (matcher.warnings.clone(), Vec::new());
     drain::leave_what_has_no_finalizer(step, &graph, &mut included, &mut notes)?;

@@ -22,6 +22,7 @@ pub static SERVED: LazyLock<Arc<Served>> = LazyLock::new(|| {
         ("Widget", "example.com", true),
         ("Fleet", "example.com", false),
         ("Kustomization", "kustomize.toolkit.fluxcd.io", true),
+        ("HelmRelease", "helm.toolkit.fluxcd.io", true),
         ("Application", "argoproj.io", true),
         ("Workload", "kueue.x-k8s.io", true),
         ("ServiceNetworkEndpointGroup", "networking.gke.io", true),

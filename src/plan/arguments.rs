@@ -56,7 +56,7 @@ pub struct StepArguments {
     pub delete_owners: Option<bool>,
     /// `background` (default), `foreground` or `orphan`.
     pub propagation: Option<Propagation>,
-    /// An annotation that holds an integer. The highest go first, each wave gone before the next; missing is 0.
+    /// An annotation that holds an integer. The highest go first, each wave gone before the next; missing is 0. Or `@dependencies`, for the order among Flux objects.
     pub order_by: Option<String>,
     /// For `action = "patch"`: a JSON merge patch. It may not touch finalizers.
     #[serde(default)]

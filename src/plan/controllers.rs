@@ -1,10 +1,11 @@
 //! How known controllers behave. The comments in `data/controllers.yaml` describe the fields.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::fields::FieldPath;
+use super::fields::{FieldFilter, FieldPath};
 use super::kinds::Kind;
 use super::labels::LabelSelector;
 
@@ -12,6 +13,7 @@ use super::labels::LabelSelector;
 #[serde(deny_unknown_fields)]
 pub(crate) struct Controllers {
     pub collected: Vec<Collected>,
+    pub ordered: Vec<Ordered>,
 }
 
 pub(crate) static KNOWN: LazyLock<Controllers> = LazyLock::new(|| {
@@ -41,6 +43,18 @@ pub(crate) struct Collected {
     pub user_label: String,
     pub annotation: String,
     pub names: FieldPath,
+    #[serde(rename = "source")]
+    _source: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ordered {
+    pub kind: KindName,
+    pub depends_on: FieldPath,
+    pub needs: BTreeMap<String, FieldPath>,
+    pub inventory: Option<FieldPath>,
+    pub early: Option<FieldFilter>,
     #[serde(rename = "source")]
     _source: String,
 }

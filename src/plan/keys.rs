@@ -97,6 +97,25 @@ impl Step {
     }
 }
 
+/// Whether release 0.1.0 stored this key for a recipe's step that `step` has replaced: one with the
+/// same action and limits, on one of its kinds, whatever its other filters.
+pub(crate) fn is_former_key_of(step: &Step, key: &str) -> bool {
+    let built_in = |it: &&Selection| matches!(it.origin, Origin::BuiltIn | Origin::NarrowedRecipe);
+    let Some(selection) = step.selections.first().filter(built_in) else {
+        return false;
+    };
+    selection.kinds.iter().flatten().any(|kind| {
+        let limits = first_release_key(&Selection {
+            kinds: Some(vec![kind.clone()]),
+            namespaces: selection.namespaces.clone(),
+            labels: selection.labels.clone(),
+            ..Selection::default()
+        });
+        let rest = key.strip_prefix(&format!("{} {limits}", step.action.name()));
+        rest.is_some_and(|it| it.is_empty() || it.starts_with(" where ") || it.starts_with("; "))
+    })
+}
+
 /// The key that release 0.1.0 stored for a selection, which was its description at the time.
 pub(crate) fn first_release_key(it: &Selection) -> String {
     let mut key = String::from(if it.terminating { "terminating " } else { "" });

@@ -120,6 +120,11 @@ impl Step {
         }
     }
 
+    /// No annotation can have this name, so it takes nothing from the other use of `order_by`.
+    pub(crate) fn is_ordered_by_dependencies(&self) -> bool {
+        self.deletion().and_then(|it| it.order_by.as_deref()) == Some("@dependencies")
+    }
+
     pub fn writes(&self) -> bool {
         !matches!(self.action, Action::Wait)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::clause::{Attribution, Clause, Match};
 use super::due;
 use super::keep::{KeptField, NamedByKeep};
+use super::order::Dependencies;
 use super::ties::Ties;
 use crate::cluster::Detail;
 use crate::decide::{Facts, PreparedStep, Spared, StepError};
@@ -238,12 +239,13 @@ fn confines(selection: &Selection, kind: &Kind) -> bool {
 impl Marker for Matcher<'_> {
     type Mark = Mark;
 
-    /// Metadata is enough, unless a filter reads more or a patch depends on the version.
+    /// Metadata is enough, unless a filter or the order reads more, or a patch depends on the version.
     fn detail(&self, kind: &Kind) -> Detail {
         let merges = matches!(&self.step.action, Action::Patch(edit) if edit.merge.is_some());
+        let is_ordered = self.step.is_ordered_by_dependencies();
         let may_be_an_owner = self.step.deletes_owners() && !Builtin::Secret.is(kind);
         let needs_whole = |clause: &Clause| {
-            (clause.takes(kind) && (merges || clause.selection.needs_whole_objects()))
+            (clause.takes(kind) && (merges || is_ordered || clause.selection.needs_whole_objects()))
                 || (may_be_an_owner && clause.selection.keep.is_some())
         };
         if self.clauses.iter().any(needs_whole) {
@@ -265,13 +267,17 @@ impl Marker for Matcher<'_> {
         let fields = keeps()
             .filter(|_| matches!(verdict, Verdict::Selected { .. }))
             .map(|(keep, _)| KeptField::of(keep, fetched));
+        let ties = match self.step.is_ordered_by_dependencies() {
+            true => Dependencies::of(fetched).map(Ties::Ordered),
+            false => due::ties(self, fetched),
+        };
         Mark {
             verdict,
             is_in_release: (self.step.draining.as_ref())
                 .is_some_and(|it| is_stamped_by(&fetched.metadata, it)),
             named_by_keep: named.max().unwrap_or(NamedByKeep::No),
             kept_field: fields.max().unwrap_or(KeptField::Present),
-            ties: due::ties(self, fetched).map(Box::new),
+            ties: ties.map(Box::new),
         }
     }
 

@@ -1,5 +1,6 @@
 //! What one object says about others, noted while its body is at hand.
 
+use super::order::Dependencies;
 use crate::plan::controllers::Collected;
 
 #[derive(Clone, Debug)]
@@ -8,4 +9,5 @@ pub enum Ties {
     UsedBy(&'static Collected, String),
     /// The names that such a user lists.
     Uses(Vec<String>),
+    Ordered(Dependencies),
 }

@@ -15,3 +15,21 @@ collected:
     annotation: cloud.google.com/neg-status
     names: network_endpoint_groups.*
     source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/neg/manager.go
+
+# What `order_by: "@dependencies"` goes by.
+#
+#   depends_on  references by `name` and `namespace` to objects of the same kind, which must outlive it
+#   needs       by core kind, the name of an object without which its controller skips the clean-up
+#   inventory   what it applied, each as namespace_name_group_kind
+#   early       these go as soon as they may, since what they applied may need any release's controller
+ordered:
+  - kind: kustomizations.kustomize.toolkit.fluxcd.io
+    depends_on: spec.dependsOn.*
+    needs: {ServiceAccount: spec.serviceAccountName, Secret: spec.kubeConfig.secretRef.name, Namespace: metadata.namespace}
+    inventory: status.inventory.entries.*.id
+    early: spec.suspend!=true
+    source: https://github.com/fluxcd/kustomize-controller/blob/main/internal/controller/kustomization_controller.go
+  - kind: helmreleases.helm.toolkit.fluxcd.io
+    depends_on: spec.dependsOn.*
+    needs: {ServiceAccount: spec.serviceAccountName, Secret: spec.kubeConfig.secretRef.name, Namespace: metadata.namespace}
+    source: https://github.com/fluxcd/helm-controller/blob/main/internal/controller/helmrelease_controller.go

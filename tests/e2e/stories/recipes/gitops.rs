@@ -117,7 +117,7 @@ spec:
 }
 
 #[test]
-fn flux_suspends_only_parents_and_reports_what_it_skips() -> Result<()> {
+fn flux_follows_dependencies_and_reports_what_it_skips() -> Result<()> {
     let cluster = cluster()?;
     let cloud = Cloud::new()?;
     let _pool = namespace_with_controller(&cluster, "fleet")?;
@@ -127,7 +127,10 @@ fn flux_suspends_only_parents_and_reports_what_it_skips() -> Result<()> {
     for name in ["by-hand", "paused"] {
         cluster.apply_in("fleet", &format!("{{ apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {{ name: {name} }} }}"))?;
     }
-    cloud.wait_for(4)?;
+    for (name, other) in [("hen", "egg"), ("egg", "hen")] {
+        cluster.apply_in("fleet", &format!("{{ apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {{ name: {name} }}, spec: {{ dependsOn: [{{ name: {other} }}] }} }}"))?;
+    }
+    cloud.wait_for(7)?;
     eventually("all are applied", || {
         Ok(cluster
             .list(KUSTOMIZATIONS, "fleet")?
@@ -146,12 +149,12 @@ fn flux_suspends_only_parents_and_reports_what_it_skips() -> Result<()> {
         0,
     )?;
 
-    assert_eq!(reports.objects("patched")?, ["Kustomization/root"]);
     assert_eq!(
         reports.objects("possible_leaks")?,
         ["HelmRelease/paused", "Kustomization/root"]
     );
     assert_eq!(cloud.resources()?, ["fleet/paused"]);
+    assert_eq!(reports.objects("came_back")?, [""; 0]);
     for kind in [KUSTOMIZATIONS, RELEASES, "configmaps"] {
         assert_eq!(cluster.names(kind, "fleet")?, [""; 0], "{kind}");
     }
@@ -159,11 +162,19 @@ fn flux_suspends_only_parents_and_reports_what_it_skips() -> Result<()> {
     let history = History::of(&cluster)?;
     assert_eq!(history.finalizer_patches(), [""; 0]);
     in_order(&[
-        history.deleted(KUSTOMIZATIONS, "fleet/apps"),
         history.released(RELEASES, "fleet/shop"),
-        history.deleted(KUSTOMIZATIONS, "fleet/infrastructure"),
+        history.deleted(KUSTOMIZATIONS, "fleet/apps"),
+        history.deleted(RELEASES, "fleet/database"),
+        history.released(RELEASES, "fleet/database"),
+        history.deleted(KUSTOMIZATIONS, "fleet/platform"),
+        history.deleted(RELEASES, "fleet/ingress-controller"),
         history.released(RELEASES, "fleet/ingress-controller"),
+        history.deleted(KUSTOMIZATIONS, "fleet/infrastructure"),
         history.deleted(KUSTOMIZATIONS, "fleet/root"),
+    ]);
+    in_order(&[
+        history.released(KUSTOMIZATIONS, "fleet/infrastructure"),
+        history.deleted(RELEASES, "fleet/by-hand"),
     ]);
     Ok(())
 }

@@ -34,7 +34,9 @@ pub fn start_helm(
     Controller::start_in(cluster, workload, move |view| {
         for namespace in namespaces {
             for release in view.watched(RELEASES, namespace)? {
-                if release.is_terminating() && is_suspended(&release) {
+                if release.is_terminating()
+                    && (is_suspended(&release) || lacks_account(view, &release)?)
+                {
                     view.remove_finalizer(&release, FINALIZER)?;
                 } else {
                     keeper.keep(view, &release, FINALIZER, &release.key())?;
@@ -61,7 +63,7 @@ pub fn start_kustomize(
                 prune(view, &kustomization, &objects)?;
             } else if !kustomization.finalizers().contains(&FINALIZER) {
                 view.add_finalizer(&kustomization, FINALIZER)?;
-            } else if !is_suspended(&kustomization) {
+            } else if !is_suspended(&kustomization) && has_source(&kustomization) {
                 apply(view, &kustomization, objects)?;
             }
         }
@@ -71,6 +73,18 @@ pub fn start_kustomize(
 
 fn is_suspended(object: &Value) -> bool {
     object["spec"]["suspend"] == true
+}
+
+/// The repository is in the Kustomization's own namespace. A prune does not need it.
+fn has_source(kustomization: &Value) -> bool {
+    ["", kustomization.namespace()].contains(&kustomization.text("/spec/sourceRef/namespace"))
+}
+
+/// With no account to act as, Flux skips the uninstall and lets go.
+fn lacks_account(view: &View, release: &Value) -> Result<bool> {
+    let account = release.text("/spec/serviceAccountName");
+    let key = format!("{}/{account}", release.namespace());
+    Ok(!account.is_empty() && view.get("serviceaccounts", &key)?.is_none())
 }
 
 fn apply(view: &View, kustomization: &Value, objects: Vec<Value>) -> Result<()> {

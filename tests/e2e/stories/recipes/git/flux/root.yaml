@@ -27,4 +27,9 @@ spec: { path: infrastructure, prune: true }
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: { name: apps, namespace: fleet }
-spec: { path: apps, prune: true, dependsOn: [{ name: infrastructure }] }
+spec: { path: apps, prune: true, dependsOn: [{ name: platform }] }
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: { name: platform, namespace: fleet }
+spec: { path: platform, prune: true, dependsOn: [{ name: infrastructure }] }
