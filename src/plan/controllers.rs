@@ -14,6 +14,7 @@ use super::labels::LabelSelector;
 pub(crate) struct Controllers {
     pub collected: Vec<Collected>,
     pub ordered: Vec<Ordered>,
+    pub approved: Vec<Approved>,
 }
 
 pub(crate) static KNOWN: LazyLock<Controllers> = LazyLock::new(|| {
@@ -55,6 +56,16 @@ pub(crate) struct Ordered {
     pub needs: BTreeMap<String, FieldPath>,
     pub inventory: Option<FieldPath>,
     pub early: Option<FieldFilter>,
+    #[serde(rename = "source")]
+    _source: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Approved {
+    pub kind: KindName,
+    pub fields: FieldFilter,
+    pub annotation: String,
     #[serde(rename = "source")]
     _source: String,
 }

@@ -55,7 +55,10 @@ impl Advice<'_> {
                 if self.evidence.is_on_dead_node() {
                     steps.push(self.pod(*refusal));
                 }
-                let why = format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &*it.0)));
+                let mut why = format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &*it.0)));
+                if self.evidence.missing_approval.is_some() {
+                    why += ", which waits for the deletion to be approved";
+                }
                 (why, Some(self.finalizers(finalizers, *refusal)))
             }
             Symptom::StillHasFinalizers(finalizers) => (
@@ -150,10 +153,16 @@ impl Advice<'_> {
         finalizers: &[(Box<str>, Permission)],
         refusal: Option<Refusal>,
     ) -> String {
-        let first = match self.evidence.controller_is_dead {
-            Some(true) => "bring the controller back",
-            Some(false) => "fix what stops the controller, or raise `timeout`",
-            None => "check that its controller is running",
+        let first = match (
+            self.evidence.controller_is_dead,
+            self.evidence.missing_approval,
+        ) {
+            (Some(true), _) => "bring the controller back".into(),
+            (_, Some(annotation)) => format!(
+                "if its resources may go, annotate it with {annotation} set to the current time, in RFC 3339"
+            ),
+            (Some(false), None) => "fix what stops the controller, or raise `timeout`".into(),
+            (None, None) => "check that its controller is running".into(),
         };
         let with = |wanted| {
             finalizers

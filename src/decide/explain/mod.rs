@@ -1,6 +1,7 @@
 //! Says why each object remains, and what to do about it.
 
 mod advice;
+mod approval;
 mod diagnoses;
 mod proof;
 mod symptom;
@@ -10,6 +11,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use advice::about_returns;
+pub use approval::missing_approval;
 pub use diagnoses::Diagnoses;
 pub use proof::{has_lasted, may_be_proven, proof};
 pub use symptom::{Symptom, WriteFailure};
@@ -35,6 +37,8 @@ pub struct Evidence {
     /// Of the step's controllers, if it names any and all could be read.
     pub controller_is_dead: Option<bool>,
     pub controller_is_missing: bool,
+    /// The annotation by which a person must approve its deletion.
+    pub missing_approval: Option<&'static str>,
     /// What the API server said to our write.
     pub refusal: String,
     /// Of an admission webhook that is in the way.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Detail, Query, without_refusal};
-use crate::decide::explain::{Cause, Evidence, Symptom, WriteFailure};
+use crate::decide::explain::{Cause, Evidence, Symptom, WriteFailure, missing_approval};
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
 use crate::observe::pods::{self, BoundPod};
 use crate::observe::webhooks::{
@@ -112,6 +112,7 @@ async fn examine(
             _ => {}
         },
         (Symptom::Finalizers { finalizers, .. }, Some(whole)) => {
+            evidence.missing_approval = missing_approval(whole);
             for (finalizer, _) in finalizers {
                 describe_finalizer(finalizer, whole, evidence);
             }

@@ -33,3 +33,13 @@ ordered:
     depends_on: spec.dependsOn.*
     needs: {ServiceAccount: spec.serviceAccountName, Secret: spec.kubeConfig.secretRef.name, Namespace: metadata.namespace}
     source: https://github.com/fluxcd/helm-controller/blob/main/internal/controller/helmrelease_controller.go
+
+# Terminating objects whose controller waits for a person.
+#
+#   fields      those that need approval
+#   annotation  gives it, as a time no earlier than the delete
+approved:
+  - kind: applications.argoproj.io
+    fields: status.resources.*.requiresDeletionConfirmation=true
+    annotation: argocd.argoproj.io/deletion-approved
+    source: https://github.com/argoproj/argo-cd/blob/master/controller/appcontroller.go

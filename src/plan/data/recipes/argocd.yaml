@@ -22,12 +22,54 @@ steps:
     children_of: application sets
     fields: status.resources.*.group=argoproj.io,spec.syncPolicy.automated.selfHeal=true
     patch: '{"spec":{"syncPolicy":{"automated":null}}}'
+  # While its finalizer holds it, such a set deletes its own Applications, last step first. `keep` refuses
+  # one that would take Argo CD along, and Applications are among the kinds only for that.
+  # A destination is given by server or by name.
+  - name: sets that delete in reverse
+    action: delete
+    kinds: [applicationsets.argoproj.io, applications.argoproj.io]
+    namespaces: ["*"]
+    fields: spec.strategy.type=RollingSync,spec.strategy.deletionOrder=Reverse,spec.template.spec.destination.name=
+    finalizers: [resources-finalizer.argocd.argoproj.io]
+    keep: spec.destination.server~=https://kubernetes.default.svc*,status.resources.*.name~=*application-controller,status.resources.*.name~=*repo-server
+  - name: sets that delete in reverse, by cluster name
+    action: delete
+    kinds: [applicationsets.argoproj.io, applications.argoproj.io]
+    namespaces: ["*"]
+    fields: spec.strategy.type=RollingSync,spec.strategy.deletionOrder=Reverse,spec.template.spec.destination.name!=
+    finalizers: [resources-finalizer.argocd.argoproj.io]
+    keep: spec.destination.name=in-cluster,status.resources.*.name~=*application-controller,status.resources.*.name~=*repo-server
   # A cascade would delete all of a set's Applications at once, whatever their waves.
   - name: application sets
     action: delete
     kinds: [applicationsets.argoproj.io]
     namespaces: ["*"]
     propagation: orphan
+  # The cascade of an Application that deploys Argo CD itself would stop the controller that must finish it.
+  - name: let go of argo cd
+    action: patch
+    kinds: [applications.argoproj.io]
+    namespaces: ["*"]
+    children_of: application sets
+    fields: spec.destination.server~=https://kubernetes.default.svc*,status.resources.*.name~=*application-controller,status.resources.*.name~=*repo-server
+    patch: '{"metadata":{"annotations":{"teardown/no-cascade":"true"}}}'
+    remove_finalizers: [resources-finalizer.argocd.argoproj.io, resources-finalizer.argocd.argoproj.io/background, resources-finalizer.argocd.argoproj.io/foreground]
+  - name: let go of argo cd, by cluster name
+    action: patch
+    kinds: [applications.argoproj.io]
+    namespaces: ["*"]
+    children_of: application sets
+    fields: spec.destination.name=in-cluster,status.resources.*.name~=*application-controller,status.resources.*.name~=*repo-server
+    patch: '{"metadata":{"annotations":{"teardown/no-cascade":"true"}}}'
+    remove_finalizers: [resources-finalizer.argocd.argoproj.io, resources-finalizer.argocd.argoproj.io/background, resources-finalizer.argocd.argoproj.io/foreground]
+  # A delete names the resource version that was read, so a finalizer that was put back never cascades.
+  - name: applications of argo cd
+    action: delete
+    kinds: [applications.argoproj.io]
+    namespaces: ["*"]
+    children_of: application sets
+    fields: metadata.annotations.teardown/no-cascade=true
+    keep: metadata.finalizers.*~=resources-finalizer.argocd.argoproj.io*
   # No finalizer is added: an Application without one is meant to leave its resources, perhaps in another cluster.
   - name: applications
     action: delete
@@ -35,3 +77,10 @@ steps:
     namespaces: ["*"]
     children_of: application sets
     order_by: argocd.argoproj.io/sync-wave
+    keep: metadata.annotations.teardown/no-cascade=true
+  # One whose finalizer was put back is not gone.
+  - name: restored applications of argo cd
+    kinds: [applications.argoproj.io]
+    namespaces: ["*"]
+    children_of: application sets
+    fields: metadata.annotations.teardown/no-cascade=true

@@ -116,6 +116,171 @@ spec:
     Ok(())
 }
 
+fn application(name: &str, path: &str, wave: &str, destination: Value) -> String {
+    let metadata = json!({
+        "name": name,
+        "finalizers": ["resources-finalizer.argocd.argoproj.io"],
+        "annotations": { "argocd.argoproj.io/sync-wave": wave },
+    });
+    let spec = json!({ "source": { "path": path }, "destination": destination });
+    json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec }).to_string()
+}
+
+/// Its Applications are named by their steps, and their sync waves say the opposite.
+fn reverse_set(path: &str, destination: Value) -> String {
+    format!(
+        "
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {{ name: rollout }}
+spec:
+  generators: [{{ list: {{ elements: [{{ step: first, wave: '2' }}, {{ step: second, wave: '1' }}] }} }}]
+  strategy:
+    type: RollingSync
+    deletionOrder: Reverse
+    rollingSync:
+      steps:
+        - matchExpressions: [{{ key: step, operator: In, values: [first] }}]
+        - matchExpressions: [{{ key: step, operator: In, values: [second] }}]
+  template:
+    metadata:
+      name: '{{{{step}}}}'
+      labels: {{ step: '{{{{step}}}}' }}
+      annotations: {{ argocd.argoproj.io/sync-wave: '{{{{wave}}}}' }}
+    spec: {{ source: {{ path: {path} }}, destination: {destination} }}
+"
+    )
+}
+
+fn wait_until_synced(cluster: &Cluster, namespace: &str, count: usize) -> Result<()> {
+    eventually("all have synced", || {
+        let applications = cluster.list(APPLICATIONS, namespace)?;
+        let synced = applications.iter().filter(|it| it["status"].is_object());
+        let sets = cluster.list(SETS, namespace)?;
+        Ok(synced.count() == count && sets.iter().all(|it| !it.finalizers().is_empty()))
+    })
+}
+
+#[test]
+fn argocd_never_cascades_to_itself() -> Result<()> {
+    let cluster = cluster()?;
+    let _pool = namespace_with_controller(&cluster, "itself")?;
+    cluster.apply(&fs::read_to_string(git("argocd").join("itself.yaml"))?)?;
+    let controller = "itself/argocd-application-controller";
+    let _argo = sim::argocd::start(&cluster, controller, &git("argocd"))?;
+    let recipe = json!({ "recipe": "argocd", "namespaces": ["itself"], "timeout": "20s" });
+    let here = [
+        json!({ "server": "https://kubernetes.default.svc" }),
+        json!({ "name": "in-cluster" }),
+    ];
+    for destination in here.clone() {
+        cluster.apply_in("itself", &application("argocd", "itself", "9", destination))?;
+        let far = json!({ "name": "far" });
+        cluster.apply_in("itself", &application("spoke", "spoke", "0", far))?;
+        wait_until_synced(&cluster, "itself", 2)?;
+
+        let reports = run(&cluster, recipe.clone(), 0)?;
+
+        assert_eq!(reports.objects("possible_leaks")?, ["Application/argocd"]);
+        for kind in [APPLICATIONS, "configmaps"] {
+            assert_eq!(cluster.names(kind, "itself")?, [""; 0], "{kind}");
+        }
+    }
+
+    // A set that deletes its own Applications would cascade.
+    for destination in here {
+        cluster.apply_in("itself", &reverse_set("itself", destination.clone()))?;
+        cluster.patch(
+            SETS,
+            "itself/rollout",
+            &json!({ "spec": { "ignoreApplicationDifferences": null } }),
+        )?;
+        wait_until_synced(&cluster, "itself", 2)?;
+        eventually("they have the destination", || {
+            let has_it = |it: &Value| {
+                destination
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .all(|(key, value)| it["spec"]["destination"][key] == *value)
+            };
+            Ok(cluster.list(APPLICATIONS, "itself")?.iter().all(has_it))
+        })?;
+        run(&cluster, recipe.clone(), 1)?;
+        assert!(!cluster.list(SETS, "itself")?[0].is_terminating());
+    }
+    let deployments = cluster.list("deployments.apps", "itself")?;
+    assert_eq!(
+        Vec::from_iter(deployments.iter().map(|it| it.is_terminating())),
+        [false]
+    );
+
+    // The manual's way out.
+    cluster.patch(
+        SETS,
+        "itself/rollout",
+        &json!({ "spec": { "strategy": null }, "metadata": { "finalizers": null } }),
+    )?;
+    run(&cluster, recipe, 0)?;
+    assert_eq!(cluster.names(APPLICATIONS, "itself")?, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn argocd_lets_a_set_delete_in_reverse() -> Result<()> {
+    let cluster = cluster()?;
+    let _pool = namespace_with_controller(&cluster, "reverse")?;
+    let _argo = sim::argocd::start(&cluster, "reverse/controller", &git("argocd"))?;
+    cluster.apply_in(
+        "reverse",
+        &reverse_set("nothing", json!({ "name": "in-cluster" })),
+    )?;
+    wait_until_synced(&cluster, "reverse", 2)?;
+
+    run(
+        &cluster,
+        json!({ "recipe": "argocd", "namespaces": ["reverse"] }),
+        0,
+    )?
+    .assert_clean()?;
+
+    let history = History::of(&cluster)?;
+    in_order(&[
+        history.deleted(SETS, "reverse/rollout"),
+        history.released(APPLICATIONS, "reverse/second"),
+        history.deleted(APPLICATIONS, "reverse/first"),
+        history.released(SETS, "reverse/rollout"),
+    ]);
+    assert_eq!(cluster.names(APPLICATIONS, "reverse")?, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn argocd_names_the_approval_that_a_deletion_waits_for() -> Result<()> {
+    let cluster = cluster()?;
+    let _pool = namespace_with_controller(&cluster, "approval")?;
+    let _argo = sim::argocd::start(&cluster, "approval/controller", &git("argocd"))?;
+    cluster.apply_in("approval", &application("shop", "guarded", "0", json!({})))?;
+    wait_until_synced(&cluster, "approval", 1)?;
+    let recipe =
+        |timeout| json!({ "recipe": "argocd", "namespaces": ["approval"], "timeout": timeout });
+
+    let blocking = run(&cluster, recipe("2s"), 1)?.entries("blocking")?;
+
+    let annotation = "argocd.argoproj.io/deletion-approved";
+    assert!(
+        json!(blocking).to_string().contains(annotation),
+        "{blocking:?}"
+    );
+    assert_eq!(cluster.names("configmaps", "approval")?, ["guarded"]);
+    let now = format!("{:.0}", Timestamp::now());
+    let approval = json!({ "metadata": { "annotations": { annotation: now } } });
+    cluster.patch(APPLICATIONS, "approval/shop", &approval)?;
+    run(&cluster, recipe("60s"), 0)?.assert_clean()?;
+    assert_eq!(cluster.names("configmaps", "approval")?, [""; 0]);
+    Ok(())
+}
+
 #[test]
 fn flux_follows_dependencies_and_reports_what_it_skips() -> Result<()> {
     let cluster = cluster()?;

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Repository, ensure_child, group_of, is_current, kind_of, live, owned_by, set_status};
+use super::{
+    Repository, ensure_child, group_of, hold, is_current, kind_of, live, owned_by, set_status,
+};
 use crate::object::split_key;
 use crate::{Cluster, Controller, Crd, Object, View};
 
@@ -38,7 +40,9 @@ pub fn start(cluster: &Cluster, workload: &str, repository: &Path) -> Result<Con
         // One object's error, such as a denied delete, must not starve the others.
         let mut outcome = Ok(());
         for set in view.watched(SETS, &namespace)? {
-            outcome = outcome.and(generate(view, &set));
+            outcome = outcome
+                .and(generate(view, &set))
+                .and(delete_in_reverse(view, &set));
         }
         for application in view.watched(APPLICATIONS, &namespace)? {
             outcome = outcome.and(argo.reconcile(view, &application));
@@ -72,6 +76,29 @@ fn generate(view: &View, set: &Value) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Under `deletionOrder: Reverse`, holds the set until it has deleted its Applications, last step first.
+fn delete_in_reverse(view: &View, set: &Value) -> Result<()> {
+    if set.text("/spec/strategy/deletionOrder") != "Reverse" {
+        return Ok(());
+    }
+    let step_of = |application: &Value| {
+        let matches = |expression: &Value| {
+            let label = &application["metadata"]["labels"][expression.text("/key")];
+            expression.items("/values").contains(label)
+        };
+        let mut steps = set.items("/spec/strategy/rollingSync/steps").iter();
+        steps.position(|it| it.items("/matchExpressions").iter().all(matches))
+    };
+    let applications = view.watched(APPLICATIONS, set.namespace())?;
+    let own =
+        (applications.iter()).filter(|it| it.text("/metadata/ownerReferences/0/uid") == set.uid());
+    let last = own.max_by_key(|it| step_of(it));
+    if let Some(last) = last.filter(|it| set.is_terminating() && !it.is_terminating()) {
+        view.delete(APPLICATIONS, &last.key())?;
+    }
+    hold(view, set, FINALIZER, last.is_some())
 }
 
 /// Like Argo CD's diff, this overlooks fields that were only added.
@@ -151,10 +178,17 @@ impl Argo {
                 return Ok(());
             }
             let (namespace, name) = (resource.namespace(), resource.name());
-            listed.push(json!({ "group": group_of(resource), "kind": resource["kind"], "namespace": namespace, "name": name }));
+            listed.push(json!({
+                "group": group_of(resource), "kind": resource["kind"], "namespace": namespace, "name": name,
+                "requiresDeletionConfirmation": needs_approval(resource),
+            }));
         }
         set_status(view, application, json!({ "resources": listed }))
     }
+}
+
+fn needs_approval(resource: &Value) -> bool {
+    resource["metadata"]["annotations"]["argocd.argoproj.io/sync-options"] == "Delete=confirm"
 }
 
 /// Deletes the resources in the foreground, and lets go only once all are gone.
@@ -170,7 +204,11 @@ fn cascade(view: &View, application: &Value, resources: &[Value]) -> Result<()> 
     if remaining.is_empty() {
         return view.remove_finalizer(application, FINALIZER);
     }
-    if !remaining.iter().any(|resource| resource.is_terminating()) {
+    let approval = &application["metadata"]["annotations"]["argocd.argoproj.io/deletion-approved"];
+    // Times in UTC sort as text.
+    let is_approved = approval.as_str() >= Some(application.text("/metadata/deletionTimestamp"));
+    let holds_back = |it: &Value| it.is_terminating() || (needs_approval(it) && !is_approved);
+    if !remaining.iter().any(|resource| holds_back(resource)) {
         for resource in remaining {
             let options = json!({ "propagationPolicy": "Foreground" });
             view.request(
