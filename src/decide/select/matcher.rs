@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::clause::{Attribution, Clause, Match};
+use super::due;
 use super::keep::{KeptField, NamedByKeep};
+use super::relation::{Dependencies, Relation};
 use crate::cluster::Detail;
 use crate::decide::{Facts, PreparedStep, Spared, StepError};
 use crate::helm::inventory::{Belonging, Inventory, is_stamped_by};
@@ -18,13 +20,21 @@ use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::Action;
 
 /// What a step's filters made of an object.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Mark {
     pub verdict: Verdict,
     /// Part of the release being drained, so never deleted as somebody's owner.
     pub is_in_release: bool,
     pub named_by_keep: NamedByKeep,
     pub kept_field: KeptField,
+    pub(super) relation: Option<Box<Relation>>,
+}
+
+impl Mark {
+    /// Whether the step takes it depends on another object, so only a survey can tell.
+    pub fn may_be_due(&self) -> bool {
+        matches!(self.relation.as_deref(), Some(Relation::UsedBy(..)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -228,12 +238,13 @@ fn confines(selection: &Selection, kind: &Kind) -> bool {
 impl Marker for Matcher<'_> {
     type Mark = Mark;
 
-    /// Metadata is enough, unless a filter reads more or a patch depends on the version.
+    /// Metadata is enough, unless a filter or the order reads more, or a patch depends on the version.
     fn detail(&self, kind: &Kind) -> Detail {
         let merges = matches!(&self.step.action, Action::Patch(edit) if edit.merge.is_some());
+        let is_ordered = self.step.is_ordered_by_dependencies();
         let may_be_an_owner = self.step.deletes_owners() && !Builtin::Secret.is(kind);
         let needs_whole = |clause: &Clause| {
-            (clause.takes(kind) && (merges || clause.selection.needs_whole_objects()))
+            (clause.takes(kind) && (merges || is_ordered || clause.selection.needs_whole_objects()))
                 || (may_be_an_owner && clause.selection.keep.is_some())
         };
         if self.clauses.iter().any(needs_whole) {
@@ -255,12 +266,17 @@ impl Marker for Matcher<'_> {
         let fields = keeps()
             .filter(|_| matches!(verdict, Verdict::Selected { .. }))
             .map(|(keep, _)| KeptField::of(keep, fetched));
+        let relation = match self.step.is_ordered_by_dependencies() {
+            true => Dependencies::of(fetched).map(Relation::Ordered),
+            false => due::relation(self, fetched),
+        };
         Mark {
             verdict,
             is_in_release: (self.step.draining.as_ref())
                 .is_some_and(|it| is_stamped_by(&fetched.metadata, it)),
             named_by_keep: named.max().unwrap_or(NamedByKeep::No),
             kept_field: fields.max().unwrap_or(KeptField::Present),
+            relation: relation.map(Box::new),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What is known about controllers, their finalizers and their kinds. Here, which finalizers may be
 //! forced and what that may leak.
 
+pub(crate) mod behaviour;
 pub(crate) mod controllers;
 mod files;
 mod format;

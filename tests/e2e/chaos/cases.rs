@@ -29,7 +29,8 @@ pub fn of(scenario: &Scenario) -> Vec<(&'static str, bool)> {
     let (targets, owed, refusal) = (&model.targets, model.owed(), model.refusal());
     let refused = |why| refusal == Some(why);
     let live = model.all(|at, it| targets.contains(&at) && !it.terminating);
-    let writes = step.deletes && refusal.is_none() && !model.is_in_doubt() && !live.is_empty();
+    let would_write = step.deletes && !model.is_in_doubt() && !live.is_empty();
+    let writes = would_write && refusal.is_none();
     let clear = writes && !model.may_fail();
     let forces = clear && model.any(&live, |_, it| it.is_stuck());
     let is_blocked = |set: &Set| model.any(set, |_, it| !model.can_end(it));
@@ -86,7 +87,10 @@ pub fn of(scenario: &Scenario) -> Vec<(&'static str, bool)> {
             "a force that takes too much",
             refusal.is_none() && force_takes,
         ),
-        calm("a cluster-scoped kind without names", refused(Unqualified)),
+        calm(
+            "a cluster-scoped kind without names",
+            refused(Unqualified) && would_write,
+        ),
         calm("a forbidden kind swept", writes && step.limited),
         calm("a forbidden owner", refused(ForbiddenOwner)),
     ]
