@@ -4,6 +4,7 @@
 #[macro_use]
 mod home;
 #[macro_use]
+mod stacks;
 mod support;
 
 mod blueprint;

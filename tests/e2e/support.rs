@@ -1,30 +1,4 @@
 //! What every topic needs: `use crate::support::*`.
 
-pub use testbed::*;
-
 pub use crate::home::*;
-
-/// The binary under test. `Invocation::of(BINARY)` runs it as a command line.
-pub const BINARY: &str = env!("CARGO_BIN_EXE_terraform-provider-teardown");
-
-/// An empty stack whose providers point at `cluster`.
-pub fn stack(cli: Cli, cluster: &Cluster) -> Result<Stack> {
-    Stack::new(cli, BINARY)?.on(cluster)
-}
-
-/// Makes the tests `name::tofu` and `name::terraform` from each `fn name(cli: Cli) -> Result<()>`.
-macro_rules! on_both_clis {
-    ($($name:ident),+ $(,)?) => {$(
-        mod $name {
-            #[test]
-            fn tofu() -> testbed::Result<()> {
-                super::$name(testbed::Cli::Tofu)
-            }
-
-            #[test]
-            fn terraform() -> testbed::Result<()> {
-                super::$name(testbed::Cli::Terraform)
-            }
-        }
-    )+};
-}
+pub use crate::stacks::*;

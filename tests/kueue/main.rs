@@ -2,7 +2,7 @@
 //! them, as root. See docs/testing.md.
 
 #[macro_use]
-#[path = "../e2e/support.rs"]
+#[path = "../e2e/stacks.rs"]
 mod support;
 
 mod cases;
