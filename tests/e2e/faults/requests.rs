@@ -29,7 +29,12 @@ fn a_force_that_happened_despite_its_retry_after_is_made_once_and_reported() -> 
         .succeeds()?
         .mentions(&["1 forced"]);
     assert_eq!(scene.proxy.faults(), [Fault::Overdue(1)]);
-    assert_eq!((scene.forces()?, scene.left()?.len()), (1, 0));
+    // A second try may be on its way before the watch shows the object gone, and is refused.
+    let writes = scene.cluster.writes()?;
+    let granted = writes
+        .iter()
+        .filter(|it| it.verb == "patch" && it.status < 300);
+    assert_eq!((granted.count(), scene.left()?.len()), (1, 0));
     Ok(())
 }
 

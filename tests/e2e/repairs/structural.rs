@@ -39,6 +39,12 @@ fn a_definition_goes_once_its_instances_are_forced() -> Result<()> {
     let (namespace, things) = (cluster.namespace("cleanup")?, cluster.crd("Thing")?);
     let key = format!("{namespace}/held");
     cluster.create(&things.object(&key, &[HOLD]))?;
+    // The API server has few workers for this, and other tests' definitions may hold them.
+    cluster.delete(
+        "customresourcedefinitions.apiextensions.k8s.io",
+        &things.name(),
+    )?;
+    until_terminating(&cluster, &things.name(), &key)?;
     let step = format!("action: delete, kinds: [crd], names: [{}]", things.name());
     forced_only(&Run::start(&cluster, EVERYTHING, &step)?.succeeds()?, &key);
 
