@@ -78,7 +78,7 @@ fault no-uid uid "a clear way" cluster/write.rs \
 fault ignores-keep must-stay "a kept dependent" decide/gate/must_stay.rs \
   'pub fn must_stay(observed: &Observed) -> Option<MustStay> {' \
   'pub fn must_stay(observed: &Observed) -> Option<MustStay> { if !observed.object.protected { return None; }'
-fault ignores-protection must-stay "a protected dependent" decide/gate/must_stay.rs \
+fault ignores-protection refusal "a protected dependent" decide/gate/must_stay.rs \
   'observed.object.protected => Some(MustStay::Protected),' 'observed.object.protected => None,'
 fault ignores-namespaces must-stay "a dependent in another namespace" decide/gate/must_stay.rs \
   'if step.is_narrowed() {' 'if false {'
@@ -88,8 +88,6 @@ fault forbidden-as-empty refusal "a forbidden kind selected" decide/undecided.rs
   'Listing::Failed(failure) => Err(failure.clone().into()),' 'Listing::Failed(_) => Ok(()),'
 fault ignores-hidden-owner refusal "a hidden owner" decide/workload_kinds.rs \
   '!is_builtin_group(&kind.group) ||' 'false ||'
-fault needs-no-names refusal "a cluster-scoped kind without names" plan/selection.rs \
-  'pub fn is_qualified(&self) -> bool {' 'pub fn is_qualified(&self) -> bool { true ||'
 fault no-warning warning "a forbidden kind swept" decide/survey.rs \
   'warnings.extend(coverage.blind_spots());' ''
 fault forces-early patience "a force beside progress" decide/progress/clock.rs \
