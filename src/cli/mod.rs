@@ -36,6 +36,7 @@ const KUBECTL_PLUGIN: &str = "kubectl-teardown";
 Examples:
   {bin} install
   {bin} why namespace/shop
+  {bin} clean --data keep --dry-run
   {bin} run --recipe load_balancers
   terraform show -json | {bin} check -
 
@@ -59,6 +60,7 @@ enum Command {
     Install(install::Args),
     Why(why::Args),
     Run(run::Args),
+    Clean(run::clean::Args),
     Check(check::Args),
     Recipes(recipes::Args),
     /// Print a completion script for a shell
@@ -103,6 +105,7 @@ fn dispatch(cli: Cli, program: &'static str) -> Result<Status, Failure> {
         Command::Install(args) => install::run(&args),
         Command::Why(args) => why::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Clean(args) => run::clean::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Recipes(args) => recipes::run(&args),
         Command::Completions { shell } => completions(shell, program),

@@ -1,5 +1,6 @@
 //! Talks to the API server: credentials, identity, discovery, reads, watches and guarded writes.
 
+mod access;
 mod backend;
 pub mod connection;
 mod discovery;

@@ -75,7 +75,25 @@ impl<'a> Writer<'a> {
     }
 
     /// Applies a JSON merge patch, only if the object is exactly as it was read.
-    pub async fn patch(&self, object: &Object, mut patch: Value) -> Result<(), ApiError> {
+    pub async fn patch(&self, object: &Object, patch: Value) -> Result<(), ApiError> {
+        self.patch_with_reply(object, patch).await.map(drop)
+    }
+
+    /// Like [`Self::patch`], and gives the object as that left it.
+    pub(crate) async fn patch_and_read(
+        &self,
+        object: &Object,
+        patch: Value,
+    ) -> Result<Object, ApiError> {
+        let reply = self.patch_with_reply(object, patch).await?;
+        Ok(parse(&object.id.kind, &reply, Detail::Metadata)?.object())
+    }
+
+    async fn patch_with_reply(
+        &self,
+        object: &Object,
+        mut patch: Value,
+    ) -> Result<Vec<u8>, ApiError> {
         let only_metadata = patch
             .as_object()
             .is_some_and(|it| it.keys().all(|key| key == "metadata"));
@@ -86,7 +104,7 @@ impl<'a> Writer<'a> {
         } else {
             Detail::Whole
         };
-        self.change(object, Method::PATCH, "", &patch, touches)
+        self.change_with_reply(object, Method::PATCH, "", &patch, touches)
             .await
     }
 
@@ -135,6 +153,18 @@ impl<'a> Writer<'a> {
         body: &Value,
         touches: Detail,
     ) -> Result<(), ApiError> {
+        let reply = self.change_with_reply(object, method, suffix, body, touches);
+        reply.await.map(drop)
+    }
+
+    async fn change_with_reply(
+        &self,
+        object: &Object,
+        method: Method,
+        suffix: &str,
+        body: &Value,
+        touches: Detail,
+    ) -> Result<Vec<u8>, ApiError> {
         let id = &object.id;
         if object.protected {
             return Err(ApiError::Protected(id.to_string()));
@@ -143,7 +173,7 @@ impl<'a> Writer<'a> {
             let method = method.clone();
             async move {
                 let url = path(&kind, id.namespace.as_deref(), Some(&id.name)) + suffix;
-                self.send(&kind, method, &url, body).await.map(drop)
+                self.send(&kind, method, &url, body).await
             }
         };
         self.cluster

@@ -45,15 +45,15 @@ pub enum Spared {
     OutOfBounds { is_selected: bool },
 }
 
+pub fn is_left_to_hook(hook: &PreDelete, kind: &Kind) -> bool {
+    entries_for(&kind.to_string()).any(|it| it.left_to_hook)
+        || hook.rbac.names(&hook.accounts, &kind.plural, &kind.group)
+}
+
 impl DefaultDrain {
     fn spares(&self, kind: &Kind) -> Option<Spared> {
         let name = kind.to_string();
-        let concerns = |hook: &Hook| {
-            let PreDelete { rbac, accounts, .. } = &hook.pre_delete;
-            !hook.roles_are_known
-                || entries_for(&name).any(|it| it.left_to_hook)
-                || rbac.names(accounts, &kind.plural, &kind.group)
-        };
+        let concerns = |it: &Hook| !it.roles_are_known || is_left_to_hook(&it.pre_delete, kind);
         if self.hook.as_ref().is_some_and(concerns) {
             Some(Spared::LeftToHook)
         } else {

@@ -1,6 +1,7 @@
 //! Every rule of a teardown, as pure functions over a snapshot: what a step selects, which writes
 //! are permitted, when it has stalled, and why.
 
+pub mod clean;
 pub mod drain;
 mod drain_rules;
 mod error;

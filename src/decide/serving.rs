@@ -25,6 +25,19 @@ impl Basis {
     }
 }
 
+/// What the roles of some workloads say, whatever the finalizer.
+pub fn by_role(it: &Installation, object: &Identity, rbac: &Rbac) -> Option<Basis> {
+    let kind = &object.kind;
+    let in_reach = rbac
+        .updates(&it.accounts)
+        .filter(|(_, only_in)| only_in.is_none() || *only_in == object.namespace.as_deref());
+    let of_grant = in_reach.filter_map(|(grant, _)| match grant.names(&kind.plural, &kind.group) {
+        true => Some(Basis::Role),
+        false => grant.is_for_everything().then_some(Basis::WildcardRole),
+    });
+    of_grant.min()
+}
+
 /// Those of the candidates for which most is to be said. Nothing if that is unknown.
 pub fn servers<'a>(
     finalizer: &str,
@@ -49,15 +62,7 @@ pub fn servers<'a>(
         if look_up(finalizer).is_some() {
             return None;
         }
-        let in_reach = rbac
-            .updates(&it.accounts)
-            .filter(|(_, only_in)| only_in.is_none() || *only_in == object.namespace.as_deref());
-        let of_grant =
-            in_reach.filter_map(|(grant, _)| match grant.names(&kind.plural, &kind.group) {
-                true => Some(Basis::Role),
-                false => grant.is_for_everything().then_some(Basis::WildcardRole),
-            });
-        of_grant.min()
+        by_role(it, object, rbac)
     };
     let best = candidates.iter().filter_map(basis).min()?;
     Some((

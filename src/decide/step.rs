@@ -17,6 +17,8 @@ pub struct PreparedStep {
     /// Under which it leaves a note for its retry. A step that the plan does not name has none.
     pub key: Option<Key>,
     pub drain: Option<DrainRules>,
+    /// With these, it selects by what is derived from each snapshot.
+    pub clean: Option<super::clean::Rules>,
     /// Its `controllers` are only the guarded release's workloads, which need not serve its objects.
     pub inherits_controllers: bool,
 }
@@ -44,6 +46,7 @@ impl From<Step> for PreparedStep {
             step,
             key: None,
             drain: None,
+            clean: None,
             inherits_controllers: false,
         }
     }

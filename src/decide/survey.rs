@@ -1,5 +1,8 @@
 //! All that a step is about, from one snapshot. Success, force and failure each follow a survey.
 
+use std::collections::HashSet;
+
+use super::clean;
 use super::drain::{self, Recreated};
 use super::gate::{self, Gate};
 use super::select::{
@@ -30,6 +33,7 @@ pub struct Survey {
     /// Why none of the step's deletes may be made.
     pub refusal: Option<StepError>,
     pub recreated: Vec<Recreated>,
+    pub cleaning: Option<clean::Progress>,
     pub warnings: Vec<String>,
     /// For the plan, and not worth a warning afterwards.
     pub notes: Vec<String>,
@@ -58,11 +62,17 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
     let graph = Graph::new(snapshot);
     let mut included = roots(step, snapshot, history)?;
     include_what_is_due(snapshot, &mut included)?;
+    let (mut warnings, mut notes) = (matcher.warnings.clone(), Vec::new());
+    let (mut cleaning, mut barred) = (None, HashSet::new());
+    if let Some(rules) = &step.clean {
+        let found = clean::include(rules, &graph, &mut included)?;
+        warnings.extend(found.warnings);
+        (cleaning, barred, notes) = (Some(found.progress), found.barred, found.notes);
+    }
     if step.is_ordered_by_dependencies() {
         order_by_dependencies(snapshot, history, &mut included);
     }
     require_sweep(coverage, &scope(question, snapshot, &included))?;
-    let (mut warnings, mut notes) = (matcher.warnings.clone(), Vec::new());
     drain::leave_what_has_no_finalizer(step, &graph, &mut included, &mut notes)?;
     let mut kept = match step.deletes_owners() {
         true => include_top_owners(step, &graph, &mut included)?,
@@ -81,9 +91,11 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
     require_sweep(coverage, &scope(question, snapshot, &included))?;
     let expected = dependents.expected(&included);
     let claims_in_use = include_claim_users(step, snapshot, &mut included, &mut warnings)?;
-    let (gate, refusal) = match keep_meant_as_labels(matcher, snapshot) {
+    barred.extend(kept.iter().map(|it| &it.object.uid));
+    let refusal = cleaning.as_ref().and_then(|it| it.derived.refusal.clone());
+    let (gate, refusal) = match refusal.or_else(|| keep_meant_as_labels(matcher, snapshot)) {
         Some(refusal) => (Gate::default(), Some(refusal)),
-        None => gate::open(question, &graph, &included, &kept)?,
+        None => gate::open(question, &graph, &included, barred)?,
     };
 
     kept.extend(snapshot.iter().filter_map(|it| match it.mark.verdict {
@@ -100,6 +112,7 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
     warnings.extend(idle_keep(matcher, snapshot, &kept));
     Ok(Survey {
         recreated: drain::recreated(step, snapshot, &included),
+        cleaning,
         included,
         expected,
         claims_in_use,

@@ -24,6 +24,8 @@ pub static SERVED: LazyLock<Arc<Served>> = LazyLock::new(|| {
         ("Kustomization", "kustomize.toolkit.fluxcd.io", true),
         ("HelmRelease", "helm.toolkit.fluxcd.io", true),
         ("Application", "argoproj.io", true),
+        ("ApplicationSet", "argoproj.io", true),
+        ("ClusterQueue", "kueue.x-k8s.io", false),
         ("Workload", "kueue.x-k8s.io", true),
         ("ServiceNetworkEndpointGroup", "networking.gke.io", true),
         ("Backup", "velero.io", true),

@@ -10,11 +10,11 @@ use super::ending::{Failure, end};
 use super::prepare::prepare;
 use super::repair::restore_abandoned;
 use super::stages::{Preparation, Stage, stages};
-use super::{Event, job, last_stage, step};
+use super::{Event, clean, job, last_stage, step};
 use crate::cluster::Writer;
 use crate::decide::{Facts, Memory, StepError};
 use crate::plan::extras::PlanExtras;
-use crate::plan::left_behind::LeftBehind;
+use crate::plan::left_behind::ReportExtras;
 use crate::plan::policy::OnFailure;
 use crate::plan::step::{Action, Plan};
 
@@ -36,20 +36,27 @@ pub async fn execute(
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
 ) -> Result<(), Box<Failure>> {
-    execute_with(writer, plan, &PlanExtras::default(), memory, limits, events)
-        .await
-        .map(drop)
+    let (extras, mut unreported) = (PlanExtras::default(), ReportExtras::default());
+    execute_with(
+        writer,
+        (plan, &extras),
+        memory,
+        &mut unreported,
+        limits,
+        events,
+    )
+    .await
 }
 
-/// Gives what a guard's release will leave behind.
+/// However it ends, `remains` then holds what was found to be left.
 pub(crate) async fn execute_with(
     writer: Writer<'_>,
-    plan: &Plan,
-    extras: &PlanExtras,
+    (plan, extras): (&Plan, &PlanExtras),
     memory: &mut Memory,
+    remains: &mut ReportExtras,
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
-) -> Result<Vec<LeftBehind>, Box<Failure>> {
+) -> Result<(), Box<Failure>> {
     let Limits {
         stop,
         began,
@@ -89,7 +96,7 @@ pub(crate) async fn execute_with(
             extras,
             facts,
         };
-        let outcome = run.all().await;
+        let outcome = run.all(remains).await;
         *memory = run.facts.memory;
         outcome
     };
@@ -108,7 +115,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn all(&mut self) -> Result<Vec<LeftBehind>, Box<Failure>> {
+    async fn all(&mut self, remains: &mut ReportExtras) -> Result<(), Box<Failure>> {
         let mut has_given_up = false;
         for stage in stages(self.plan) {
             let started = || Event::StepStarted {
@@ -133,11 +140,13 @@ impl Run<'_> {
             has_given_up |= outcome.is_err();
             end(self.cx, &stage.name(), outcome, on_failure)?;
         }
-        match &self.plan.drain {
-            Some(guard) => {
-                Box::pin(last_stage::run(self.cx, guard, &self.facts, has_given_up)).await
-            }
-            None => Ok(Vec::new()),
+        if let Some(guard) = &self.plan.drain {
+            remains.left_behind =
+                Box::pin(last_stage::run(self.cx, guard, &self.facts, has_given_up)).await?;
+        }
+        match &self.extras.cleaning {
+            Some(cleaning) => Box::pin(clean::run(self.cx, cleaning, remains)).await,
+            None => Ok(()),
         }
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::time::Instant;
 
+use super::clean::{self, CleaningPreview};
 use super::prepare::prepare;
 use super::stages::{Preparation, Stage, stages};
 use super::survey::{Surveyed, Surveyor};
@@ -47,16 +48,25 @@ pub struct StepPreview {
 pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Preview {
     preview_with(cluster, plan, &PlanExtras::default(), memory)
         .await
-        .0
+        .preview
 }
 
-/// With what a guard's release would leave behind.
+/// A [`Preview`], and what that has no field for.
+#[derive(Serialize)]
+pub(crate) struct FullPreview {
+    #[serde(flatten)]
+    pub preview: Preview,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cleaning: Option<CleaningPreview>,
+    pub left_behind: Vec<LeftBehind>,
+}
+
 pub(crate) async fn preview_with(
     cluster: &Cluster,
     plan: &Plan,
     extras: &PlanExtras,
     memory: &mut Memory,
-) -> (Preview, Vec<LeftBehind>) {
+) -> FullPreview {
     let facts = &prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
     memory.clone_from(&facts.memory);
     let mut preparation = Preparation {
@@ -97,11 +107,20 @@ pub(crate) async fn preview_with(
             .map(|it| format!("after the drain, the guard will {}", it.name));
         preparation.warnings.extend(follow_up);
     }
-    let left_behind = foresee_left_behind(&mut preparation, &deleted).await;
+    let mut left_behind = foresee_left_behind(&mut preparation, &deleted).await;
     let mut warnings = preparation.warnings;
+    let mut cleaning = None;
+    if let Some(arguments) = &extras.cleaning {
+        let preview = clean::preview(cluster, arguments, &mut left_behind, &mut warnings);
+        cleaning = Some(Box::pin(preview).await);
+    }
     warnings.sort();
     warnings.dedup();
-    (Preview { steps, warnings }, left_behind)
+    FullPreview {
+        preview: Preview { steps, warnings },
+        cleaning,
+        left_behind,
+    }
 }
 
 async fn foresee_left_behind(

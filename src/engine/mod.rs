@@ -1,6 +1,8 @@
 //! Runs a plan: observe, decide, write, repeat. The rules are in `decide`. It emits events and
 //! prints nothing.
 
+mod clean;
+mod cloud_ids;
 mod context;
 mod diagnose;
 mod ending;
@@ -19,12 +21,13 @@ mod uninstall;
 pub mod usage;
 mod write;
 
+pub(crate) use clean::CleaningPreview;
 pub use diagnose::{Diagnosis, diagnose};
 pub use ending::Failure;
 pub use event::{Event, Waiting};
 pub(crate) use execute::execute_with;
 pub use execute::{Limits, execute};
-pub(crate) use inspect::preview_with;
+pub(crate) use inspect::{FullPreview, preview_with};
 pub use inspect::{Preview, StepPreview, check_kinds, preview};
 pub use prepare::remember;
 

@@ -82,7 +82,10 @@ pub(super) async fn prepare(
     facts
 }
 
-async fn record(cluster: &Cluster, name: &NamespacedName) -> Result<Option<Installed>, StepError> {
+pub(super) async fn record(
+    cluster: &Cluster,
+    name: &NamespacedName,
+) -> Result<Option<Installed>, StepError> {
     storage::latest_in_full(cluster, name)
         .await
         .map_err(|error| match error {

@@ -7,6 +7,7 @@ use super::context::Context;
 use crate::cluster::{ApiError, DeleteOptions, Detail, Trouble, Writer};
 use crate::decide::gate::{Permit, Write};
 use crate::plan::catalog;
+use crate::plan::catalog::behaviour::Detachment;
 use crate::plan::object::{Fetched, Object};
 use crate::plan::report::{Forced, Leak};
 
@@ -40,6 +41,7 @@ pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
                 )
                 .await
         }
+        Write::Detach(detachment) => detach(writer, object, detachment, || {}).await,
         Write::FinalizeNamespace(namespace) => writer.finalize_namespace(namespace).await,
         Write::Patch {
             merge: None,
@@ -55,6 +57,35 @@ pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
             writer.patch(object, patch).await
         }
     }
+}
+
+#[expect(clippy::disallowed_methods, reason = "its callers hold a permit")]
+async fn detach(
+    writer: Writer<'_>,
+    object: &Object,
+    detachment: &Detachment,
+    on_patch: impl FnOnce(),
+) -> Result<(), ApiError> {
+    let removed = detachment.finalizers_of(object);
+    let staying = object.finalizers.iter().filter(|it| !removed.contains(it));
+    let mut patch = detachment.patch.clone().unwrap_or_else(|| json!({}));
+    patch["metadata"]["finalizers"] = json!(staying.collect::<Vec<_>>());
+    let patched = writer.patch_and_read(object, patch).await;
+    if patched.as_ref().err().is_none_or(ApiError::is_inconclusive) {
+        on_patch();
+    }
+    let options = DeleteOptions {
+        propagation: detachment.propagation(),
+        ..DeleteOptions::default()
+    };
+    let patched = patched?;
+    // A webhook may have put a finalizer back, and the delete would then cascade.
+    if detachment.patch.is_none() && !detachment.finalizers_of(&patched).is_empty() {
+        return Err(ApiError::Malformed(
+            "an object whose finalizer was put back",
+        ));
+    }
+    writer.delete(&patched, options).await
 }
 
 #[expect(
@@ -89,8 +120,14 @@ pub enum Written {
 /// Makes a step's delete, patch or force, and reports it.
 pub async fn perform(cx: Context<'_>, permit: Permit, detail: Detail) -> Written {
     let id = permit.object().id.clone();
-    let outcome =
-        async { reported(cx, events_for(cx, &permit).await?, send(cx.writer, permit)).await };
+    let outcome = async {
+        let Write::Detach(detachment) = permit.write() else {
+            return reported(cx, events_for(cx, &permit).await?, send(cx.writer, permit)).await;
+        };
+        let on_patch = || cx.emit(Event::Patched(id.clone()));
+        let write = detach(cx.writer, permit.object(), detachment, on_patch);
+        reported(cx, vec![Event::Deleted(id.clone())], write).await
+    };
     match outcome.await {
         Ok(()) => Written::Done,
         Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Outdated(None),

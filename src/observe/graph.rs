@@ -114,7 +114,7 @@ impl<'a, M> Graph<'a, M> {
         index.get(&key)?.first().copied()
     }
 
-    fn edges_from(&self, parent: &'a Uid) -> Vec<Edge<'a>> {
+    pub fn edges_from(&self, parent: &'a Uid) -> Vec<Edge<'a>> {
         let mut edges = Vec::new();
         let mut add = |link, children: Option<&[&'a Object]>| {
             let children = children.into_iter().flatten();
@@ -170,6 +170,13 @@ impl<'a, M> Graph<'a, M> {
             );
         }
         edges
+    }
+
+    /// What a GitOps object applied, whether or not its delete would take that.
+    pub fn applied_by(&self, manager: &'a Object) -> Vec<&'a Object> {
+        let marks = Manager::marks_left_by(&manager.id);
+        let tracked = marks.iter().flat_map(|it| self.tracked_by(it));
+        tracked.chain(self.listed_by(&manager.id)).collect()
     }
 
     fn listed_by(&self, application: &'a Identity) -> Vec<&'a Object> {

@@ -10,7 +10,7 @@ use super::{Applied, Coverage, Listing, Observed, Scope, Snapshot, Source, Unlis
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble, still_starting};
 use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::kinds::{Kind, Served};
-use crate::plan::object::{Fetched, Identity};
+use crate::plan::object::{Fetched, Identity, Manager};
 
 /// Up to here a sweep goes namespace by namespace; beyond, one list a kind is cheaper.
 const FEW_NAMESPACES: usize = 2;
@@ -152,7 +152,12 @@ impl<'a, K: Marker> Reader<'a, K> {
     async fn list_each(&mut self, queries: Vec<Query>) -> Result<Vec<Unlisted>, Unlisted> {
         let (cluster, marker) = (self.cluster, self.marker);
         let list = |query: Query| async move {
-            let observe = |it| Some(Box::new(Observed::new(&it, marker.mark(&it))));
+            let tells_what_it_applied =
+                query.detail == Detail::Whole && Manager::is_gitops(&query.kind);
+            let observe = |it| {
+                let applied = tells_what_it_applied.then(|| Box::new(Applied::of(&it)));
+                Some((Box::new(Observed::new(&it, marker.mark(&it))), applied))
+            };
             let listed = cluster.list(&query, observe).await;
             listed.map_err(|cause| Unlisted { query, cause })
         };
@@ -163,7 +168,11 @@ impl<'a, K: Marker> Reader<'a, K> {
         while let Some(outcome) = lists.next().await {
             match outcome {
                 Ok(listed) => {
-                    listed.items.into_iter().for_each(|it| self.insert(it));
+                    for (observed, applied) in listed.items {
+                        let applied = applied.map(|it| (observed.object.uid().clone(), *it));
+                        self.snapshot.applied.extend(applied);
+                        self.insert(observed);
+                    }
                     let (query, resource_version) = (listed.query, listed.resource_version);
                     self.snapshot.coverage.record(Ok(Source {
                         query,

@@ -1,4 +1,4 @@
-//! The report's `left_behind`: what outlives an uninstall, and may bill, block or break.
+//! The report's `left_behind`: what outlives a teardown, and may bill, block or break.
 
 use std::sync::Arc;
 
@@ -12,6 +12,21 @@ use super::words::{first_few, join, printable_lines};
 /// Longer steps are only in the report.
 const MOST_CHARACTERS_OF_STEPS: usize = 8000;
 
+/// What a report has beside the fields of [`Report`](super::report::Report).
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub(crate) struct ReportExtras {
+    /// What outlives a guard's release or a cluster's clean-up, and may bill, block or break.
+    pub left_behind: Vec<LeftBehind>,
+    /// The GitOps objects that were deleted without what they had applied.
+    pub detached: Vec<Detached>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct Detached {
+    pub object: Arc<Identity>,
+    pub why: String,
+}
+
 /// Objects of one kind that are left for the same reason.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct LeftBehind {
@@ -20,7 +35,7 @@ pub(crate) struct LeftBehind {
     /// What deleting them would do. Null if the catalog does not know.
     pub effect: Option<Effect>,
     pub next_step: String,
-    /// The `step` blocks that would remove them. Empty if none is sure to be right.
+    /// The arguments or blocks that would remove them. Empty if none is sure to be right.
     pub remove_with: String,
     pub objects: Vec<LeftObject>,
 }
@@ -41,6 +56,20 @@ pub(crate) enum Reason {
     Webhook,
     /// They point at a Service of the release.
     ApiService,
+    /// They hold data, and `data` is `keep`.
+    Data,
+    /// They reach outside the cluster or are unknown, and `also_delete` leaves them out.
+    NotPermitted,
+    /// They are backups or snapshots, or stand for another cluster.
+    OutOfBounds,
+    /// They are protected, or the teardown itself needs them.
+    Protected,
+    /// Something that stays owns or needs them, or goes with them.
+    Needed,
+    /// They are the cloud vendor's, or of a kind that takes a step.
+    System,
+    /// They did not go, and `on_failure` is `continue`.
+    Stuck,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

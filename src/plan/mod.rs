@@ -38,6 +38,7 @@ pub(crate) mod admission;
 pub mod arguments;
 pub mod builtin;
 pub mod catalog;
+pub(crate) mod cleaning;
 pub mod compile;
 pub mod document;
 pub mod duration;

@@ -44,6 +44,15 @@ pub fn any_matches(globs: &[Glob], name: &str) -> bool {
     globs.iter().any(|glob| glob.matches(name))
 }
 
+/// Why one of these could match no namespace.
+pub(crate) fn namespace_flaw(globs: &[Glob]) -> Option<String> {
+    let is_foreign = |c: char| !(c.is_ascii_lowercase() || c.is_ascii_digit() || "-*?".contains(c));
+    let name = &globs.iter().find(|it| it.text.contains(is_foreign))?.text;
+    Some(format!(
+        "{name:?} cannot be a namespace, which has only lower-case letters, digits and '-'"
+    ))
+}
+
 impl FromStr for Glob {
     type Err = Invalid;
 

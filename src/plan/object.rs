@@ -96,6 +96,12 @@ impl Fetched {
     }
 
     pub fn is_protected(&self) -> bool {
+        self.is_marked_protected()
+            || (Builtin::Namespace.is(&self.kind)
+                && SYSTEM_NAMESPACES.contains(&&*self.metadata.name))
+    }
+
+    pub(crate) fn is_marked_protected(&self) -> bool {
         // Whoever writes the key at all means it, unless the value says no.
         let says_no = |value: &str| {
             let words = ["false", "no", "off", "0"];
@@ -107,8 +113,6 @@ impl Fetched {
             metadata.label(PROTECT_ANNOTATION),
         ];
         marks.into_iter().flatten().any(|value| !says_no(value))
-            || (Builtin::Namespace.is(&self.kind)
-                && SYSTEM_NAMESPACES.contains(&&*self.metadata.name))
     }
 
     /// The string at a JSON pointer into the body.

@@ -30,7 +30,7 @@ impl ServiceAccount {
 }
 
 /// A Role, or with no namespace a ClusterRole.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RoleRef {
     pub namespace: Option<String>,
     pub name: String,
@@ -40,9 +40,11 @@ pub(crate) struct RoleRef {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rbac {
     roles: BTreeMap<RoleRef, BTreeSet<Grant>>,
-    /// A RoleBinding has the one namespace in which it counts.
-    bindings: BTreeSet<(ServiceAccount, RoleRef, Option<String>)>,
+    bindings: BTreeSet<Binding>,
 }
+
+/// A RoleBinding has the one namespace in which it counts.
+type Binding = (ServiceAccount, RoleRef, Option<String>);
 
 /// What one rule of a role says about one resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,15 +121,30 @@ impl Rbac {
         }
     }
 
+    pub fn extend(&mut self, other: &Self) {
+        for (role, grants) in &other.roles {
+            let known = self.roles.entry(role.clone()).or_default();
+            known.extend(grants.iter().cloned());
+        }
+        self.bindings.extend(other.bindings.iter().cloned());
+    }
+
+    fn bindings_of<'a>(
+        &'a self,
+        accounts: &'a BTreeSet<ServiceAccount>,
+    ) -> impl Iterator<Item = &'a Binding> {
+        accounts.iter().flat_map(|account| {
+            let first = (account.clone(), RoleRef::default(), None);
+            let rest = self.bindings.range(first..);
+            rest.take_while(move |it| it.0 == *account)
+        })
+    }
+
     pub fn roles_of<'a>(
         &'a self,
         accounts: &'a BTreeSet<ServiceAccount>,
     ) -> impl Iterator<Item = &'a RoleRef> {
-        let bound = self
-            .bindings
-            .iter()
-            .filter(|(account, ..)| accounts.contains(account));
-        bound.map(|(_, role, _)| role)
+        self.bindings_of(accounts).map(|(_, role, _)| role)
     }
 
     /// Whether each account has a binding here, and each of those its role.
@@ -167,8 +184,7 @@ impl Rbac {
         &'a self,
         accounts: &'a BTreeSet<ServiceAccount>,
     ) -> impl Iterator<Item = (&'a Grant, Option<&'a str>)> {
-        let bound = self.bindings.iter().filter(|it| accounts.contains(&it.0));
-        bound.flat_map(|(_, role, scope)| {
+        self.bindings_of(accounts).flat_map(|(_, role, scope)| {
             let grants = self.roles.get(role).into_iter().flatten();
             grants
                 .filter(|it| it.may_update)

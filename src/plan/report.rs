@@ -9,7 +9,7 @@ use schemars::generate::SchemaSettings;
 use serde::{Serialize, Serializer};
 
 use super::arguments::ActionName;
-use super::left_behind::LeftBehind;
+use super::left_behind::ReportExtras;
 use super::object::Identity;
 use super::policy::Repair;
 
@@ -18,7 +18,7 @@ pub const REPORT_VERSION: u32 = 1;
 
 /// What one teardown did, whether or not it succeeded.
 #[derive(Debug, Serialize, JsonSchema)]
-#[schemars(transform = add_left_behind)]
+#[schemars(transform = add_extras)]
 pub struct Report {
     /// The version of this format.
     pub version: u32,
@@ -46,20 +46,20 @@ pub struct Report {
 pub(crate) struct FullReport<'a> {
     #[serde(flatten)]
     pub report: &'a Report,
-    pub left_behind: &'a [LeftBehind],
+    #[serde(flatten)]
+    pub extras: &'a ReportExtras,
 }
 
-fn add_left_behind(schema: &mut schemars::Schema) {
+fn add_extras(schema: &mut schemars::Schema) {
     let settings = SchemaSettings::default()
         .for_serialize()
         .with(|it| it.inline_subschemas = true);
-    let mut list = settings.into_generator().subschema_for::<Vec<LeftBehind>>();
-    list.insert(
-        "description".into(),
-        "What outlives a guard's release, and may bill, block or break.".into(),
-    );
+    let extras = settings.into_generator().subschema_for::<ReportExtras>();
+    let added = extras.get("properties").and_then(|it| it.as_object());
     if let Some(properties) = schema.get_mut("properties") {
-        properties["left_behind"] = list.into();
+        for (key, property) in added.into_iter().flatten() {
+            properties[key] = property.clone();
+        }
     }
 }
 

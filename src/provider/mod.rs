@@ -1,6 +1,7 @@
 //! The Terraform front: turns configuration into a plan, and reports into diagnostics.
 
 mod anchor;
+mod cli_run;
 mod input;
 mod outcome;
 mod pinned;
@@ -38,6 +39,7 @@ const RESOURCE_TYPES: &[(&str, ResourceType)] = &[
         ResourceType::Anchor(Flavor::Guard),
     ),
     ("helm_wait_guard", ResourceType::Anchor(Flavor::Guard)),
+    ("teardown_cluster", ResourceType::Anchor(Flavor::Cluster)),
     ("teardown_helm_ready", ResourceType::Ready),
     ("teardown_usage", ResourceType::Usage),
 ];

@@ -9,7 +9,7 @@ use crate::cluster::connection::{ConnectionArguments, Settings};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
 use crate::plan::problem::{self, Place, Problem};
 use crate::plugin::{Block, ConfigureRequest, Diagnostic, Value};
-use crate::run::{Options, RunArguments, add_catalog_file, delete_owners};
+use crate::run::{Consents, Options, RunArguments, add_catalog_file, delete_owners};
 
 /// Older CLIs do not plan a destroy, so it could not be told from a replacement.
 const OLDEST_CLI: (u32, u32) = (1, 3);
@@ -22,6 +22,7 @@ pub(super) struct Session {
     pub options: Options,
     /// Replaces the `delete_owners` of every guard.
     pub delete_owners: Option<bool>,
+    pub consents: Consents,
     cluster: Result<Cluster, NoCluster>,
     was_unreachable: AtomicBool,
 }
@@ -92,6 +93,7 @@ impl Default for Session {
         Self {
             options,
             delete_owners: None,
+            consents: Consents::default(),
             cluster: Err(NoCluster::Unknown),
             was_unreachable: AtomicBool::new(false),
         }
@@ -113,8 +115,8 @@ impl Session {
         let input = Input::of(&request.config);
         let (run, connection) = arguments(&input).map_err(diagnostics)?;
         let env = |name: &str| std::env::var(name).ok();
-        let (options, delete_owners) = Options::resolve(&run, &env)
-            .and_then(|options| Ok((options, delete_owners(&env)?)))
+        let (options, delete_owners, consents) = Options::resolve(&run, &env)
+            .and_then(|options| Ok((options, delete_owners(&env)?, Consents::read(&env)?)))
             .map_err(|it| vec![error("Invalid environment variable", &format!("{it}."))])?;
         let CatalogArguments { catalog_file } =
             problem::read(&input.json, &Place::default()).map_err(diagnostics)?;
@@ -138,6 +140,7 @@ impl Session {
         Ok(Self {
             options,
             delete_owners,
+            consents,
             cluster,
             was_unreachable: AtomicBool::new(false),
         })

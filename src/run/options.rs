@@ -110,6 +110,23 @@ pub(crate) fn delete_owners(
     Environment(env).flag("TEARDOWN_DELETE_OWNERS")
 }
 
+/// The ids in `TEARDOWN_CLEAN` and `TEARDOWN_FORGET`.
+#[derive(Default)]
+pub(crate) struct Consents {
+    pub clean: Vec<String>,
+    pub forget: Vec<String>,
+}
+
+impl Consents {
+    pub fn read(env: &dyn Fn(&str) -> Option<String>) -> Result<Self, OptionsError> {
+        let env = Environment(env);
+        Ok(Self {
+            clean: env.list("TEARDOWN_CLEAN")?.unwrap_or_default(),
+            forget: env.list("TEARDOWN_FORGET")?.unwrap_or_default(),
+        })
+    }
+}
+
 struct Environment<'a>(&'a dyn Fn(&str) -> Option<String>);
 
 impl Environment<'_> {

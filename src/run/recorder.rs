@@ -90,7 +90,7 @@ pub fn write_report(report: &Report, path: &Path) -> io::Result<()> {
     write_full_report(
         &FullReport {
             report,
-            left_behind: &[],
+            extras: &Default::default(),
         },
         path,
     )

@@ -14,7 +14,7 @@ use crate::engine::{self, Event, Halt, Limits, Memory, StepError};
 use crate::lock::{locked, unpoisoned};
 use crate::plan::duration::Span;
 use crate::plan::extras::PlanExtras;
-use crate::plan::left_behind::LeftBehind;
+use crate::plan::left_behind::ReportExtras;
 use crate::plan::report::{Outcome, Report};
 use crate::plan::step::Plan;
 
@@ -40,8 +40,8 @@ impl Teardown<'_> {
         self,
         extras: &PlanExtras,
         memory: &mut Memory,
-    ) -> (Report, Vec<LeftBehind>) {
-        let mut left_behind = Vec::new();
+    ) -> (Report, ReportExtras) {
+        let mut remains = ReportExtras::default();
         let recorder = Mutex::new(Recorder::new(Report::new(
             self.subject.clone(),
             Timestamp::now(),
@@ -59,8 +59,13 @@ impl Teardown<'_> {
         let attempt = async {
             let writer = self.verify(limits, self.options.on_unreachable).await?;
             recording().report.cluster_uid = Some(self.pin.to_string());
-            left_behind = Box::pin(engine::execute_with(
-                writer, self.plan, extras, memory, limits, &events,
+            Box::pin(engine::execute_with(
+                writer,
+                (self.plan, extras),
+                memory,
+                &mut remains,
+                limits,
+                &events,
             ))
             .await
             .map_err(|failure| {
@@ -101,7 +106,7 @@ impl Teardown<'_> {
             Ok(()) => (Outcome::Continued, None),
         };
         tracing::info!(subject = report.subject, outcome = ?report.outcome, "a teardown ended");
-        (report, left_behind)
+        (report, remains)
     }
 
     async fn verify(

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::engine::{StepPreview, Waiting};
+use crate::engine::{CleaningPreview, StepPreview, Waiting};
 use crate::plan::arguments::ActionName;
 use crate::plan::duration::Span;
+use crate::plan::left_behind::Detached;
 use crate::plan::object::Identity;
 use crate::plan::report::{Blockage, Kept, KeptReason, StepReport};
 use crate::plan::words::{count, first_few, join, printable};
@@ -196,6 +197,61 @@ fn kept<'a>(kept: impl Iterator<Item = &'a Kept>) -> Vec<String> {
         KeptReason::KeepFilter => "Kept, as the step's `keep` says",
     };
     grouped(kept.map(|kept| (reason(kept).to_owned(), &kept.object)))
+}
+
+pub(crate) fn detached(all: &[Detached]) -> Vec<String> {
+    let lines = grouped(
+        all.iter()
+            .map(|it| (format!("Detached, since {}", it.why), &it.object)),
+    );
+    lines.iter().map(|line| printable(line)).collect()
+}
+
+/// The derived order, one numbered paragraph after another.
+pub(crate) fn cleaning(preview: &CleaningPreview) -> Vec<String> {
+    let with = |verb: &str, objects: &[Arc<Identity>]| -> Vec<_> {
+        by_kind(objects)
+            .iter()
+            .map(|it| format!("{verb} {it}"))
+            .collect()
+    };
+    let pauses = Some(with("pauses", &preview.pauses)).filter(|it| !it.is_empty());
+    let rounds = preview.rounds.iter().map(|round| {
+        let mut lines = [
+            with("deletes", &round.deletes),
+            with("waits for", &round.awaits),
+        ]
+        .concat();
+        for Detached { object, why } in round.detaches.iter().take(BLOCKAGES_SHOWN) {
+            lines.push(printable(&format!("detaches {object}, since {why}")));
+        }
+        let more = round.detaches.len().saturating_sub(BLOCKAGES_SHOWN);
+        lines.extend((more > 0).then(|| format!("detaches {more} more")));
+        lines.extend(
+            (round.dependents > 0)
+                .then(|| format!("waits for {}", count(round.dependents, "dependent"))),
+        );
+        lines
+    });
+    let mut lines = Vec::new();
+    for (index, paragraph) in pauses.into_iter().chain(rounds).enumerate() {
+        let number = format!("{}.", index + 1);
+        let labels = std::iter::once(number.as_str()).chain(std::iter::repeat(""));
+        lines.extend(
+            labels
+                .zip(paragraph)
+                .map(|(label, line)| format!("{label:3} {line}")),
+        );
+    }
+    if preview.rounds.len() > 1 {
+        lines.push("Each begins as soon as what it depends on has gone.".into());
+    }
+    match &preview.error {
+        Some(error) => lines = vec![printable(&format!("would fail as things stand: {error}"))],
+        None if lines.is_empty() => lines.push("finds nothing to remove".into()),
+        None => {}
+    }
+    lines
 }
 
 /// What a step would do, beneath its name.

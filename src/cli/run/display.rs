@@ -7,14 +7,21 @@ use std::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::cli::style::{self, BAD, GOOD, STRONG, WARN, notes, paint};
-use crate::engine::{Event, Preview};
+use crate::engine::{Event, FullPreview};
 use crate::lock::locked;
 use crate::plan::duration::Span;
+use crate::plan::left_behind::{LeftBehind, ReportExtras};
 use crate::plan::report::{Outcome, Report};
 use crate::plan::words::{count, printable, printable_lines};
 use crate::run::{Progress, ProgressTarget, text};
 
-pub fn preview(preview: &Preview) -> String {
+pub fn preview(
+    FullPreview {
+        preview,
+        cleaning,
+        left_behind,
+    }: &FullPreview,
+) -> String {
     let mut out = String::new();
     for (index, step) in preview.steps.iter().enumerate() {
         out += &format!(
@@ -27,10 +34,31 @@ pub fn preview(preview: &Preview) -> String {
                 .map(|line| format!("   {line}\n")),
         );
     }
-    out + &notes(&preview.warnings)
+    out.extend(
+        cleaning
+            .iter()
+            .flat_map(text::cleaning)
+            .map(|line| line + "\n"),
+    );
+    out + &left("Would be left behind:", left_behind) + &notes(&preview.warnings)
 }
 
-pub fn report(report: &Report) -> String {
+fn left(heading: &str, all: &[LeftBehind]) -> String {
+    let heading = all.first().map(|_| format!("\n{}\n", paint(WARN, heading)));
+    heading
+        .into_iter()
+        .chain(all.iter().map(|it| format!("\n{}\n", it.text())))
+        .collect()
+}
+
+/// YAML, with each step as one line of JSON.
+pub fn derived_steps(preview: &FullPreview) -> String {
+    let steps = preview.cleaning.iter().flat_map(|it| &it.steps);
+    let lines: String = steps.map(|it| format!("\n  - {it}")).collect();
+    format!("steps:{}\n", if lines.is_empty() { " []" } else { &lines })
+}
+
+pub fn report(report: &Report, extras: &ReportExtras) -> String {
     let mut out = String::new();
     for (index, step) in report.steps.iter().enumerate() {
         for notice in text::notices(step) {
@@ -50,6 +78,10 @@ pub fn report(report: &Report) -> String {
             );
         }
     }
+    if !extras.detached.is_empty() {
+        out += &format!("\n{}\n", text::detached(&extras.detached).join("\n"));
+    }
+    out += &left("Left behind:", &extras.left_behind);
     if !report.warnings.is_empty() {
         out += &format!("\n{}", notes(&report.warnings));
     }

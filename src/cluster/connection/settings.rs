@@ -133,6 +133,14 @@ impl Settings {
         self.endpoint.server()
     }
 
+    /// The host that is dialled, and then the API server's if that is behind a proxy.
+    pub(crate) fn hosts(&self) -> Vec<String> {
+        let proxy = self.endpoint.proxy.iter().map(|it| it.value.uri().clone());
+        let all = proxy.chain(self.server().parse::<http::Uri>());
+        all.filter_map(|it| Some(it.host()?.trim_matches(['[', ']']).to_lowercase()))
+            .collect()
+    }
+
     /// The kubeconfig context in use.
     pub fn context(&self) -> Option<&str> {
         self.context.as_deref()

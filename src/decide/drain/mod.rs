@@ -87,6 +87,7 @@ pub fn step(drain: &Drain, release: &Release, rules: DrainRules) -> PreparedStep
         },
         key: Some(Key::of_drain(&drain.release)),
         drain: Some(rules),
+        clean: None,
         inherits_controllers: true,
     }
 }

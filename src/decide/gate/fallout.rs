@@ -18,6 +18,10 @@ pub enum Going {
     Deleted(Propagation),
     /// They are terminating, and what holds them is taken away. Their controller then does nothing.
     Removed,
+    /// They are GitOps managers, whose controllers will do nothing.
+    Detached {
+        orphans: bool,
+    },
 }
 
 impl Going {
@@ -25,7 +29,12 @@ impl Going {
         match self {
             Self::Deleted(propagation) => propagation == Propagation::Orphan,
             Self::Removed => object.has_finalizer("orphan"),
+            Self::Detached { orphans } => orphans,
         }
+    }
+
+    fn controller_acts(self) -> bool {
+        matches!(self, Self::Deleted(_))
     }
 
     fn takes_nothing(self, object: &Object) -> bool {
@@ -34,7 +43,7 @@ impl Going {
         self.leaves_owned_objects(object)
             && !object.is_container()
             && !object.is(Builtin::Service)
-            && (self == Self::Removed || !has_controller)
+            && !(self.controller_acts() && has_controller)
     }
 }
 
@@ -60,7 +69,7 @@ pub fn fallout<'a>(
                     && !edge.child.owners.iter().any(stays)
             }
             Link::Namespace | Link::Definition | Link::Endpoints => true,
-            _ if seed.is_some() && going == Going::Removed => false,
+            _ if seed.is_some() && !going.controller_acts() => false,
             Link::InTurn => true,
             Link::Tracked | Link::Listed => !snapshot
                 .applied
@@ -83,7 +92,7 @@ pub fn fallout<'a>(
     let is_unread_manager = |it: &&&Object| {
         Manager::is_gitops(&it.id.kind)
             && !snapshot.applied.contains_key(it.uid())
-            && (going != Going::Removed || !seeds.contains(it.uid()))
+            && (going.controller_acts() || !seeds.contains(it.uid()))
     };
     let unread: Vec<_> = all
         .iter()

@@ -6,7 +6,7 @@ mod must_stay;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -17,9 +17,9 @@ use must_stay::{AtStake, Loss, is_outside, must_stay};
 use super::select::{Graph, Included, Observed, Question, WaitOnly};
 use super::{StepError, Undecided};
 use crate::plan::arguments::Propagation;
+use crate::plan::catalog::behaviour::Detachment;
 use crate::plan::object::{Fetched, Object, Uid};
 use crate::plan::policy::Repair;
-use crate::plan::report::Kept;
 use crate::plan::step::Action;
 use crate::plan::words::first_few;
 
@@ -35,6 +35,8 @@ pub enum Write {
         remove: Vec<Box<str>>,
     },
     FinalizeNamespace(Box<Fetched>),
+    /// A patch that keeps a GitOps manager from cascading, and a delete of just what that made of it.
+    Detach(&'static Detachment),
 }
 
 /// One write to one object, exactly as that was read.
@@ -68,6 +70,8 @@ struct Clearance {
     act: Result<(), Refusal>,
     /// For a write that ends a terminating object.
     remove: Result<(), Refusal>,
+    /// If set, `act` is for this and for no plain delete.
+    detachment: Option<&'static Detachment>,
 }
 
 /// What one survey has cleared. The default refuses everything.
@@ -85,7 +89,10 @@ impl Gate {
             .get(object.uid())
             .ok_or(Refusal::Unchecked)?;
         match &write {
-            Write::Delete(propagation) if self.propagation != Some(*propagation) => {
+            Write::Detach(it) if clearance.detachment != Some(it) => Err(Refusal::Unchecked),
+            Write::Delete(propagation)
+                if self.propagation != Some(*propagation) || clearance.detachment.is_some() =>
+            {
                 Err(Refusal::Unchecked)
             }
             Write::Patch { remove, merge, add }
@@ -96,7 +103,7 @@ impl Gate {
                     .remove
                     .and(if edits { clearance.act } else { Ok(()) })
             }
-            Write::Delete(_) | Write::Patch { .. } => clearance.act,
+            Write::Delete(_) | Write::Detach(_) | Write::Patch { .. } => clearance.act,
             Write::DeleteAtOnce | Write::FinalizeNamespace(_) => clearance.remove,
         }?;
         unless_protected(object, write)
@@ -144,10 +151,9 @@ pub(super) fn open(
     question: Question<'_>,
     graph: &Graph<'_>,
     included: &Included,
-    kept: &[Kept],
+    kept: HashSet<&Uid>,
 ) -> Result<(Gate, Option<StepError>), Undecided> {
     let (step, snapshot) = (question.matcher.step, graph.snapshot);
-    let kept = kept.iter().map(|it| &it.object.uid).collect();
     let at_stake = AtStake {
         step,
         graph,
@@ -163,11 +169,19 @@ pub(super) fn open(
     if let Some(propagation) = propagation {
         let roots =
             objects().filter(|(it, inclusion)| inclusion.is_root() && !it.object.is_terminating());
-        let roots: Vec<_> = roots.map(|(it, _)| &it.object).collect();
-        let lost = at_stake.lost_with(
-            &roots,
-            &fallout(graph, &roots, Going::Deleted(propagation))?,
-        );
+        let mut ways = HashMap::<_, Vec<_>>::new();
+        for (it, inclusion) in roots {
+            ways.entry(inclusion.detachment.map(|it| it.orphans))
+                .or_default()
+                .push(&it.object);
+        }
+        let mut lost = Vec::new();
+        for (orphans, roots) in ways {
+            let going = orphans.map_or(Going::Deleted(propagation), |orphans| Going::Detached {
+                orphans,
+            });
+            lost.extend(at_stake.lost_with(&roots, &fallout(graph, &roots, going)?));
+        }
         let matters = |(_, loss): &(&Object, Loss)| {
             !question.only_protection || loss.why == MustStay::Protected
         };
@@ -219,7 +233,14 @@ pub(super) fn open(
             },
         );
         let [act, remove] = [act, remove].map(|refusal| refusal.map_or(Ok(()), Err));
-        clearances.insert(object.uid().clone(), Clearance { act, remove });
+        clearances.insert(
+            object.uid().clone(),
+            Clearance {
+                act,
+                remove,
+                detachment: inclusion.detachment,
+            },
+        );
     }
     Ok((
         Gate {

@@ -47,7 +47,7 @@ pub struct AtStake<'s, 'a> {
     pub step: &'s PreparedStep,
     pub graph: &'s Graph<'a>,
     pub included: &'s Included,
-    /// The owners that `delete_owners` left for `keep`, and the matches beneath them.
+    /// What only the survey can tell must stay, such as the owners that `delete_owners` left for `keep`.
     pub kept: HashSet<&'s Uid>,
 }
 

@@ -66,7 +66,7 @@ pub fn write_for(
 }
 
 fn action(tracker: &Tracker, step: &Step, uid: &Uid) -> Option<Write> {
-    let (tracked, _) = tracker
+    let (tracked, inclusion) = tracker
         .get(uid)
         .filter(|(tracked, it)| it.is_root() && !tracked.object.protected)?;
     let object = &tracked.object;
@@ -78,7 +78,11 @@ fn action(tracker: &Tracker, step: &Step, uid: &Uid) -> Option<Write> {
                 && !object.is_terminating()
                 && !waits_for_its_maker(tracker, tracked) =>
         {
-            Some(Write::Delete(deletion.propagation))
+            Some(
+                inclusion
+                    .detachment
+                    .map_or(Write::Delete(deletion.propagation), Write::Detach),
+            )
         }
         Action::Patch(edit) => {
             let add = edit

@@ -79,6 +79,17 @@ impl Remaining {
         self.originals.lowest = self.originals.now;
     }
 
+    pub fn has_wave(&self, wave: i64) -> bool {
+        self.per_wave.contains_key(&wave)
+    }
+
+    /// For one whose turn has come. It was always to go, so it takes nothing from the progress made.
+    pub fn insert_foreseen(&mut self, tracked: Box<Tracked>) {
+        self.everything.lowest += tracked.weight();
+        self.originals.lowest += tracked.weight();
+        self.insert(tracked);
+    }
+
     pub fn made_progress(&mut self) -> bool {
         self.everything.reached_new_low()
             | self.originals.reached_new_low()

@@ -13,7 +13,7 @@ use crate::decide::memory::LONGEST_LIST;
 use crate::decide::select::{
     ClaimsInUse, History, Included, Inclusion, Observed, Role, Snapshot, Verdict, maker,
 };
-use crate::decide::{Survey, Unfinished};
+use crate::decide::{Survey, Unfinished, clean};
 use crate::plan::builtin::Builtin;
 use crate::plan::catalog::kinds as kind_catalog;
 use crate::plan::object::{Manager, Object, Uid};
@@ -29,6 +29,8 @@ pub struct Tracker {
     pub gate: Gate,
     /// A watch showed something that only a survey can judge.
     pub outdated: bool,
+    /// For a step that cleans the cluster: as of the last survey, but `foreseen` as of the first.
+    pub cleaning: Option<clean::Progress>,
     remaining: Remaining,
     /// Patched, and so done though still there.
     finished: HashSet<Uid>,
@@ -126,8 +128,13 @@ impl Tracker {
             expected,
             claims_in_use,
             gate,
+            mut cleaning,
             ..
         } = survey;
+        if let Some((now, before)) = cleaning.as_mut().zip(self.cleaning.take()) {
+            now.foreseen = before.foreseen;
+        }
+        self.cleaning = cleaning;
         let was_empty = self.is_empty();
         let gone: Vec<_> = self
             .remaining
@@ -213,20 +220,29 @@ impl Tracker {
                 || (inclusion.role == Role::Dependent
                     && !object.owners.is_empty()
                     && !object.is_terminating());
-            self.remaining.insert(Box::new(Tracked {
+            let is_foreseen =
+                (self.cleaning.as_ref()).is_some_and(|it| it.foreseen.contains(object.uid()));
+            let came_back = came_back.filter(|_| !is_foreseen);
+            let tracked = Box::new(Tracked {
                 object: object.clone(),
                 since: now,
                 deleted: false,
                 refusal: None,
-                original: !self.surveyed,
-                arrived: (self.surveyed && is_new).then_some(now),
+                original: !self.surveyed || is_foreseen,
+                arrived: (self.surveyed && is_new && !is_foreseen).then_some(now),
                 returned: matches!(came_back, Some(Some(_))),
-                has_outside_maker: (is_controlled && maker.is_some_and(|it| !it.is_leaving))
-                    || (object.manager.as_ref())
-                        .is_some_and(|it| !self.history.marks.contains_key(it)),
+                // A clean-up goes by the top owner, and has paused the managers.
+                has_outside_maker: self.cleaning.is_none()
+                    && ((is_controlled && maker.is_some_and(|it| !it.is_leaving))
+                        || (object.manager.as_ref())
+                            .is_some_and(|it| !self.history.marks.contains_key(it))),
                 succession,
                 wave: inclusion.wave,
-            }));
+            });
+            match is_foreseen {
+                true => self.remaining.insert_foreseen(tracked),
+                false => self.remaining.insert(tracked),
+            }
             returns.extend(came_back.flatten());
         }
         returns
@@ -255,10 +271,15 @@ impl Tracker {
         let must_now_stay = Gate::is_concerned_by(&observed)
             && !tracked.object.protected
             && !object.is_terminating();
-        if must_now_stay || object.owners != tracked.object.owners {
+        // Its spec and its finalizers decide what its delete takes.
+        let manager_has_changed = observed.mark.traits.is_some()
+            && Manager::is_gitops(&object.id.kind)
+            && !object.is_terminating()
+            && object.resource_version != tracked.object.resource_version;
+        if must_now_stay || manager_has_changed || object.owners != tracked.object.owners {
             self.outdated = true;
         }
-        if must_now_stay {
+        if must_now_stay || manager_has_changed {
             self.gate = Gate::default();
         }
         let stays = selected || observed.mark.may_be_due() || (sticky && inclusion.committed);
@@ -293,7 +314,10 @@ impl Tracker {
     }
 
     pub fn gone(&mut self, uid: &Uid) {
-        let succession = self.remaining.take(uid).and_then(|it| it.succession);
+        let tracked = self.remaining.take(uid);
+        self.outdated |= self.cleaning.as_ref().is_some_and(|it| it.has_more)
+            && (tracked.as_ref()).is_some_and(|it| !self.remaining.has_wave(it.wave));
+        let succession = tracked.and_then(|it| it.succession);
         succession
             .into_iter()
             .for_each(|it| self.returns.depart(it));

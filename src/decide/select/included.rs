@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::decide::Unfinished;
 use crate::observe::{Place, Scope};
+use crate::plan::catalog::behaviour::Detachment;
 use crate::plan::object::{Manager, Uid};
 
 pub type Included = HashMap<Uid, Inclusion>;
@@ -43,6 +44,8 @@ pub struct Inclusion {
     pub confined: bool,
     /// Its deletion has begun, so it is included until it is gone, whatever its labels become.
     pub committed: bool,
+    /// It is a GitOps manager, to be deleted without what it applied.
+    pub detachment: Option<&'static Detachment>,
 }
 
 impl Inclusion {
@@ -54,6 +57,7 @@ impl Inclusion {
             wait_only: None,
             confined: true,
             committed: false,
+            detachment: None,
         }
     }
 
@@ -67,6 +71,7 @@ impl Inclusion {
             role,
             parent: Some(parent.clone()),
             committed: false,
+            detachment: None,
             ..self.clone()
         }
     }

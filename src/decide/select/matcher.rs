@@ -7,6 +7,7 @@ use super::due;
 use super::keep::{KeptField, NamedByKeep};
 use super::relation::{Dependencies, Relation};
 use crate::cluster::Detail;
+use crate::decide::clean::{Profiles, Traits};
 use crate::decide::{Facts, PreparedStep, Spared, StepError};
 use crate::helm::inventory::{Belonging, Inventory, is_stamped_by};
 use crate::observe::{Marker, Place, Scope};
@@ -28,12 +29,14 @@ pub struct Mark {
     pub named_by_keep: NamedByKeep,
     pub kept_field: KeptField,
     pub(super) relation: Option<Box<Relation>>,
+    /// For a step that cleans the cluster.
+    pub traits: Option<Box<Traits>>,
 }
 
 impl Mark {
     /// Whether the step takes it depends on another object, so only a survey can tell.
     pub fn may_be_due(&self) -> bool {
-        matches!(self.relation.as_deref(), Some(Relation::UsedBy(..)))
+        self.traits.is_some() || matches!(self.relation.as_deref(), Some(Relation::UsedBy(..)))
     }
 }
 
@@ -62,6 +65,7 @@ pub struct Matcher<'a> {
     pub(in crate::decide) clauses: Vec<Clause<'a>>,
     drained: Option<&'a Inventory>,
     spared: Vec<(Arc<Kind>, Spared)>,
+    profiles: Option<Profiles>,
     /// The lists that must be read before anything counts as gone.
     pub required: Vec<Place>,
     /// Where a selection with no `kinds` must be looked for.
@@ -86,10 +90,13 @@ impl<'a> Matcher<'a> {
             drained: (step.draining.as_ref())
                 .and_then(|it| facts.memory.inventories.get(&it.to_string())),
             spared: served.kinds.iter().filter_map(spare).collect(),
+            profiles: (step.clean.as_ref())
+                .map(|it| Profiles::new(&it.cleaning, served))
+                .transpose()?,
             required: Vec::new(),
             scope: Scope::default(),
             warnings: Vec::new(),
-            depends_on_discovery: false,
+            depends_on_discovery: step.clean.is_some(),
             near_miss: None,
         };
         for selection in step.selections.iter().filter(|it| !it.selects_nothing()) {
@@ -240,6 +247,9 @@ impl Marker for Matcher<'_> {
 
     /// Metadata is enough, unless a filter or the order reads more, or a patch depends on the version.
     fn detail(&self, kind: &Kind) -> Detail {
+        if let Some(profiles) = &self.profiles {
+            return profiles.detail(kind);
+        }
         let merges = matches!(&self.step.action, Action::Patch(edit) if edit.merge.is_some());
         let is_ordered = self.step.is_ordered_by_dependencies();
         let may_be_an_owner = self.step.deletes_owners() && !Builtin::Secret.is(kind);
@@ -266,7 +276,7 @@ impl Marker for Matcher<'_> {
         let fields = keeps()
             .filter(|_| matches!(verdict, Verdict::Selected { .. }))
             .map(|(keep, _)| KeptField::of(keep, fetched));
-        let relation = match self.step.is_ordered_by_dependencies() {
+        let relation = match self.step.is_ordered_by_dependencies() || self.profiles.is_some() {
             true => Dependencies::of(fetched).map(Relation::Ordered),
             false => due::relation(self, fetched),
         };
@@ -277,6 +287,7 @@ impl Marker for Matcher<'_> {
             named_by_keep: named.max().unwrap_or(NamedByKeep::No),
             kept_field: fields.max().unwrap_or(KeptField::Present),
             relation: relation.map(Box::new),
+            traits: (self.profiles.as_ref()).map(|it| Box::new(it.traits(fetched))),
         }
     }
 

@@ -28,7 +28,7 @@ pub(super) use due::include_what_is_due;
 pub use included::{History, Included, Inclusion, Role, WaitOnly};
 pub use keep::{KeptField, NamedByKeep};
 pub use matcher::{Mark, Matcher, Verdict};
-pub(super) use order::order_by_dependencies;
+pub(super) use order::{dependency_rounds, order_by_dependencies};
 pub(super) use owners::include_top_owners;
 pub use owners::{Maker, maker};
 pub use question::Question;

@@ -30,6 +30,8 @@ pub struct Driver<'a> {
     surveyor: Surveyor<'a>,
     pub(super) repairs: &'a Repairs<'a>,
     pub(super) controller_dead_since: watch::Receiver<Option<Instant>>,
+    /// Since when all that a clean-up waits for has had no controller.
+    unserved_since: Option<Instant>,
     pub(super) tracker: Tracker,
     pub(super) stall: StallClock,
     settle: SettleClock,
@@ -58,6 +60,7 @@ impl<'a> Driver<'a> {
             surveyor: Surveyor::new(cx.writer.cluster(), step, facts),
             repairs,
             controller_dead_since,
+            unserved_since: None,
             tracker: Tracker::resuming(
                 step.key
                     .as_ref()
@@ -82,7 +85,8 @@ impl<'a> Driver<'a> {
     pub async fn run(&mut self) -> Result<Gone, StepError> {
         loop {
             let was_empty = self.tracker.is_empty();
-            self.stall.controller_dead_since = *self.controller_dead_since.borrow();
+            self.stall.controller_dead_since =
+                self.controller_dead_since.borrow().or(self.unserved_since);
             self.surveyor.before_force = !was_empty && Instant::now() >= self.stall.due();
             let (
                 began,
@@ -218,6 +222,11 @@ impl<'a> Driver<'a> {
             &mut self.tracker.history,
         );
         let (returns, gone) = self.tracker.absorb(survey, snapshot, Instant::now());
+        if let Some(cleaning) = &self.tracker.cleaning {
+            let since = self.unserved_since.unwrap_or_else(Instant::now);
+            self.unserved_since = cleaning.is_unserved.then_some(since);
+            self.stall.controller_dead_since = self.unserved_since;
+        }
         for came_back in returns {
             self.cx.emit(Event::CameBack(came_back.object.id.clone()));
             self.expects_returns |= self.step.deletion().is_some();

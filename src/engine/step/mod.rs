@@ -14,7 +14,7 @@ use super::Event;
 use super::context::Context;
 use super::investigate::investigate;
 use super::repair::Repairs;
-use crate::decide::progress::Gone;
+use crate::decide::progress::{Gone, Tracker};
 use crate::decide::{Facts, Halt, PreparedStep, StepError, Unfinished, explain};
 
 use driver::Driver;
@@ -28,6 +28,16 @@ pub(super) async fn run(
     step: &PreparedStep,
     facts: &Facts,
 ) -> (Unfinished, Result<(), StepError>) {
+    let (tracker, outcome) = track(cx, step, facts).await;
+    (tracker.unfinished(), outcome)
+}
+
+/// Like [`run`], with all that was last known.
+pub(super) async fn track(
+    cx: Context<'_>,
+    step: &PreparedStep,
+    facts: &Facts,
+) -> (Tracker, Result<(), StepError>) {
     let repairs = Repairs::new(cx, &step.policy);
     let (publish, dead_since) = watch::channel(None);
     let mut driver = Driver::new(cx, step, facts, &repairs, dead_since);
@@ -62,5 +72,5 @@ pub(super) async fn run(
             .await;
     }
     repairs.warn_of_unrestored();
-    (tracker.unfinished(), outcome.map(drop))
+    (tracker, outcome.map(drop))
 }

@@ -6,6 +6,7 @@ pub(crate) mod controllers;
 mod files;
 mod format;
 pub(crate) mod kinds;
+pub(crate) mod relations;
 
 use std::sync::LazyLock;
 

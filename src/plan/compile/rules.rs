@@ -4,6 +4,7 @@ use super::own_selection;
 use crate::plan::arguments::{ActionName, Propagation, StepArguments, Until, WrittenStep, keys_of};
 use crate::plan::builtin::Builtin;
 use crate::plan::catalog;
+use crate::plan::names::namespace_flaw;
 use crate::plan::problem::Problem;
 use crate::plan::selection::ScopeError;
 
@@ -190,19 +191,7 @@ fn check_names(arguments: &StepArguments, refuse: &mut impl FnMut(&str, &str)) {
             ),
         );
     }
-    let is_foreign = |c: char| !(c.is_ascii_lowercase() || c.is_ascii_digit() || "-*?".contains(c));
-    if let Some(name) = arguments
-        .namespaces
-        .iter()
-        .flatten()
-        .map(ToString::to_string)
-        .find(|it| it.contains(is_foreign))
-    {
-        refuse(
-            "namespaces",
-            &format!(
-                "{name:?} cannot be a namespace, which has only lower-case letters, digits and '-'"
-            ),
-        );
+    if let Some(flaw) = namespace_flaw(arguments.namespaces.as_deref().unwrap_or_default()) {
+        refuse("namespaces", &flaw);
     }
 }

@@ -43,3 +43,45 @@ approved:
     fields: status.resources.*.requiresDeletionConfirmation=true
     annotation: argocd.argoproj.io/deletion-approved
     source: https://github.com/argoproj/argo-cd/blob/master/controller/appcontroller.go
+
+# GitOps managers: objects that apply others, and put them back.
+#
+#   syncs     it is at work if it has this field,
+#   unless    and none of these holds
+#   restores  if given, only then does it undo a delete before the next commit
+#   pause     the patch that stops it, and still lets it prune
+#   target    fields that name the cluster to which it applies, if that may be another
+#   wave      an annotation with an integer. The highest go first
+#   detach    how to delete it without what it applied: a patch, the finalizers to remove, and whether it owns what it made
+managers:
+  - kind: applications.argoproj.io
+    syncs: spec.syncPolicy.automated
+    unless: [spec.syncPolicy.automated.enabled=false]
+    restores: spec.syncPolicy.automated.selfHeal=true
+    pause: {spec: {syncPolicy: {automated: null}}}
+    target: [spec.destination.server, spec.destination.name]
+    wave: argocd.argoproj.io/sync-wave
+    detach: {finalizers: ["*-finalizer.argocd.argoproj.io*"]}
+    source: https://github.com/argoproj/argo-cd/blob/master/controller/appcontroller.go
+  # A set that deletes in reverse puts its finalizer back.
+  - kind: applicationsets.argoproj.io
+    syncs: spec.template
+    unless: [spec.ignoreApplicationDifferences.*.jsonPointers.*=/spec]
+    pause: {spec: {ignoreApplicationDifferences: [{jsonPointers: [/spec]}]}}
+    detach: {patch: {spec: {strategy: null}}, finalizers: [resources-finalizer.argocd.argoproj.io], orphans: true}
+    source: https://github.com/argoproj/argo-cd/blob/master/applicationset/controllers/applicationset_controller.go
+  # A suspended Kustomization does not prune, and one without its source does. No namespace can have this name.
+  - kind: kustomizations.kustomize.toolkit.fluxcd.io
+    syncs: spec
+    unless: [spec.suspend=true, spec.sourceRef.namespace=stopped.by.teardown]
+    pause: {spec: {sourceRef: {namespace: stopped.by.teardown}}}
+    target: [spec.kubeConfig.*.name]
+    detach: {patch: {spec: {suspend: true}}, finalizers: [finalizers.fluxcd.io]}
+    source: https://github.com/fluxcd/kustomize-controller/blob/main/internal/controller/kustomization_controller.go
+  - kind: helmreleases.helm.toolkit.fluxcd.io
+    syncs: spec.driftDetection.mode
+    unless: [spec.suspend=true, spec.driftDetection.mode!=enabled]
+    pause: {spec: {driftDetection: {mode: disabled}}}
+    target: [spec.kubeConfig.*.name]
+    detach: {patch: {spec: {suspend: true}}, finalizers: [finalizers.fluxcd.io]}
+    source: https://github.com/fluxcd/helm-controller/blob/main/internal/controller/helmrelease_controller.go

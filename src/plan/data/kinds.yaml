@@ -14,7 +14,7 @@ kinds:
   effect: out_of_bounds
   source: https://github.com/longhorn/longhorn-manager/blob/master/controller/backup_volume_controller.go
 
-- kinds: [backups.velero.io, backuprepositories.velero.io, podvolumebackups.velero.io]
+- kinds: [backups.velero.io, backuprepositories.velero.io, podvolumebackups.velero.io, datauploads.velero.io]
   effect: out_of_bounds
   source: https://github.com/vmware-tanzu/velero/tree/main/config/crd/v1/bases
 
@@ -25,6 +25,10 @@ kinds:
     - volumegroupsnapshotcontents.groupsnapshot.storage.k8s.io
   effect: out_of_bounds
   source: https://github.com/kubernetes-csi/external-snapshotter/tree/master/client/config/crd
+
+- kinds: [backups.postgresql.cnpg.io]
+  effect: out_of_bounds
+  source: https://github.com/cloudnative-pg/cloudnative-pg/blob/main/api/v1/backup_types.go
 
 - kinds: ["*.cluster.x-k8s.io"]
   effect: out_of_bounds
@@ -51,7 +55,12 @@ kinds:
     - { type: instance, at: spec.providerID }
 - kinds: [nodepools.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws, aksnodeclasses.karpenter.azure.com, nodeclasses.eks.amazonaws.com]
   effect: frees_infrastructure
-- kinds: ["*.kueue.x-k8s.io", "*.keda.sh", dnsendpoints.externaldns.k8s.io, challenges.acme.cert-manager.io]
+- kinds: ["*.kueue.x-k8s.io", "*.keda.sh", dnsendpoints.externaldns.k8s.io, "*.cert-manager.io"]
+  effect: frees_infrastructure
+- kinds: [volumeattachments.storage.k8s.io, "*.source.toolkit.fluxcd.io", appprojects.argoproj.io]
+  effect: frees_infrastructure
+# The jobs that queues run.
+- kinds: [jobsets.jobset.x-k8s.io, leaderworkersets.leaderworkerset.x-k8s.io, rayjobs.ray.io, rayclusters.ray.io, "*jobs.kubeflow.org", appwrappers.workload.codeflare.dev]
   effect: frees_infrastructure
 
 - kinds: [persistentvolumeclaims, persistentvolumes]
@@ -61,7 +70,16 @@ kinds:
     - { type: volume_handle, at: spec.awsElasticBlockStore.volumeID }
     - { type: volume_handle, at: spec.gcePersistentDisk.pdName }
     - { type: volume_handle, at: spec.azureDisk.diskURI }
-- kinds: [clusters.postgresql.cnpg.io, databases.postgresql.cnpg.io, kafkas.kafka.strimzi.io, kafkatopics.kafka.strimzi.io, "*.ceph.rook.io"]
+- kinds:
+    - clusters.postgresql.cnpg.io
+    - databases.postgresql.cnpg.io
+    - publications.postgresql.cnpg.io
+    - subscriptions.postgresql.cnpg.io
+    - kafkas.kafka.strimzi.io
+    - kafkanodepools.kafka.strimzi.io
+    - kafkatopics.kafka.strimzi.io
+    - strimzipodsets.core.strimzi.io
+    - "*.ceph.rook.io"
   effect: destroys_data
 
 - kinds: ["*.services.k8s.aws"]

@@ -1,10 +1,11 @@
-//! The arguments of `teardown_anchor` and `teardown_helm_wait_guard`, and the plan that they make.
+//! The arguments of anchors, guards and `teardown_cluster`, and the plan that they make.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::cluster::ClusterPin;
 use crate::plan::arguments::{StepArguments, WrittenStep};
+use crate::plan::cleaning::CleaningArguments;
 use crate::plan::compile::{check, compile};
 use crate::plan::extras::PlanExtras;
 use crate::plan::keep;
@@ -16,11 +17,12 @@ use crate::plugin::{Block, Diagnostic, Value};
 use crate::provider::input::{Input, diagnostics};
 use crate::provider::session::Session;
 
-/// A guard is an anchor that also drains a release.
+/// A guard is an anchor that also drains a release, and `teardown_cluster` one that also cleans the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
     Plain,
     Guard,
+    Cluster,
 }
 
 /// Holds its place in the destroy order, and runs its steps when it is destroyed.
@@ -72,6 +74,12 @@ struct GuardArguments {
     delete_owners: Option<bool>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct RemovalArguments {
+    /// Also tear down when the block is removed or renamed, or its `count` is lowered. Default false: only `destroy` does.
+    teardown_on_removal: Option<bool>,
+}
+
 /// A resource whose arguments are all known.
 pub struct Anchor {
     pub plan: Plan,
@@ -80,6 +88,7 @@ pub struct Anchor {
     pub idle_keeps: Vec<Problem>,
     pub enabled: bool,
     pub teardown_on_replace: bool,
+    pub teardown_on_removal: bool,
     pub id: String,
     pub pin: Option<ClusterPin>,
 }
@@ -87,6 +96,8 @@ pub struct Anchor {
 struct Written {
     anchor: AnchorArguments,
     guard: GuardArguments,
+    cleaning: CleaningArguments,
+    removal: RemovalArguments,
     policy: PolicyArguments,
     steps: Vec<WrittenStep>,
 }
@@ -99,8 +110,12 @@ impl Written {
             problem::read(json, top),
             WrittenStep::read_all(json, "step"),
         );
-        let ((anchor, guard), (policy, steps)) = problem::both(own, shared)?;
+        let cluster = problem::both(CleaningArguments::read(json), problem::read(json, top));
+        let (((anchor, guard), (cleaning, removal)), (policy, steps)) =
+            problem::both(problem::both(own, cluster), shared)?;
         Ok(Self {
+            cleaning,
+            removal,
             anchor,
             guard,
             policy,
@@ -127,6 +142,9 @@ impl Flavor {
     pub fn block(self) -> Block {
         let own = match self {
             Self::Plain => Block::of::<AnchorArguments>(),
+            Self::Cluster => Block::of::<CleaningArguments>()
+                .merge(Block::of::<RemovalArguments>())
+                .merge(Block::of::<AnchorArguments>()),
             Self::Guard => Block::of::<GuardArguments>().merge(Block::of::<AnchorArguments>()),
         };
         own.merge(Block::of::<PolicyArguments>())
@@ -155,6 +173,8 @@ impl Flavor {
 
     pub(super) fn read(self, value: &Value) -> Result<Anchor, Vec<Diagnostic>> {
         let Written {
+            cleaning,
+            removal,
             anchor,
             guard,
             policy,
@@ -164,6 +184,8 @@ impl Flavor {
         let release = (self == Self::Guard).then(|| guard.release()).transpose();
         let (steps, release) =
             problem::both(compile(&steps, &policy), release).map_err(diagnostics)?;
+        let cleaning = (self == Self::Cluster).then(|| cleaning.with(policy.clone()));
+        let cleaning = cleaning.transpose().map_err(diagnostics)?;
         let drain = release.map(|release| Drain {
             release,
             mode: guard.drain.unwrap_or_default(),
@@ -175,10 +197,12 @@ impl Flavor {
             extras: PlanExtras {
                 drain_is_default: guard.drain.is_none(),
                 resource_id: anchor.id.clone(),
+                cleaning,
             },
             idle_keeps,
             enabled: anchor.enabled.unwrap_or(true),
             teardown_on_replace: anchor.teardown_on_replace.unwrap_or_default(),
+            teardown_on_removal: removal.teardown_on_removal.unwrap_or(self != Self::Cluster),
             id: anchor.id.unwrap_or_default(),
             pin: anchor.cluster_uid.as_deref().map(ClusterPin::from_stored),
         })
@@ -188,7 +212,7 @@ impl Flavor {
     pub(super) fn may_need_cluster(self, value: &Value) -> bool {
         let has_steps = !matches!(value.get("step"), Value::Null)
             && *value.get("step") != Value::List(Vec::new());
-        value.get("enabled").as_bool() != Some(false) && (self == Self::Guard || has_steps)
+        value.get("enabled").as_bool() != Some(false) && (self != Self::Plain || has_steps)
     }
 }
 
@@ -196,6 +220,7 @@ impl Anchor {
     /// With the variables of this run applied.
     pub fn overridden(mut self, session: &Session) -> Self {
         self.plan.apply_overrides(&session.options.overrides);
+        self.extras.apply_overrides(&session.options.overrides);
         if let Some((drain, delete_owners)) = self.plan.drain.as_mut().zip(session.delete_owners) {
             drain.delete_owners = delete_owners;
         }
@@ -203,13 +228,18 @@ impl Anchor {
     }
 
     pub fn is_armed(&self) -> bool {
-        self.enabled && !self.plan.is_empty()
+        self.enabled && (!self.plan.is_empty() || self.extras.cleaning.is_some())
+    }
+
+    pub fn home_namespace(&self) -> Option<&str> {
+        self.plan.home_namespace().or(self.extras.home_namespace())
     }
 
     /// A provider is not told a resource's address, so this stands for it.
     pub fn subject(&self) -> String {
         match &self.plan.drain {
             Some(drain) => format!("guard {} of {}", self.id, drain.release),
+            None if self.extras.cleaning.is_some() => format!("cluster clean-up {}", self.id),
             None => format!("anchor {}", self.id),
         }
     }

@@ -31,7 +31,7 @@ impl Subject {
             Flavor::Guard => Self::Release(
                 ["namespace", "release"].map(|key| resource.get(key).as_str().map(String::from)),
             ),
-            Flavor::Plain => Self::Steps(resource.get("step").clone()),
+            Flavor::Plain | Flavor::Cluster => Self::Steps(resource.get("step").clone()),
         }
     }
 }

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::changes::Change;
+use super::removal::{self, Removal};
 use super::{Anchor, Anchors, Flavor, Outcome, briefly, messages, stored};
 use crate::engine::{self, Memory};
-use crate::plan::left_behind::LeftBehind;
+use crate::plan::left_behind::ReportExtras;
 use crate::plan::report::{self, FullReport, Report};
 use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, Response, Value};
 use crate::provider::input::warning;
@@ -24,8 +25,7 @@ impl Anchors {
         session: &Session,
         request: &PlanRequest,
     ) -> Outcome {
-        let Some((anchor, Private { mut memory, .. })) =
-            stored(flavor, session, &request.prior, &request.private)?
+        let Some((anchor, private)) = stored(flavor, session, &request.prior, &request.private)?
         else {
             return Ok(Response {
                 private: request.private.clone(),
@@ -35,6 +35,23 @@ impl Anchors {
         let anchor = anchor.overridden(session);
         let mut diagnostics = Vec::new();
         let is_replacement = self.has_applied.load(Ordering::SeqCst);
+        if anchor.is_armed() && !is_replacement && !anchor.teardown_on_removal {
+            match Removal::of(private.refreshed(), &anchor.id, &session.consents) {
+                Removal::Clean => {}
+                Removal::Unknown if !session.options.skip => {
+                    return Err(vec![removal::unknown(&anchor)]);
+                }
+                // A saved plan may be applied without `skip`.
+                Removal::Forget | Removal::Unknown => {
+                    return Ok(Response {
+                        state: Value::Null,
+                        private: Private::forgotten().encode(),
+                        diagnostics: vec![removal::forgotten(&anchor)],
+                    });
+                }
+            }
+        }
+        let mut memory = private.memory;
         if anchor.is_armed() && !is_replacement {
             if !session.options.skip {
                 self.changes.note(flavor, &request.prior, Change::Destroy)?;
@@ -66,6 +83,9 @@ impl Anchors {
             });
         };
         let anchor = anchor.overridden(session);
+        if private.is_forgotten {
+            return Ok(Response::default());
+        }
         if !private.is_planned_destroy() {
             let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.teardown_on_replace) else {
                 tracing::info!(
@@ -86,19 +106,24 @@ impl Anchors {
             }
         }
         let mut memory = private.memory;
-        let (report, left_behind) = tear_down(&anchor, session, request, &mut memory).await;
+        let (report, extras) = tear_down(&anchor, session, request, &mut memory).await;
         let mut diagnostics = if anchor.enabled {
             messages::outcome(&report)
         } else {
             Vec::new()
         };
-        diagnostics.extend(messages::left_behind(&anchor, "leaves", &left_behind));
+        diagnostics.extend(messages::detached(&anchor, &extras.detached));
+        diagnostics.extend(messages::left_behind(
+            &anchor,
+            "leaves",
+            &extras.left_behind,
+        ));
         if let Some(folder) = &session.options.report_dir {
             let path = report_path(folder, &report, &anchor.id);
             if let Err(cause) = write_full_report(
                 &FullReport {
                     report: &report,
-                    left_behind: &left_behind,
+                    extras: &extras,
                 },
                 &path,
             ) {
@@ -143,8 +168,8 @@ async fn preview(
         .await)
     };
     match briefly(cancel, look).await {
-        Some(Ok((preview, left))) => {
-            let left = messages::left_behind(anchor, "would leave", &left);
+        Some(Ok(preview)) => {
+            let left = messages::left_behind(anchor, "would leave", &preview.left_behind);
             messages::preview(anchor, &preview)
                 .into_iter()
                 .chain(left)
@@ -160,21 +185,21 @@ async fn tear_down(
     session: &Session,
     request: &ApplyRequest,
     memory: &mut Memory,
-) -> (Report, Vec<LeftBehind>) {
+) -> (Report, ReportExtras) {
     let unattempted = |outcome, why: Option<&str>| {
         let report = Report {
             outcome,
             error: why.map(String::from),
             ..Report::new(anchor.subject(), Timestamp::now())
         };
-        (report, Vec::new())
+        (report, ReportExtras::default())
     };
     let options = &session.options;
     let (cluster, pin) = match (session.cluster(), &anchor.pin) {
         _ if !anchor.enabled => {
             return unattempted(report::Outcome::Skipped, Some("`enabled` is false"));
         }
-        _ if anchor.plan.is_empty() => return unattempted(report::Outcome::Done, None),
+        _ if !anchor.is_armed() => return unattempted(report::Outcome::Done, None),
         _ if options.skip => {
             return unattempted(
                 report::Outcome::Skipped,
@@ -209,7 +234,7 @@ async fn tear_down(
                 .for_each(|line| options.progress.write(&line))
         },
     };
-    let (report, left_behind) = teardown.run_with(&anchor.extras, memory).await;
+    let (report, extras) = teardown.run_with(&anchor.extras, memory).await;
     session.note_unreachable(report.outcome == report::Outcome::Skipped);
-    (report, left_behind)
+    (report, extras)
 }

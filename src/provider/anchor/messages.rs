@@ -1,9 +1,9 @@
 //! The warnings and errors of anchors and guards.
 
 use super::Anchor;
-use crate::engine::Preview;
+use crate::engine::FullPreview;
 use crate::plan::arguments::ActionName;
-use crate::plan::left_behind::LeftBehind;
+use crate::plan::left_behind::{Detached, LeftBehind};
 use crate::plan::report::{Outcome, Report, StepReport};
 use crate::plan::words::{count, join};
 use crate::plugin::Diagnostic;
@@ -11,7 +11,7 @@ use crate::provider::input::{error, warning};
 use crate::provider::session::NoCluster;
 use crate::run::text;
 
-const LEFT_BEHIND_SHOWN: usize = 10;
+const LEFT_BEHIND_SHOWN: usize = 25;
 
 pub fn unbound(cause: &NoCluster) -> Diagnostic {
     let detail = format!(
@@ -96,6 +96,13 @@ pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
             .iter()
             .map(|drain| format!("drain {}", drain.release)),
     );
+    let steps = steps.chain(
+        anchor
+            .extras
+            .cleaning
+            .iter()
+            .map(|_| "clean the cluster".into()),
+    );
     let detail = format!("{cause}.\n\nIts steps are:\n  {}", join(steps, "\n  "));
     warning(
         &format!("Cannot show what destroying the {subject} would delete"),
@@ -103,13 +110,19 @@ pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
     )
 }
 
-pub fn preview(anchor: &Anchor, preview: &Preview) -> Option<Diagnostic> {
+pub fn preview(
+    anchor: &Anchor,
+    FullPreview {
+        preview, cleaning, ..
+    }: &FullPreview,
+) -> Option<Diagnostic> {
     // Waiting needs no warning.
     if preview
         .steps
         .iter()
         .all(|step| step.action == ActionName::Wait && step.error.is_none())
         && preview.warnings.is_empty()
+        && cleaning.is_none()
     {
         return None;
     }
@@ -117,6 +130,10 @@ pub fn preview(anchor: &Anchor, preview: &Preview) -> Option<Diagnostic> {
         .steps
         .iter()
         .filter(|step| step.action == ActionName::Delete);
+    let would_fail = cleaning.iter().find_map(|it| it.error.as_ref());
+    if let Some(error) = would_fail.filter(|_| preview.steps.is_empty()) {
+        return Some(self::would_fail(anchor, &error.to_string()));
+    }
     let summary = format!(
         "Destroying the {} would delete {}{}",
         anchor.subject(),
@@ -125,31 +142,55 @@ pub fn preview(anchor: &Anchor, preview: &Preview) -> Option<Diagnostic> {
         } else {
             ""
         },
-        count(deletes.map(|it| it.objects.len()).sum(), "object")
+        count(
+            deletes
+                .map(|it| it.objects.len())
+                .chain(cleaning.iter().map(|it| it.deletions()))
+                .sum(),
+            "object"
+        )
     );
     let steps = preview
         .steps
         .iter()
         .map(|step| format!("{}\n  {}", step.name, text::preview(step).join("\n  ")));
-    let paragraphs = steps.chain(preview.warnings.iter().map(|it| format!("Note: {it}.")));
+    let order = cleaning
+        .iter()
+        .map(|it| format!("clean the cluster\n  {}", text::cleaning(it).join("\n  ")));
+    let paragraphs = steps
+        .chain(order)
+        .chain(preview.warnings.iter().map(|it| format!("Note: {it}.")));
     Some(warning(&summary, &join(paragraphs, "\n\n")))
 }
 
 pub fn left_behind(anchor: &Anchor, leaves: &str, all: &[LeftBehind]) -> Option<Diagnostic> {
-    let release = &anchor
-        .plan
-        .drain
-        .as_ref()
-        .filter(|_| !all.is_empty())?
-        .release;
+    all.first()?;
+    let subject = match &anchor.plan.drain {
+        Some(drain) => format!("uninstall of {}", drain.release),
+        None => anchor.subject(),
+    };
     let objects = count(all.iter().map(|it| it.objects.len()).sum(), "object");
     let shown = all.iter().take(LEFT_BEHIND_SHOWN).map(LeftBehind::text);
     let more = (all.len() > LEFT_BEHIND_SHOWN)
         .then(|| "The destroy's JSON report has the rest.".to_owned());
     Some(warning(
-        &format!("The uninstall of {release} {leaves} {objects} behind"),
+        &format!("The {subject} {leaves} {objects} behind"),
         &join(shown.chain(more), "\n\n"),
     ))
+}
+
+pub fn detached(anchor: &Anchor, all: &[Detached]) -> Option<Diagnostic> {
+    all.first()?;
+    let summary = format!(
+        "The {} detached {}",
+        anchor.subject(),
+        count(all.len(), "GitOps object")
+    );
+    let detail = format!(
+        "They were deleted without what they had applied.\n  {}",
+        text::detached(all).join("\n  ")
+    );
+    Some(warning(&summary, &detail))
 }
 
 pub fn outcome(report: &Report) -> Vec<Diagnostic> {

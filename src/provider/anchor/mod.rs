@@ -1,9 +1,10 @@
-//! `teardown_anchor` and `teardown_helm_wait_guard`: refresh, plan, create and update.
+//! Anchors, guards and `teardown_cluster`: refresh, plan, create and update.
 
 mod arguments;
 mod changes;
 mod destroy;
 mod messages;
+mod removal;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -92,7 +93,11 @@ pub(super) async fn read(flavor: Flavor, session: &Session, request: ReadRequest
         }
         Ok(Response {
             state: request.state.clone(),
-            private: Private::unmarked(memory).encode(),
+            private: match flavor {
+                Flavor::Cluster => Private::stamped(memory),
+                Flavor::Plain | Flavor::Guard => Private::unmarked(memory),
+            }
+            .encode(),
             diagnostics,
         })
     };
@@ -170,7 +175,7 @@ async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Out
         if anchor.is_armed() {
             let (cluster, pin) = match request
                 .cancel
-                .run_until_cancelled(session.identify(anchor.plan.home_namespace()))
+                .run_until_cancelled(session.identify(anchor.home_namespace()))
                 .await
             {
                 Some(identified) => identified.map_err(|cause| vec![messages::unbound(&cause)])?,

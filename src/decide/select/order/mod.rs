@@ -20,7 +20,7 @@ pub fn order_by_dependencies(snapshot: &Snapshot, history: &History, included: &
     let begun = (history.included.iter())
         .filter(|(uid, it)| it.is_root() && (it.committed || snapshot.get(uid).is_none()));
     let floor = begun.map(|(_, it)| it.wave).fold(0, i64::min);
-    for (Observed { object, .. }, round) in objects.iter().zip(precedence(&objects).rounds()) {
+    for (Observed { object, .. }, round) in objects.iter().zip(dependency_rounds(&objects)) {
         if let Some(inclusion) = included.get_mut(object.uid()) {
             inclusion.wave = match inclusion.committed || object.is_terminating() {
                 true => floor,
@@ -45,6 +45,11 @@ fn move_dependents_with_their_roots(history: &History, included: &mut Included) 
     for (uid, wave) in Vec::from_iter(included.keys().filter_map(moved)) {
         included.entry(uid).and_modify(|it| it.wave = wave);
     }
+}
+
+/// For each object, counted from 0.
+pub fn dependency_rounds(objects: &[&Observed]) -> Vec<i64> {
+    precedence(objects).rounds()
 }
 
 fn precedence(objects: &[&Observed]) -> Precedence {

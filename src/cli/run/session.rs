@@ -1,0 +1,299 @@
+//! One teardown from the command line: identify the cluster, show, ask, run and report.
+
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::consent::Keyboard;
+use super::display;
+use crate::cli::connect::{self, Format};
+use crate::cli::status::{Failure, Status};
+use crate::cli::style::{self, STRONG, paint};
+use crate::cluster::{Cluster, ClusterPin, ConnectError};
+use crate::engine::{self, FullPreview, Memory};
+use crate::plan::duration::Limit;
+use crate::plan::extras::PlanExtras;
+use crate::plan::left_behind::ReportExtras;
+use crate::plan::report::{FullReport, Outcome, Report};
+use crate::plan::step::Plan;
+use crate::plan::words::printable;
+use crate::run::{Options, RunArguments, Teardown, report_path, unconnected, write_full_report};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Flags {
+    /// Only show what would be done
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// Refuse any cluster whose kube-system namespace has another UID
+    #[arg(long, value_name = "UID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    cluster_uid: Option<String>,
+    /// Write the JSON report here, also after a failure or Ctrl-C
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+    report: Option<PathBuf>,
+    /// Exit with 3 if something may have leaked
+    #[arg(long)]
+    fail_on_leak: bool,
+    /// The most that the run may take [default: 1h]
+    #[arg(long, value_name = "DURATION")]
+    deadline: Option<Limit>,
+    /// Requests in flight [default: 16]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<NonZeroU16>,
+    #[command(flatten)]
+    connection: connect::Flags,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Output {
+    #[default]
+    Text,
+    Json,
+    Plan,
+}
+
+impl From<Format> for Output {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Text => Self::Text,
+            Format::Json => Self::Json,
+        }
+    }
+}
+
+pub(super) struct Work {
+    pub subject: String,
+    pub plan: Plan,
+    pub extras: PlanExtras,
+    pub output: Output,
+    pub stdin_is_taken: bool,
+}
+
+pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
+    let arguments = RunArguments {
+        deadline: args.deadline,
+        concurrency: args.concurrency,
+        ..RunArguments::default()
+    };
+    let options = args.connection.options(arguments)?;
+    work.plan.apply_overrides(&options.overrides);
+    work.extras.apply_overrides(&options.overrides);
+    let is_dry_run = args.dry_run || work.output == Output::Plan;
+    let asks = !args.yes && !is_dry_run && !options.skip;
+    let keyboard = asks
+        .then(|| Keyboard::find(work.stdin_is_taken))
+        .transpose()?;
+    let session = Session {
+        args,
+        options,
+        work,
+        is_dry_run,
+        stop: CancellationToken::new(),
+    };
+    // Found out now, a report that cannot be written loses nothing.
+    if let Some(path) = args.report.as_ref().filter(|_| !is_dry_run) {
+        let ending = session.unattempted(Outcome::Interrupted, "it did not end");
+        save(&ending, path).map_err(Failure::bad_input)?;
+    }
+    connect::block_on(session.run(keyboard))
+}
+
+type Ending = (Report, ReportExtras);
+
+struct Session<'a> {
+    args: &'a Flags,
+    options: Options,
+    work: Work,
+    is_dry_run: bool,
+    stop: CancellationToken,
+}
+
+impl Session<'_> {
+    async fn run(&self, keyboard: Option<Keyboard>) -> Result<Status, Failure> {
+        if self.options.skip {
+            return self.finish(&self.unattempted(
+                Outcome::Skipped,
+                "TEARDOWN_SKIP is set, so nothing was torn down",
+            ));
+        }
+        tokio::spawn(cancel_on_signal(self.stop.clone()));
+        let cluster = Cluster::new(self.args.connection.settings()?, self.options.concurrency);
+        let interrupted =
+            || self.finish(&self.unattempted(Outcome::Interrupted, "nothing was written"));
+        let pin = match self.stop.run_until_cancelled(self.identify(&cluster)).await {
+            Some(Ok(pin)) => pin,
+            Some(Err(error)) => {
+                let (outcome, why) = unconnected(&error, self.options.on_unreachable);
+                return self.finish(&self.unattempted(outcome, &why));
+            }
+            None => return interrupted(),
+        };
+        let settings = cluster.settings();
+        let name = printable(settings.context().unwrap_or("this cluster"));
+        style::eprint(&format!(
+            "Context {} at {}, cluster UID {}\n",
+            paint(STRONG, &name),
+            printable(&settings.server()),
+            printable(&pin.to_string())
+        ));
+
+        let mut memory = Memory::default();
+        if self.is_dry_run || keyboard.is_some() {
+            let Some(preview) = self
+                .stop
+                .run_until_cancelled(Box::pin(engine::preview_with(
+                    &cluster,
+                    &self.work.plan,
+                    &self.work.extras,
+                    &mut memory,
+                )))
+                .await
+            else {
+                return interrupted();
+            };
+            let Some(keyboard) = keyboard else {
+                return self.finish_dry_run(&preview);
+            };
+            style::eprint(&format!("\n{}", display::preview(&preview)));
+            if self.stop.run_until_cancelled(keyboard.agrees(&name)).await != Some(true) {
+                return interrupted();
+            }
+        }
+        let live = display::Live::new(self.options.progress.clone());
+        let teardown = Teardown {
+            subject: self.work.subject.clone(),
+            cluster: &cluster,
+            pin: &pin,
+            plan: &self.work.plan,
+            options: &self.options,
+            connect_timeout: self.options.connect_timeout,
+            stop: &self.stop,
+            observer: &|event| live.show(event),
+        };
+        self.finish(&teardown.run_with(&self.work.extras, &mut memory).await)
+    }
+
+    async fn identify(&self, cluster: &Cluster) -> Result<ClusterPin, ConnectError> {
+        match self
+            .args
+            .cluster_uid
+            .as_deref()
+            .map(ClusterPin::from_stored)
+        {
+            Some(pin) => cluster
+                .verify(&pin, self.options.connect_timeout)
+                .await
+                .map(|_| pin),
+            None => {
+                cluster
+                    .identify(
+                        self.work
+                            .plan
+                            .home_namespace()
+                            .or(self.work.extras.home_namespace()),
+                        self.options.connect_timeout,
+                    )
+                    .await
+            }
+        }
+    }
+
+    fn unattempted(&self, outcome: Outcome, why: &str) -> Ending {
+        let report = Report {
+            outcome,
+            error: Some(why.into()),
+            ..Report::new(self.work.subject.clone(), Timestamp::now())
+        };
+        (report, ReportExtras::default())
+    }
+
+    fn finish_dry_run(&self, preview: &FullPreview) -> Result<Status, Failure> {
+        let refusal = preview.cleaning.as_ref().and_then(|it| it.error.as_ref());
+        if let Some(error) = refusal.filter(|_| self.work.output == Output::Plan) {
+            return Err(Failure::failed(error));
+        }
+        style::print(&match self.work.output {
+            Output::Text => format!(
+                "\n{}\nThis was a dry run: nothing was written.\n",
+                display::preview(preview)
+            ),
+            Output::Json => format!("{:#}\n", json!(preview)),
+            Output::Plan => display::derived_steps(preview),
+        })?;
+        Ok(
+            if refusal.is_some()
+                || preview
+                    .preview
+                    .steps
+                    .iter()
+                    .any(|step| step.error.is_some())
+            {
+                Status::Failed
+            } else {
+                Status::Done
+            },
+        )
+    }
+
+    fn finish(&self, ending: &Ending) -> Result<Status, Failure> {
+        let (report, extras) = ending;
+        let in_folder = self
+            .options
+            .report_dir
+            .as_ref()
+            .map(|folder| report_path(folder, report, &std::process::id().to_string()));
+        let saved = self
+            .args
+            .report
+            .iter()
+            .chain(&in_folder)
+            .filter(|_| !self.is_dry_run)
+            .try_for_each(|path| save(ending, path));
+        style::print(&match self.work.output {
+            Output::Text => display::report(report, extras),
+            Output::Json => format!("{:#}\n", json!(FullReport { report, extras })),
+            Output::Plan => {
+                return Err(Failure::failed(report.error.as_deref().unwrap_or_default()));
+            }
+        })?;
+        saved.map_err(Failure::failed)?;
+        Ok(match report.outcome {
+            Outcome::Failed | Outcome::Interrupted => Status::Failed,
+            _ if self.args.fail_on_leak
+                && (report.has_possible_leaks() || !extras.left_behind.is_empty()) =>
+            {
+                Status::PossibleLeaks
+            }
+            Outcome::Done | Outcome::Continued | Outcome::Skipped => Status::Done,
+        })
+    }
+}
+
+fn save((report, extras): &Ending, path: &Path) -> Result<(), String> {
+    write_full_report(&FullReport { report, extras }, path)
+        .map_err(|cause| format!("--report: cannot write {}: {cause}", path.display()))
+}
+
+/// CI systems end a job with SIGTERM.
+async fn cancel_on_signal(stop: CancellationToken) {
+    #[cfg(unix)]
+    let terminated = async {
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+            .ok()?
+            .recv()
+            .await
+    };
+    #[cfg(not(unix))]
+    let terminated = std::future::pending::<Option<()>>();
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => stop.cancel(),
+        Some(()) = terminated => stop.cancel(),
+        else => {}
+    }
+}

@@ -1,0 +1,146 @@
+//! What `teardown_cluster` removes, in which order, and what it leaves. All of it is derived anew
+//! from each snapshot, so a retry needs no memory.
+//!
+//! A *holder* is an object that holds something outside the cluster, or would block an uninstall.
+//! A *unit* is a holder's top owner, with all that goes when that is deleted.
+
+mod coverage;
+mod grounds;
+mod holders;
+mod include;
+mod managers;
+mod order;
+mod profile;
+mod servers;
+mod staying;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod topology;
+mod traits;
+mod units;
+mod wording;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use include::Progress;
+pub(super) use include::include;
+pub(super) use profile::Profiles;
+pub use traits::Traits;
+
+use super::{PreparedStep, StepError};
+use crate::helm::record::Installed;
+use crate::plan::catalog::behaviour::{Detachment, ManagerKind};
+use crate::plan::cleaning::Cleaning;
+use crate::plan::left_behind::LeftBehind;
+use crate::plan::names::NamespacedName;
+use crate::plan::object::{Identity, Uid};
+use crate::plan::selection::{Origin, Selection};
+use crate::plan::step::{Action, Deletion, Step};
+
+/// How long a finalizer is awaited once its controller is proven absent.
+const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);
+
+/// All that is known before the cluster is swept.
+#[derive(Clone)]
+pub struct Rules {
+    pub cleaning: Cleaning,
+    pub releases: Arc<BTreeMap<NamespacedName, Installed>>,
+    /// Of this machine. In a pod it is the pod's name, or its node's.
+    pub hostname: Option<String>,
+    /// The names and addresses through which the API server is reached.
+    pub api_addresses: Vec<String>,
+    /// What an earlier step gave up on, under `on_failure = "continue"`.
+    pub stuck: HashSet<Uid>,
+    pub only_looks: bool,
+}
+
+/// The plan for one snapshot.
+#[derive(Debug, Default)]
+pub struct Derived {
+    /// Parents come in an earlier group than what they apply.
+    pub pauses: Vec<Vec<Pause>>,
+    /// What is free to go once the rounds before it have gone. While a step works, only the first.
+    pub rounds: Vec<Vec<Removal>>,
+    pub left_behind: Vec<LeftBehind>,
+    /// The managers that apply to another cluster. They go, and that is left.
+    pub other_clusters: Vec<LeftBehind>,
+    /// Why nothing may be written.
+    pub refusal: Option<StepError>,
+}
+
+#[derive(Debug)]
+pub struct Pause {
+    pub object: Arc<Identity>,
+    kind: &'static ManagerKind,
+}
+
+#[derive(Debug)]
+pub struct Removal {
+    pub object: Arc<Identity>,
+    pub how: How,
+    /// How many objects go with it.
+    pub dependents: usize,
+    /// Those of them that no owner reference leads to.
+    pub volumes: Vec<Arc<Identity>>,
+}
+
+#[derive(Debug)]
+pub enum How {
+    Delete,
+    /// Only its driver may delete a volume or an attachment.
+    Await,
+    Detach {
+        detachment: &'static Detachment,
+        finalizers: Vec<Box<str>>,
+        why: String,
+    },
+}
+
+impl Rules {
+    /// One step does it all. At each survey it takes on whatever has become free to go.
+    pub fn into_step(self) -> PreparedStep {
+        let limits = Selection {
+            kinds: Some(Vec::new()),
+            namespaces: self.cleaning.namespaces.clone(),
+            origin: Origin::BuiltIn,
+            ..Selection::default()
+        };
+        let mut policy = self.cleaning.policy.clone();
+        (policy.dead_controller_timeout).get_or_insert(WITHOUT_A_CONTROLLER);
+        let (name, action) = match self.only_looks {
+            true => ("read the cluster", Action::Wait),
+            false => ("clean the cluster", Action::Delete(Deletion::default())),
+        };
+        let step = Step {
+            name: name.into(),
+            ..Step::new(action, vec![limits], policy)
+        };
+        PreparedStep {
+            clean: Some(self),
+            ..step.into()
+        }
+    }
+}
+
+impl Derived {
+    pub fn removals(&self) -> impl Iterator<Item = &Removal> {
+        self.rounds.iter().flatten()
+    }
+
+    /// Each verb, and an object that it will be used on.
+    pub fn writes(&self) -> impl Iterator<Item = (&'static str, &Identity)> {
+        let pauses = self.pauses.iter().flatten();
+        let removals = self.removals().flat_map(|it| {
+            let verbs: &[_] = match it.how {
+                How::Delete => &["delete"],
+                How::Await => &[],
+                How::Detach { .. } => &["patch", "delete"],
+            };
+            verbs.iter().map(|verb| (*verb, &*it.object))
+        });
+        pauses.map(|it| ("patch", &*it.object)).chain(removals)
+    }
+}

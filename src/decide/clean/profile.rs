@@ -1,0 +1,159 @@
+//! What the catalog and the arguments say about each kind, worked out once for all its objects.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use super::Traits;
+use crate::cluster::Detail;
+use crate::decide::StepError;
+use crate::plan::arguments::StepArguments;
+use crate::plan::builtin::{Builtin, is_builtin_group};
+use crate::plan::catalog::behaviour::ManagerKind;
+use crate::plan::catalog::relations::{RELATIONS, ReferenceRule};
+use crate::plan::catalog::{Effect, kinds};
+use crate::plan::cleaning::Cleaning;
+use crate::plan::kinds::{Kind, KindPattern, Served};
+use crate::plan::names::Glob;
+use crate::plan::object::Fetched;
+use crate::plan::recipes;
+
+/// The kinds whose bodies [`Traits`] reads, beside those that the catalog names.
+const READ_WHOLE: [Builtin; 9] = [
+    Builtin::APIService,
+    Builtin::DaemonSet,
+    Builtin::Deployment,
+    Builtin::MutatingWebhookConfiguration,
+    Builtin::Node,
+    Builtin::Service,
+    Builtin::StatefulSet,
+    Builtin::ValidatingWebhookConfiguration,
+    Builtin::VolumeAttachment,
+];
+
+#[derive(Debug, Default)]
+pub struct Profile {
+    pub effect: Option<Effect>,
+    pub is_also_deleted: bool,
+    pub is_entry_point: bool,
+    pub always_holds: bool,
+    pub is_source: bool,
+    pub makes_nodes: bool,
+    pub manager: Option<&'static ManagerKind>,
+    pub references: Vec<&'static ReferenceRule>,
+    pub positions: Vec<Position>,
+    is_read_whole: bool,
+}
+
+/// Where a recipe has a kind.
+#[derive(Debug)]
+pub struct Position {
+    pub recipe: usize,
+    pub rank: usize,
+    /// The step is only for objects with one of these.
+    pub finalizers: Option<&'static [Glob]>,
+}
+
+/// By group, then by plural.
+pub struct Profiles(HashMap<String, HashMap<String, Arc<Profile>>>);
+
+impl Profiles {
+    pub fn new(cleaning: &Cleaning, served: &Served) -> Result<Self, StepError> {
+        let mut all = HashMap::<String, HashMap<String, Profile>>::new();
+        for kind in &served.kinds {
+            let of_group = all.entry(kind.group.clone()).or_default();
+            of_group.insert(kind.plural.clone(), Profile::of(kind));
+        }
+        let mut change = |kinds: &[Arc<Kind>], change: &dyn Fn(&mut Profile)| {
+            for kind in kinds {
+                let of_group = all.get_mut(&kind.group);
+                of_group.and_then(|it| it.get_mut(&kind.plural)).map(change);
+            }
+        };
+        for pattern in &cleaning.also_delete {
+            let kinds = match pattern {
+                KindPattern::AllNamespaced => served.kinds.clone(),
+                _ => served.resolve(pattern)?,
+            };
+            change(&kinds, &|it| it.is_also_deleted = true);
+        }
+        for (recipe, steps) in RECIPES.iter().enumerate() {
+            let (mut rank, mut follows_builtin) = (0, false);
+            for step in steps {
+                let patterns = step.kinds.iter().flatten();
+                let kinds: Vec<_> = patterns
+                    .flat_map(|it| served.resolve(it))
+                    .flatten()
+                    .collect();
+                // References order Kubernetes' own kinds, so that an Ingress holds up no other Service.
+                let is_builtin =
+                    !kinds.is_empty() && kinds.iter().all(|it| is_builtin_group(&it.group));
+                rank += usize::from(!(is_builtin && follows_builtin));
+                follows_builtin = is_builtin;
+                change(&kinds, &|it| {
+                    it.positions.push(Position {
+                        recipe,
+                        rank,
+                        finalizers: step.finalizers.as_deref(),
+                    });
+                });
+            }
+        }
+        let share = |kinds: HashMap<String, Profile>| {
+            let kinds = kinds.into_iter();
+            kinds.map(|(plural, it)| (plural, Arc::new(it))).collect()
+        };
+        let groups = all.into_iter().map(|(group, kinds)| (group, share(kinds)));
+        Ok(Self(groups.collect()))
+    }
+
+    fn get(&self, kind: &Kind) -> Option<&Arc<Profile>> {
+        self.0.get(&kind.group)?.get(&kind.plural)
+    }
+
+    pub fn detail(&self, kind: &Kind) -> Detail {
+        match self.get(kind).is_some_and(|it| it.is_read_whole) {
+            true => Detail::Whole,
+            false => Detail::Metadata,
+        }
+    }
+
+    pub fn traits(&self, fetched: &Fetched) -> Traits {
+        Traits::of(
+            fetched,
+            self.get(&fetched.kind).cloned().unwrap_or_default(),
+        )
+    }
+}
+
+static RECIPES: LazyLock<Vec<Vec<StepArguments>>> = LazyLock::new(|| {
+    let steps = |name: &String| {
+        let recipe = recipes::find(name).expect("the catalog is tested");
+        recipe.steps.into_iter().map(|it| it.arguments).collect()
+    };
+    RELATIONS.recipes.iter().map(steps).collect()
+});
+
+impl Profile {
+    fn of(kind: &Kind) -> Self {
+        let rules = RELATIONS.references.iter();
+        let references: Vec<_> = rules.filter(|it| it.kinds.include(kind)).collect();
+        let (manager, is_entry_point) =
+            (ManagerKind::of(kind), RELATIONS.entry_points.include(kind));
+        Self {
+            effect: kinds::effect(&kind.to_string()),
+            is_also_deleted: false,
+            always_holds: RELATIONS.holders.include(kind),
+            is_source: RELATIONS.sources.include(kind),
+            makes_nodes: RELATIONS.nodes.include(kind),
+            positions: Vec::new(),
+            is_read_whole: manager.is_some()
+                || is_entry_point
+                || kind.group == Builtin::ClusterRole.kind().group
+                || READ_WHOLE.iter().any(|it| it.is(kind))
+                || references.iter().any(|it| !it.at.is_empty()),
+            is_entry_point,
+            manager,
+            references,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! What must stay. An object is *barred* if no delete may take it, which bars its owners too. It is
+//! *kept* if it must also go on working, which keeps what it owns, needs and is served by.
+
+use std::collections::HashMap;
+
+use super::Rules;
+use super::grounds::{Ground, Judge};
+use super::holders::{Holders, makers};
+use super::servers::Servers;
+use super::topology::{Index, Topology};
+use super::traits::Particulars;
+use crate::helm::hooks::PreDelete;
+use crate::plan::builtin::Builtin;
+
+pub struct Staying<'t, 'a> {
+    topology: &'t Topology<'a>,
+    servers: &'t Servers,
+    rules: &'a Rules,
+    pub grounds: HashMap<Index, Ground<'a>>,
+    /// For each barred object, the one with a ground that it comes down to.
+    origins: Vec<Option<Index>>,
+    is_kept: Vec<bool>,
+}
+
+impl<'t, 'a> Staying<'t, 'a> {
+    pub fn new(
+        rules: &'a Rules,
+        topology: &'t Topology<'a>,
+        servers: &'t Servers,
+        holders: &Holders,
+    ) -> Self {
+        let mut staying = Self {
+            topology,
+            servers,
+            rules,
+            grounds: HashMap::new(),
+            origins: vec![None; topology.vertices.len()],
+            is_kept: vec![false; topology.vertices.len()],
+        };
+        let judge = Judge::new(rules, topology, servers);
+        let grounds = topology
+            .indices()
+            .filter_map(|it| Some((judge.ground(&topology[it])?, it)));
+        let mut grounds: Vec<_> = grounds.collect();
+        // The weightiest ground explains an object that several would hold back.
+        grounds.sort();
+        staying.grounds.extend(
+            grounds
+                .iter()
+                .map(|(ground, index)| (*index, ground.clone())),
+        );
+        for (ground, index) in grounds {
+            match ground.keeps() {
+                true => staying.keep(index, index),
+                false => staying.bar(index, index),
+            }
+        }
+        for (index, tops) in &holders.tops {
+            let takes_a_step = |it: &&Index| {
+                topology[**it].object.is_container() || topology[**it].is(Builtin::Node)
+            };
+            for top in tops.iter().filter(takes_a_step).filter(|it| *it == index) {
+                staying.keep_for(*top, Ground::TakesAStep);
+            }
+        }
+        staying.keep_blocked(holders);
+        staying.keep_what_uninstalls_need(holders);
+        let serves_something = holders.tops.keys().any(|it| staying.is_kept(*it))
+            || staying
+                .grounds
+                .values()
+                .any(|it| matches!(it, Ground::Uninstall(_) | Ground::RunsThis));
+        for index in topology
+            .indices()
+            .filter(|it| serves_something && topology[*it].is_network())
+        {
+            staying.grounds.entry(index).or_insert(Ground::Network);
+            staying.bar(index, index);
+        }
+        staying.keep_blocked(holders);
+        staying
+    }
+
+    pub fn origin(&self, index: Index) -> Option<Index> {
+        self.origins[index]
+    }
+
+    pub fn is_barred(&self, index: Index) -> bool {
+        self.origins[index].is_some()
+    }
+
+    pub fn is_kept(&self, index: Index) -> bool {
+        self.is_kept[index]
+    }
+
+    fn bar(&mut self, index: Index, origin: Index) {
+        let (topology, mut pending) = (self.topology, vec![index]);
+        while let Some(index) = pending.pop() {
+            if self.origins[index].is_none() {
+                self.origins[index] = Some(origin);
+                let vertex = &topology[index];
+                // A manager that goes with an owner cannot be detached.
+                let is_bound = |it: &&Index| {
+                    topology[**it].cascades && makers(topology, **it).next().is_some()
+                };
+                pending.extend(vertex.owners.iter().chain(&vertex.containers));
+                pending.extend(vertex.appliers.iter().filter(is_bound));
+            }
+        }
+    }
+
+    fn keep(&mut self, index: Index, origin: Index) {
+        let mut pending = vec![index];
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut self.is_kept[index], true) {
+                self.bar(index, origin);
+                let (vertex, service) = (&self.topology[index], self.servers.of(index));
+                pending.extend(self.topology.requirements(index));
+                pending.extend(service.workloads.iter().chain(&service.suspects));
+                // What a manager in another namespace applied is ours to delete, or to refuse.
+                if self.rules.cleaning.covers(vertex.home) {
+                    pending.extend(&vertex.applies);
+                }
+            }
+        }
+    }
+
+    fn keep_for(&mut self, index: Index, ground: Ground<'a>) {
+        self.grounds.entry(index).or_insert(ground);
+        self.keep(index, index);
+    }
+
+    /// A holder stays if anything that must go with it stays, and may then keep others.
+    fn keep_blocked(&mut self, holders: &Holders) {
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for (&holder, tops) in &holders.tops {
+                let users = holders.users.get(&holder).into_iter().flatten();
+                let sets = self.topology[holder]
+                    .makers
+                    .iter()
+                    .filter(|it| self.topology[**it].manager().is_some());
+                let mut all = [&holder].into_iter().chain(tops).chain(users).chain(sets);
+                let Some(origin) = all.find_map(|it| self.origins[*it]) else {
+                    continue;
+                };
+                for &index in tops.iter().chain([&holder]) {
+                    has_changed |= !self.is_kept[index];
+                    self.keep(index, origin);
+                }
+            }
+        }
+    }
+
+    fn keep_what_uninstalls_need(&mut self, holders: &Holders) {
+        let topology = self.topology;
+        for vertex in &topology.vertices {
+            let Some(Particulars::Calls(services)) = vertex.particulars() else {
+                continue;
+            };
+            for index in services
+                .iter()
+                .flat_map(|(namespace, name)| topology.named(namespace, name))
+            {
+                let service = &topology[index];
+                if let Some(release) = service.traits.release.as_deref()
+                    && service.is(Builtin::Service)
+                    && service.appliers.is_empty()
+                {
+                    self.keep_for(index, Ground::Uninstall(release));
+                }
+            }
+        }
+        self.keep_blocked(holders);
+        let runs_a_hook =
+            |it: &Option<PreDelete>| it.as_ref().is_some_and(|it| !it.accounts.is_empty());
+        let hooked = self
+            .rules
+            .releases
+            .iter()
+            .find(|it| runs_a_hook(&it.1.pre_delete));
+        let is_open = |it: &Index| {
+            matches!(topology[*it].particulars(), Some(Particulars::OpenNode))
+                && !topology[*it].object.is_terminating()
+        };
+        let open: Vec<_> = topology.indices().filter(is_open).collect();
+        let stays = |it: &Index| self.is_barred(*it) || topology[*it].makers.is_empty();
+        if let (Some((release, _)), Some(node), false) =
+            (hooked, open.first(), open.iter().any(stays))
+        {
+            self.keep_for(*node, Ground::Uninstall(release));
+        }
+    }
+}

@@ -1,0 +1,324 @@
+//! A snapshot as numbered objects and the ties between them. It knows more ties than the gate's
+//! graph, which checks each write again.
+
+use std::collections::HashMap;
+
+use super::Traits;
+use super::traits::{ManagerState, Particulars, Reference, Volume};
+use crate::decide::select::{Graph, Observed, Snapshot};
+use crate::observe::{Link, Presence};
+use crate::plan::builtin::Builtin;
+use crate::plan::catalog::controllers;
+use crate::plan::catalog::relations::{RELATIONS, Tie};
+use crate::plan::installation::Installation;
+use crate::plan::names::{Glob, any_matches};
+use crate::plan::object::{Object, Uid};
+
+/// An object's place in the topology.
+pub type Index = usize;
+
+pub struct Vertex<'a> {
+    pub observed: &'a Observed,
+    pub object: &'a Object,
+    pub traits: &'a Traits,
+    /// What goes with it.
+    pub owns: Vec<Index>,
+    pub owners: Vec<Index>,
+    /// Those of its owners that would make it again.
+    pub makers: Vec<Index>,
+    /// For a Namespace or a CRD.
+    pub contains: Vec<Index>,
+    pub containers: Vec<Index>,
+    /// For a GitOps manager.
+    pub applies: Vec<Index>,
+    pub appliers: Vec<Index>,
+    pub needs: Vec<Index>,
+    /// For a cluster-scoped object, the namespace of what it belongs to.
+    pub home: Option<&'a str>,
+    pub has_unread_owner: bool,
+    /// For a GitOps manager: its delete takes what it applied.
+    pub cascades: bool,
+}
+
+pub struct Topology<'a> {
+    pub snapshot: &'a Snapshot,
+    /// Sorted, so that what is derived does not depend on the order of the lists.
+    pub vertices: Vec<Vertex<'a>>,
+    by_uid: HashMap<&'a Uid, Index>,
+    /// By namespace, which is empty outside one, and name.
+    by_name: HashMap<(&'a str, &'a str), Vec<Index>>,
+}
+
+impl<'a> std::ops::Index<Index> for Topology<'a> {
+    type Output = Vertex<'a>;
+
+    fn index(&self, index: Index) -> &Vertex<'a> {
+        &self.vertices[index]
+    }
+}
+
+impl<'a> Vertex<'a> {
+    fn new(observed: &'a Observed) -> Option<Self> {
+        Some(Self {
+            observed,
+            object: &observed.object,
+            traits: observed.mark.traits.as_deref()?,
+            owns: Vec::new(),
+            owners: Vec::new(),
+            makers: Vec::new(),
+            contains: Vec::new(),
+            containers: Vec::new(),
+            applies: Vec::new(),
+            appliers: Vec::new(),
+            needs: Vec::new(),
+            home: observed.object.id.namespace.as_deref(),
+            has_unread_owner: false,
+            cascades: false,
+        })
+    }
+
+    pub fn is(&self, kind: Builtin) -> bool {
+        self.object.is(kind)
+    }
+
+    pub fn particulars(&self) -> Option<&'a Particulars> {
+        self.traits.particulars.as_deref()
+    }
+
+    pub fn manager(&self) -> Option<&'a ManagerState> {
+        match self.particulars()? {
+            Particulars::Manager(state) => Some(state),
+            _ => None,
+        }
+    }
+
+    pub fn volume(&self) -> Option<&'a Volume> {
+        match self.particulars()? {
+            Particulars::Volume(volume) => Some(volume),
+            _ => None,
+        }
+    }
+
+    pub fn installation(&self) -> Option<&'a Installation> {
+        match self.particulars()? {
+            Particulars::Workload { installation, .. } => Some(installation),
+            _ => None,
+        }
+    }
+
+    pub fn addresses(&self) -> Option<&'a [String]> {
+        match self.particulars()? {
+            Particulars::EntryPoint { addresses } => Some(addresses),
+            _ => None,
+        }
+    }
+
+    pub fn runs(&self, images: &[Glob]) -> bool {
+        let mut own = self.installation().into_iter().flat_map(|it| &it.images);
+        own.any(|it| any_matches(images, it))
+    }
+
+    pub fn is_network(&self) -> bool {
+        self.runs(&RELATIONS.images.network)
+    }
+
+    /// Only its driver deletes it.
+    pub fn is_storage(&self) -> bool {
+        self.is(Builtin::PersistentVolume) || self.is(Builtin::VolumeAttachment)
+    }
+
+    pub fn is_owned_by(&self, kind: Builtin) -> bool {
+        let (kind, mut owners) = (kind.kind(), self.object.owners.iter());
+        owners.any(|it| *it.kind == kind.kind && it.group() == kind.group)
+    }
+
+    /// Those that some controller must clear.
+    pub fn finalizers(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let all = self.object.finalizers.iter().map(|it| &**it);
+        all.filter(|it| {
+            controllers::clearing(it).is_none_or(|it| it.name != "Kubernetes")
+                && !any_matches(&RELATIONS.passing_finalizers, it)
+        })
+    }
+}
+
+impl<'a> Topology<'a> {
+    pub fn new(graph: &Graph<'a>) -> Self {
+        let snapshot = graph.snapshot;
+        let mut vertices: Vec<_> = snapshot.iter().filter_map(Vertex::new).collect();
+        vertices.sort_unstable_by_key(|it| (it.object.id.sort_key(), it.object.uid()));
+        let (mut by_uid, mut by_name) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (index, Vertex { object, .. }) in vertices.iter().enumerate() {
+            let id = &object.id;
+            by_uid.insert(object.uid(), index);
+            let key = (id.namespace.as_deref().unwrap_or_default(), &*id.name);
+            by_name.entry(key).or_default().push(index);
+        }
+        let mut topology = Self {
+            snapshot,
+            vertices,
+            by_uid,
+            by_name,
+        };
+        for index in topology.indices() {
+            topology.link_by_graph(graph, index);
+            topology.link_storage(index);
+            for reference in &topology[index].traits.references {
+                topology.link_by_reference(index, reference);
+            }
+        }
+        topology.pass_homes_down();
+        topology
+    }
+
+    pub fn indices(&self) -> std::ops::Range<Index> {
+        0..self.vertices.len()
+    }
+
+    pub fn index_of(&self, uid: &Uid) -> Option<Index> {
+        self.by_uid.get(uid).copied()
+    }
+
+    /// Of any kind. The namespace is empty for a cluster-scoped object.
+    pub fn named<'s>(&'s self, namespace: &'s str, name: &'s str) -> impl Iterator<Item = Index> {
+        self.by_name
+            .get(&(namespace, name))
+            .into_iter()
+            .flatten()
+            .copied()
+    }
+
+    /// The starts, and all that `next` leads to from them.
+    pub fn reach<I: IntoIterator<Item = Index>>(
+        starts: impl IntoIterator<Item = Index>,
+        mut next: impl FnMut(Index) -> I,
+    ) -> Vec<Index> {
+        let (mut found, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        found.extend(starts.into_iter().filter(|it| seen.insert(*it)));
+        let mut position = 0;
+        while let Some(&index) = found.get(position) {
+            found.extend(next(index).into_iter().filter(|it| seen.insert(*it)));
+            position += 1;
+        }
+        found
+    }
+
+    /// What it cannot work without.
+    pub fn requirements(&self, index: Index) -> impl Iterator<Item = Index> {
+        self[index].owns.iter().chain(&self[index].needs).copied()
+    }
+
+    fn own(&mut self, owner: Index, child: Index, makes_it: bool) {
+        self.vertices[owner].owns.push(child);
+        let child = &mut self.vertices[child];
+        child.owners.push(owner);
+        child.makers.extend(makes_it.then_some(owner));
+    }
+
+    fn link_by_graph(&mut self, graph: &Graph<'a>, index: Index) {
+        let (object, snapshot) = (self[index].object, self.snapshot);
+        for edge in graph.edges_from(object.uid()) {
+            let Some(child) = self.index_of(edge.child.uid()) else {
+                continue;
+            };
+            match edge.link {
+                Link::OwnerReference => {
+                    // Other owners than its controller do not make an object again.
+                    let controller = edge.child.owners.iter().find(|it| it.controller);
+                    let makes_it = controller.is_none_or(|it| it.uid == *edge.parent);
+                    self.own(index, child, makes_it && !object.is_container());
+                }
+                Link::Endpoints => self.own(index, child, true),
+                Link::Namespace | Link::Definition => {
+                    self.vertices[index].contains.push(child);
+                    self.vertices[child].containers.push(index);
+                }
+                // The first is its owner too, and the others are taken below.
+                Link::InTurn | Link::Tracked | Link::Listed => {}
+            }
+        }
+        let mut applied: Vec<_> = (graph.applied_by(object).iter())
+            .filter_map(|it| self.index_of(it.uid()))
+            .collect();
+        applied.sort_unstable();
+        applied.dedup();
+        applied
+            .iter()
+            .for_each(|it| self.vertices[*it].appliers.push(index));
+        let is_unread = |it| matches!(snapshot.presence(it, object), Presence::Unknown);
+        let vertex = &mut self.vertices[index];
+        vertex.applies = applied;
+        vertex.has_unread_owner = snapshot.owners(object).iter().any(is_unread);
+        vertex.cascades = vertex.manager().is_some()
+            && vertex.finalizers().next().is_some()
+            && !(snapshot.applied.get(object.uid())).is_some_and(|it| it.is_left);
+        vertex.owns.sort_unstable();
+    }
+
+    /// A volume goes with its claim unless it is retained. Its attachments go in either case.
+    fn link_storage(&mut self, index: Index) {
+        let volume = match self[index].particulars() {
+            Some(Particulars::Volume(_)) => Some(index),
+            Some(Particulars::Attachment { volume }) => {
+                let mut named = self.named("", volume);
+                named.find(|it| self[*it].is(Builtin::PersistentVolume))
+            }
+            _ => None,
+        };
+        let Some((at, volume)) = volume.and_then(|it| Some((it, self[it].volume()?))) else {
+            return;
+        };
+        let Some((namespace, claim)) = &volume.claim else {
+            return;
+        };
+        self.vertices[index].home = Some(namespace);
+        let owner = match (at == index, volume.is_retained) {
+            (true, true) => None,
+            (true, false) | (false, true) => self.index_of(claim),
+            (false, false) => Some(at),
+        };
+        owner.into_iter().for_each(|it| self.own(it, index, true));
+    }
+
+    fn link_by_reference(&mut self, index: Index, reference: &'a Reference) {
+        let Reference {
+            rule,
+            namespace,
+            name,
+        } = reference;
+        let vertex = &self[index];
+        let namespace = namespace
+            .as_deref()
+            .or(vertex.object.id.namespace.as_deref());
+        let places = namespace.into_iter().chain([""]);
+        let mut targets: Vec<_> = places.flat_map(|it| self.named(it, name)).collect();
+        targets.retain(|it| *it != index && rule.targets.include(&self[*it].object.id.kind));
+        // Such a pod runs on each node for that node's own sake.
+        if vertex.is_owned_by(Builtin::DaemonSet) || vertex.is_owned_by(Builtin::Node) {
+            targets.retain(|it| !self[*it].is(Builtin::Node));
+        }
+        if rule.tie == Tie::MadeBy {
+            self.vertices[index].home = self[index].home.or(namespace);
+        }
+        for target in targets {
+            match rule.tie {
+                Tie::Needs => self.vertices[index].needs.push(target),
+                Tie::NeededBy => self.vertices[target].needs.push(index),
+                Tie::MadeBy => self.own(target, index, true),
+            }
+        }
+    }
+
+    fn pass_homes_down(&mut self) {
+        let belongs = |it: &Vertex<'_>| it.home.is_some() && !it.object.id.kind.namespaced;
+        let mut pending: Vec<_> = self.indices().filter(|it| belongs(&self[*it])).collect();
+        while let Some(index) = pending.pop() {
+            for child in self[index].owns.clone() {
+                if self[child].home.is_none() && self[child].owners.iter().all(|it| *it == index) {
+                    self.vertices[child].home = self[index].home;
+                    pending.push(child);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,431 @@
+//! Says what stays and why, and why an order cannot be kept.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde_json::json;
+
+use super::Rules;
+use super::grounds::{Ground, effect, is_not_permitted};
+use super::holders::{Holders, is_at_rest};
+use super::servers::Servers;
+use super::staying::Staying;
+use super::topology::{Index, Topology, Vertex};
+use super::units::{Circle, Detach, Unit};
+use crate::decide::StepError;
+use crate::plan::builtin::Builtin;
+use crate::plan::catalog::Effect;
+use crate::plan::catalog::relations::RELATIONS;
+use crate::plan::left_behind::{CloudId, LeftBehind, LeftObject, Reason};
+use crate::plan::names::NamespacedName;
+use crate::plan::words::{excerpt, first_few, join};
+
+pub struct Wording<'t, 'a> {
+    pub rules: &'a Rules,
+    pub topology: &'t Topology<'a>,
+    pub servers: &'t Servers,
+    pub staying: &'t Staying<'t, 'a>,
+    pub holders: &'t Holders,
+    pub units: &'t [Unit],
+}
+
+/// What the objects of one entry have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group<'t, 'a> {
+    ground: &'t Ground<'a>,
+    /// The ground is another object's.
+    is_indirect: bool,
+    kind: String,
+    /// Its uninstall will delete them.
+    release: Option<&'a NamespacedName>,
+}
+
+fn left(vertex: &Vertex<'_>) -> LeftObject {
+    LeftObject {
+        object: vertex.object.id.clone(),
+        cloud_ids: Vec::new(),
+    }
+}
+
+fn hcl_list(texts: impl IntoIterator<Item = String>) -> String {
+    format!("[{}]", join(texts.into_iter().map(|it| json!(it)), ", "))
+}
+
+impl<'t, 'a> Wording<'t, 'a> {
+    fn is_ours(&self, index: Index) -> bool {
+        self.rules.cleaning.covers(self.topology[index].home)
+    }
+
+    /// The holders that stay with their top owners, and whatever is out of bounds.
+    fn groups(&self) -> BTreeMap<Group<'t, 'a>, Vec<Index>> {
+        let (topology, staying) = (self.topology, self.staying);
+        let holders = self
+            .holders
+            .tops
+            .iter()
+            .filter(|it| staying.is_barred(*it.0));
+        let mut named: BTreeSet<_> = holders
+            .flat_map(|(holder, tops)| tops.iter().chain([holder]))
+            .collect();
+        named.extend(
+            staying
+                .grounds
+                .iter()
+                .filter(|it| *it.1 == Ground::OutOfBounds)
+                .map(|it| it.0),
+        );
+        // These say nothing that their owners do not.
+        named.retain(|it| {
+            let vertex = &topology[**it];
+            let is_minor =
+                vertex.is_storage() || vertex.is(Builtin::Pod) || vertex.is(Builtin::Node);
+            self.is_ours(**it) && (!is_minor || vertex.makers.is_empty())
+        });
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &index in named {
+            if let Some(ground) = staying.grounds.get(&self.origin(index)) {
+                let group = Group {
+                    ground,
+                    is_indirect: self.origin(index) != index,
+                    kind: topology[index].object.id.kind.to_string(),
+                    release: self.uninstalled_with(&topology[index]),
+                };
+                groups.entry(group).or_default().push(index);
+            }
+        }
+        groups
+    }
+
+    fn origin(&self, index: Index) -> Index {
+        let other = self
+            .staying
+            .origin(index)
+            .filter(|_| !self.staying.grounds.contains_key(&index));
+        other.unwrap_or(index)
+    }
+
+    fn uninstalled_with(&self, vertex: &Vertex<'a>) -> Option<&'a NamespacedName> {
+        let containers = vertex.containers.iter().map(|it| &self.topology[*it]);
+        [vertex].into_iter().chain(containers).find_map(|it| {
+            let (id, name) = (&it.object.id, it.traits.release.as_deref()?);
+            let mut objects = self.rules.releases.get(name)?.release.objects.iter();
+            objects
+                .any(|it| !it.kept && it.kind == id.kind.kind && *it.name == *id.name)
+                .then_some(name)
+        })
+    }
+
+    pub fn left_behind(&self) -> Vec<LeftBehind> {
+        let groups = self.groups().into_iter();
+        let named =
+            groups.filter(|it| it.0.is_indirect || !matches!(it.0.ground, Ground::LeftToHook(_)));
+        let also_delete = self.also_delete();
+        let entries = named.map(|(group, objects)| self.entry(&group, &objects, &also_delete));
+        entries.chain(self.retained_volumes()).collect()
+    }
+
+    fn entry(&self, group: &Group<'_, '_>, objects: &[Index], also_delete: &str) -> LeftBehind {
+        let vertices = || objects.iter().map(|it| &self.topology[*it]);
+        let (reason, cause, next_step) = explain(group.ground);
+        let mut why = cause;
+        if group.is_indirect {
+            let origins: BTreeSet<_> = objects.iter().map(|it| self.origin(*it)).collect();
+            let origins = first_few(origins.iter().map(|it| &self.topology[*it].object.id), 3);
+            why = format!("they stay for the sake of {origins}: {why}");
+        }
+        if let Some(release) = group.release {
+            why += &format!(
+                ". The uninstall of {release} deletes them all the same, and a guard on it would drain them"
+            );
+            if let Some(finalizer) = vertices().find_map(|it| it.finalizers().next()) {
+                why += &format!(". Their finalizer {finalizer} may block that uninstall");
+            }
+        }
+        LeftBehind {
+            reason: if group.is_indirect {
+                Reason::Needed
+            } else {
+                reason
+            },
+            why,
+            effect: vertices().filter_map(effect).max(),
+            next_step: next_step.into(),
+            remove_with: match group.ground {
+                Ground::Data => "data = \"delete\"\n".into(),
+                Ground::NotPermitted => also_delete.into(),
+                Ground::Uninstall(_) | Ground::LeftToHook(_) => self.later_anchor(objects),
+                _ => String::new(),
+            },
+            objects: vertices().map(left).collect(),
+        }
+    }
+
+    /// With every kind that holds something back, so that one edit is enough.
+    fn also_delete(&self) -> String {
+        let kept = self
+            .topology
+            .indices()
+            .filter(|it| self.staying.is_kept(*it) && self.is_ours(*it));
+        let missing = kept
+            .map(|it| &self.topology[it])
+            .filter(|it| is_not_permitted(it));
+        let mut kinds: BTreeSet<_> = missing.map(|it| it.object.id.kind.to_string()).collect();
+        kinds.extend(
+            self.rules
+                .cleaning
+                .also_delete
+                .iter()
+                .map(ToString::to_string),
+        );
+        format!("also_delete = {}\n", hcl_list(kinds))
+    }
+
+    fn later_anchor(&self, objects: &[Index]) -> String {
+        match objects.iter().all(|it| self.topology[*it].traits.profile.makes_nodes) {
+            true => "resource \"teardown_anchor\" \"nodes\" {\n  step {\n    recipe = \"karpenter\"\n  }\n}\n".into(),
+            false => String::new(),
+        }
+    }
+
+    fn retained_volumes(&self) -> Option<LeftBehind> {
+        let topology = self.topology;
+        let is_left = |it: &Index| {
+            let Some(volume) = topology[*it].volume() else {
+                return false;
+            };
+            let claim = volume
+                .claim
+                .as_ref()
+                .and_then(|it| topology.index_of(&it.1));
+            is_at_rest(&topology[*it])
+                && self.is_ours(*it)
+                && claim.is_none_or(|it| !self.staying.is_barred(it))
+        };
+        let objects: Vec<_> = topology
+            .indices()
+            .filter(is_left)
+            .map(|it| left(&topology[it]))
+            .collect();
+        (!objects.is_empty()).then(|| LeftBehind {
+            reason: Reason::Volume,
+            why: "their reclaim policy keeps their disks, or no claim is bound to them".into(),
+            effect: Some(Effect::DestroysData),
+            next_step:
+                "nothing, if they are meant to stay. Otherwise remove their disks in the cloud"
+                    .into(),
+            remove_with: String::new(),
+            objects,
+        })
+    }
+
+    pub fn other_clusters(&self) -> Vec<LeftBehind> {
+        let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
+        for root in self.units.iter().map(|it| &self.topology[it.root]) {
+            if let Some(cluster) = root.manager().and_then(|it| it.other_cluster.as_deref())
+                && !root.object.is_terminating()
+            {
+                let cloud_ids = vec![CloudId {
+                    r#type: "cluster",
+                    id: excerpt(cluster),
+                }];
+                by_cluster
+                    .entry(excerpt(cluster))
+                    .or_default()
+                    .push(LeftObject {
+                        cloud_ids,
+                        ..left(root)
+                    });
+            }
+        }
+        let entry = |(cluster, objects)| LeftBehind {
+            reason: Reason::OutOfBounds,
+            why: format!(
+                "they apply to the cluster {cluster}. They are removed, and all that they applied stays there"
+            ),
+            effect: Some(Effect::OutOfBounds),
+            next_step: "nothing, if that is meant to stay. Otherwise remove it from that cluster"
+                .into(),
+            remove_with: String::new(),
+            objects,
+        };
+        by_cluster.into_iter().map(entry).collect()
+    }
+
+    pub fn why_detached(&self, manager: &Vertex<'_>, reason: Detach) -> String {
+        match reason {
+            Detach::OtherCluster => {
+                let cluster = manager.manager().and_then(|it| it.other_cluster.as_deref());
+                format!(
+                    "it applies to the cluster {}",
+                    excerpt(cluster.unwrap_or_default())
+                )
+            }
+            Detach::WouldTake(index) => format!(
+                "its cascade would take what stays for {}",
+                self.topology[index].object.id
+            ),
+            Detach::Itself => "its cascade would stop what must finish it".into(),
+            Detach::Set => "its Applications are removed one by one".into(),
+        }
+    }
+
+    pub fn impossible_order(&self, Circle(roots): &Circle) -> StepError {
+        let name = |it: &Index| self.topology[*it].object.id.to_string();
+        let circle = match &roots[..] {
+            [only] => format!(
+                "{} runs the controller that must finish its deletion",
+                name(only)
+            ),
+            _ => format!(
+                "each of these has or runs the controller of the next, and must outlive it: {}",
+                join(roots.iter().chain(roots.first()).map(name), " > ")
+            ),
+        };
+        StepError::Unknown(format!(
+            "nothing is deleted, since no order is safe: {circle}. Move that controller elsewhere, or annotate one of them with teardown/protect=true, which leaves it and what it needs"
+        ))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let (topology, mut warnings) = (self.topology, Vec::new());
+        let members = || self.units.iter().flat_map(|it| &it.members);
+        let unserved: BTreeSet<_> = members()
+            .filter(|it| self.servers.of(**it).is_unserved)
+            .collect();
+        if !unserved.is_empty() && self.rules.only_looks {
+            let describe = |it: &&Index| {
+                format!(
+                    "{} ({})",
+                    topology[**it].object.id,
+                    join(topology[**it].finalizers(), ", ")
+                )
+            };
+            warnings.push(format!(
+                "no controller runs for the finalizers of {}, so the wait for them ends early",
+                first_few(unserved.iter().map(describe), 5)
+            ));
+        }
+        let served = &topology.snapshot.coverage.served;
+        for pattern in &self.rules.cleaning.also_delete {
+            if served.resolve(pattern).is_ok_and(|it| it.is_empty()) {
+                warnings.extend(
+                    served
+                        .near_miss(pattern)
+                        .map(|it| it.to_string().replacen("kinds", "also_delete", 1)),
+                );
+            }
+        }
+        warnings
+    }
+
+    /// For the plan.
+    pub fn notes(&self) -> Vec<String> {
+        let (topology, mut notes) = (self.topology, Vec::new());
+        for (group, objects) in self.groups().into_iter().filter(|it| !it.0.is_indirect) {
+            if let Ground::LeftToHook(release) = group.ground {
+                let objects = first_few(objects.iter().map(|it| &topology[*it].object.id), 5);
+                notes.push(format!(
+                    "these are left to the pre-delete hook of {release}: {objects}"
+                ));
+            }
+        }
+        let going: HashSet<_> = self.units.iter().flat_map(|it| &it.members).collect();
+        let dns = topology
+            .vertices
+            .iter()
+            .find(|it| it.runs(&RELATIONS.images.dns_records));
+        if let Some(dns) =
+            dns.filter(|_| going.iter().any(|it| topology[**it].addresses().is_some()))
+        {
+            notes.push(format!(
+                "{} removes DNS records only at its next look, and nothing shows when that is done. To give it time, add a step with recipe = \"load_balancers\" and a `settle` above its interval",
+                dns.object.id
+            ));
+        }
+        notes
+    }
+}
+
+/// The reason, the cause and the next step.
+fn explain(ground: &Ground<'_>) -> (Reason, String, &'static str) {
+    const WITH_A_STEP: &str =
+        "nothing, if they are meant to stay. Otherwise delete them with a step";
+    const LATER: &str = "delete them in a teardown_anchor that depends on their controller's release, and that the other releases depend on";
+    let (reason, cause, next_step) = match ground {
+        Ground::OutsideNamespaces => (
+            Reason::Needed,
+            "that is outside the namespaces",
+            WITH_A_STEP,
+        ),
+        Ground::Protected => (
+            Reason::Protected,
+            "teardown/protect is set",
+            "remove that annotation or label, if they may go",
+        ),
+        Ground::RunsThis => (
+            Reason::Protected,
+            "the teardown itself runs there",
+            "run it from outside the cluster",
+        ),
+        Ground::ServesTheApi => (
+            Reason::Protected,
+            "the teardown reaches the API server through that address",
+            "connect by another address, or remove the load balancer in the cloud",
+        ),
+        Ground::Stuck => (
+            Reason::Stuck,
+            "the deletion did not finish",
+            "see the step that failed",
+        ),
+        Ground::System => (Reason::System, "the cloud vendor manages that", WITH_A_STEP),
+        Ground::OutOfBounds => (
+            Reason::OutOfBounds,
+            "backups, snapshots and other clusters are never deleted",
+            WITH_A_STEP,
+        ),
+        Ground::Data => (
+            Reason::Data,
+            "data is kept",
+            "to delete the data too, set this and apply before the destroy, or run `clean --data delete`",
+        ),
+        Ground::NotPermitted => (
+            Reason::NotPermitted,
+            "the kind reaches outside the cluster or is unknown, and also_delete leaves it out",
+            "to delete them, set this and apply before the destroy, or give `clean` each kind with --also-delete",
+        ),
+        Ground::OwnerUnread => (
+            Reason::Needed,
+            "an owner could not be read",
+            "grant `list` on that owner's kind",
+        ),
+        Ground::ReleaseRecord => (
+            Reason::System,
+            "a Helm release is left to its uninstall",
+            WITH_A_STEP,
+        ),
+        Ground::TakesAStep => (
+            Reason::System,
+            "it takes a step to delete a Namespace, a CRD or a Node",
+            WITH_A_STEP,
+        ),
+        Ground::Network => (
+            Reason::Needed,
+            "what stays needs the cluster's network and DNS",
+            WITH_A_STEP,
+        ),
+        Ground::LeftToHook(release) => {
+            return (
+                Reason::Needed,
+                format!("the pre-delete hook of {release} needs that"),
+                LATER,
+            );
+        }
+        Ground::Uninstall(release) => {
+            return (
+                Reason::Needed,
+                format!("the uninstalls need that for a webhook or hook of {release}"),
+                LATER,
+            );
+        }
+    };
+    (reason, cause.into(), next_step)
+}

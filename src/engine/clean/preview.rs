@@ -1,0 +1,116 @@
+//! What a clean-up would do.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{rights, rules};
+use crate::cluster::Cluster;
+use crate::decide::clean::{Derived, How, Removal};
+use crate::decide::select::History;
+use crate::decide::{Facts, StepError};
+use crate::engine::cloud_ids;
+use crate::engine::survey::Surveyor;
+use crate::plan::cleaning::Cleaning;
+use crate::plan::left_behind::{Detached, LeftBehind};
+use crate::plan::object::Identity;
+
+#[derive(Default, Serialize)]
+pub struct CleaningPreview {
+    pub pauses: Vec<Arc<Identity>>,
+    pub rounds: Vec<Round>,
+    /// Why it would fail as things stand.
+    pub error: Option<StepError>,
+    /// The same as steps for `run`.
+    #[serde(skip)]
+    pub steps: Vec<Value>,
+}
+
+/// What may go once the earlier rounds have.
+#[derive(Default, Serialize)]
+pub struct Round {
+    pub deletes: Vec<Arc<Identity>>,
+    pub detaches: Vec<Detached>,
+    pub awaits: Vec<Arc<Identity>>,
+    pub dependents: usize,
+}
+
+pub async fn preview(
+    cluster: &Cluster,
+    cleaning: &Cleaning,
+    left_behind: &mut Vec<LeftBehind>,
+    warnings: &mut Vec<String>,
+) -> CleaningPreview {
+    let mut derived = derive(cluster, cleaning, warnings)
+        .await
+        .unwrap_or_else(|error| Derived {
+            refusal: Some(error),
+            ..Derived::default()
+        });
+    let error = match derived.refusal.take() {
+        None => rights::check(cluster, &derived).await.err(),
+        refusal => refusal,
+    };
+    cloud_ids::add_to(cluster, &mut derived.left_behind).await;
+    left_behind.append(&mut derived.left_behind);
+    left_behind.append(&mut derived.other_clusters);
+    CleaningPreview {
+        pauses: derived
+            .pauses
+            .iter()
+            .flatten()
+            .map(|it| it.object.clone())
+            .collect(),
+        steps: derived.as_written(),
+        rounds: derived.rounds.into_iter().map(Round::of).collect(),
+        error,
+    }
+}
+
+async fn derive(
+    cluster: &Cluster,
+    cleaning: &Cleaning,
+    warnings: &mut Vec<String>,
+) -> Result<Derived, StepError> {
+    let (step, facts) = (
+        rules::read(cluster, cleaning).await?.into_step(),
+        Facts::default(),
+    );
+    let survey = Surveyor::new(cluster, &step, &facts)
+        .survey(&History::default())
+        .await?
+        .survey;
+    warnings.extend(survey.warnings.into_iter().chain(survey.notes));
+    Ok(survey.cleaning.unwrap_or_default().derived)
+}
+
+impl Round {
+    fn of(removals: Vec<Removal>) -> Self {
+        let mut round = Self::default();
+        for Removal {
+            object,
+            how,
+            dependents,
+            ..
+        } in removals
+        {
+            round.dependents += dependents;
+            match how {
+                How::Delete => round.deletes.push(object),
+                How::Await => round.awaits.push(object),
+                How::Detach { why, .. } => round.detaches.push(Detached { object, why }),
+            }
+        }
+        round
+    }
+}
+
+impl CleaningPreview {
+    pub fn deletions(&self) -> usize {
+        self.rounds
+            .iter()
+            .map(|it| it.deletes.len() + it.detaches.len())
+            .sum()
+    }
+}

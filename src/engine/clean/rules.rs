@@ -1,0 +1,110 @@
+//! Reads what a clean-up must know beside the objects: the Helm releases, and where it runs itself.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::time::timeout;
+
+use crate::cluster::{Cluster, Detail, Query, Trouble};
+use crate::decide::StepError;
+use crate::decide::clean::Rules;
+use crate::engine::prepare::record;
+use crate::helm::record::Status;
+use crate::observe::Unlisted;
+use crate::plan::builtin::Builtin;
+use crate::plan::cleaning::Cleaning;
+use crate::plan::names::NamespacedName;
+use crate::plan::object::Fetched;
+
+const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
+
+pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<Rules, StepError> {
+    let read = |name: NamespacedName| async move {
+        let installed = record(cluster, &name).await;
+        match installed {
+            // Whoever may list another namespace's records may still be refused one.
+            Err(error)
+                if !cleaning.covers(Some(name.namespace.as_str()))
+                    && !error.api_error().is_some_and(|it| it.is_transient()) =>
+            {
+                Ok(None)
+            }
+            other => other.map(|it| {
+                Some((
+                    name,
+                    it.filter(|it| it.release.status != Status::Uninstalled)?,
+                ))
+            }),
+        }
+    };
+    let releases: Vec<_> = stream::iter(release_names(cluster, cleaning).await?)
+        .map(read)
+        .buffer_unordered(cluster.concurrency())
+        .try_collect()
+        .await?;
+    Ok(Rules {
+        cleaning: cleaning.clone(),
+        releases: Arc::new(releases.into_iter().flatten().collect()),
+        hostname: hostname(),
+        api_addresses: api_addresses(cluster).await,
+        stuck: HashSet::new(),
+        only_looks: true,
+    })
+}
+
+/// A list that is forbidden is left to the sweep, which names every missing right at once.
+async fn release_names(
+    cluster: &Cluster,
+    cleaning: &Cleaning,
+) -> Result<BTreeSet<NamespacedName>, Unlisted> {
+    let name = |it: Fetched| {
+        let (namespace, name) = (it.metadata.namespace.as_ref()?, it.metadata.label("name")?);
+        format!("{namespace}/{name}").parse().ok()
+    };
+    let mut names = BTreeSet::new();
+    for store in [Builtin::Secret, Builtin::ConfigMap] {
+        let named = cleaning.exact_namespaces().into_iter().flatten().map(Some);
+        for namespace in [None].into_iter().chain(named) {
+            let query =
+                Query::new(store.kind(), namespace, Detail::Metadata).labelled("owner=helm");
+            match cluster.list(&query, name).await {
+                Ok(listed) => names.extend(listed.items),
+                Err(cause) if *cause.trouble() == Trouble::Forbidden => continue,
+                Err(cause) => return Err(Unlisted { query, cause }),
+            }
+            if namespace.is_none() {
+                break;
+            }
+        }
+    }
+    Ok(names)
+}
+
+fn hostname() -> Option<String> {
+    #[cfg(unix)]
+    let own = || {
+        rustix::system::uname()
+            .nodename()
+            .to_str()
+            .ok()
+            .map(String::from)
+    };
+    #[cfg(not(unix))]
+    let own = || std::env::var("COMPUTERNAME").ok();
+    let name = std::env::var("HOSTNAME").ok().or_else(own)?;
+    Some(name.to_lowercase())
+}
+
+/// A load balancer's status may have the address where the kubeconfig has a name.
+async fn api_addresses(cluster: &Cluster) -> Vec<String> {
+    let mut addresses = cluster.settings().hosts();
+    if let Some(first) = addresses.first()
+        && let Ok(Ok(found)) =
+            timeout(LOOKUP_PATIENCE, tokio::net::lookup_host((first.clone(), 0))).await
+    {
+        addresses.extend(found.map(|it| it.ip().to_string()));
+    }
+    addresses
+}

@@ -1,0 +1,3 @@
+//! `teardown_cluster` and `clean`.
+
+mod command;
