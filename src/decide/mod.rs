@@ -1,14 +1,17 @@
 //! Every rule of a teardown, as pure functions over a snapshot: what a step selects, which writes
 //! are permitted, when it has stalled, and why.
 
+pub mod abandoned;
 pub mod clean;
 pub mod drain;
 mod drain_rules;
 mod error;
 pub mod explain;
 mod facts;
+pub mod foresight;
 pub mod gate;
 pub mod jobs;
+pub mod liveness;
 mod memory;
 #[cfg(test)]
 mod model;

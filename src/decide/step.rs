@@ -5,11 +5,10 @@ use std::ops::Deref;
 use super::DrainRules;
 use crate::plan::arguments::Until;
 use crate::plan::keys::Key;
-use crate::plan::kinds::{Kind, KindPattern};
-use crate::plan::names::Glob;
+use crate::plan::kinds::Kind;
 use crate::plan::object::Identity;
 use crate::plan::policy::Policy;
-use crate::plan::selection::{Origin, Selection};
+use crate::plan::selection::Selection;
 use crate::plan::step::{Action, Deletion, Step};
 
 pub struct PreparedStep {
@@ -59,13 +58,7 @@ impl PreparedStep {
 
     /// A step that deletes one object, by its name.
     pub fn deleting(id: &Identity, policy: Policy) -> Self {
-        let only_it = Selection {
-            kinds: Some(vec![KindPattern::exactly(&id.kind.plural, &id.kind.group)]),
-            namespaces: id.namespace.as_deref().map(|it| vec![Glob::new(it)]),
-            names: Some(vec![Glob::new(&id.name)].into()),
-            origin: Origin::BuiltIn,
-            ..Selection::default()
-        };
+        let only_it = Selection::only(id);
         Step::new(Action::Delete(Deletion::default()), vec![only_it], policy).into()
     }
 

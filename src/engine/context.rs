@@ -1,5 +1,6 @@
 //! What every part of a run shares.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
@@ -7,7 +8,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Event, Halt, StepError};
 use crate::cluster::{Trouble, Writer, retry};
+use crate::decide::foresight::Foresight;
 use crate::plan::duration::Span;
+use crate::plan::left_behind::LeftBehind;
 use crate::plan::names::NamespacedName;
 
 /// An API server that has just started refuses requests until it has loaded its roles.
@@ -23,9 +26,27 @@ pub(super) struct Context<'a> {
     /// The release that is uninstalled next, whose dead webhooks need no opt-in.
     pub guarded: Option<&'a NamespacedName>,
     pub resource_id: Option<&'a str>,
+    /// `TEARDOWN_ABANDON` is set.
+    pub abandons: bool,
+    pub findings: &'a Mutex<Findings>,
+}
+
+/// What the steps that failed have found, and an [`Event`] has no room for.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub foresight: Foresight,
+    pub abandoned: Vec<LeftBehind>,
 }
 
 impl Context<'_> {
+    /// How long a read is tried. What is down stays down on a cluster that is abandoned.
+    pub fn patience(&self, timeout: Duration) -> Duration {
+        match self.abandons {
+            true => timeout.min(Duration::from_secs(15)),
+            false => timeout,
+        }
+    }
+
     pub fn emit(&self, event: Event) {
         event.log();
         (self.events)(event);

@@ -1,21 +1,25 @@
 //! Runs a plan's steps in order.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::context::Context;
+use super::context::{Context, Findings};
 use super::ending::{Failure, end};
+use super::look_ahead::{self, look_ahead};
 use super::prepare::prepare;
-use super::repair::restore_abandoned;
+use super::repair::restore_leftovers;
 use super::stages::{Preparation, Stage, stages};
-use super::{Event, clean, job, last_stage, step};
-use crate::cluster::Writer;
+use super::{Event, abandon, clean, cloud_ids, job, last_stage, step};
+use crate::cluster::{Trouble, Writer};
 use crate::decide::{Facts, Memory, StepError};
+use crate::lock::locked;
 use crate::plan::extras::PlanExtras;
 use crate::plan::left_behind::ReportExtras;
 use crate::plan::policy::OnFailure;
+use crate::plan::retry::Needs;
 use crate::plan::step::{Action, Plan};
 
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(10);
@@ -36,7 +40,7 @@ pub async fn execute(
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
 ) -> Result<(), Box<Failure>> {
-    let (extras, mut unreported) = (PlanExtras::default(), ReportExtras::default());
+    let (extras, mut unreported) = (PlanExtras::default(), Remains::default());
     execute_with(
         writer,
         (plan, &extras),
@@ -48,15 +52,23 @@ pub async fn execute(
     .await
 }
 
-/// However it ends, `remains` then holds what was found to be left.
+/// What a run found, however it ended.
+#[derive(Default)]
+pub(crate) struct Remains {
+    pub extras: ReportExtras,
+    /// What a retry needs.
+    pub needs: Needs,
+}
+
 pub(crate) async fn execute_with(
     writer: Writer<'_>,
     (plan, extras): (&Plan, &PlanExtras),
     memory: &mut Memory,
-    remains: &mut ReportExtras,
+    remains: &mut Remains,
     limits: Limits<'_>,
     events: &(dyn Fn(Event) + Sync),
 ) -> Result<(), Box<Failure>> {
+    let findings = &Mutex::default();
     let Limits {
         stop,
         began,
@@ -70,6 +82,8 @@ pub(crate) async fn execute_with(
         deadline,
         guarded: plan.drain.as_ref().map(|it| &it.release),
         resource_id: extras.resource_id.as_deref(),
+        abandons: extras.abandons,
+        findings,
     };
     let policies = plan
         .steps
@@ -82,7 +96,12 @@ pub(crate) async fn execute_with(
         .unwrap_or_default();
     let run = async {
         let prepared = cx
-            .bounded(prepare(writer.cluster(), plan, memory.clone(), patience))
+            .bounded(prepare(
+                writer.cluster(),
+                plan,
+                memory.clone(),
+                cx.patience(patience),
+            ))
             .await;
         let facts = prepared.map_err(|halt| {
             Box::new(Failure {
@@ -95,16 +114,21 @@ pub(crate) async fn execute_with(
             plan,
             extras,
             facts,
+            stages_passed: 0,
         };
-        let outcome = run.all(remains).await;
+        let outcome = run.all(&mut remains.extras).await;
+        Box::pin(run.conclude(outcome.as_ref().err().map(|it| &it.error), remains)).await;
         *memory = run.facts.memory;
         outcome
     };
-    tokio::join!(
-        cx.bounded(timeout(RECOVERY_PATIENCE, restore_abandoned(cx))),
-        run
-    )
-    .1
+    let recover = async {
+        if !cx.abandons {
+            let _ = cx
+                .bounded(timeout(RECOVERY_PATIENCE, restore_leftovers(cx)))
+                .await;
+        }
+    };
+    tokio::join!(recover, run).1
 }
 
 struct Run<'a> {
@@ -112,12 +136,18 @@ struct Run<'a> {
     plan: &'a Plan,
     extras: &'a PlanExtras,
     facts: Facts,
+    stages_passed: usize,
 }
 
 impl Run<'_> {
     async fn all(&mut self, remains: &mut ReportExtras) -> Result<(), Box<Failure>> {
         let mut has_given_up = false;
-        for stage in stages(self.plan) {
+        if self.cx.abandons {
+            Box::pin(abandon::switch_off_dead_webhooks(self.cx)).await?;
+        }
+        let stages = stages(self.plan);
+        for (index, stage) in stages.iter().enumerate() {
+            self.stages_passed = index;
             let started = || Event::StepStarted {
                 name: stage.name(),
                 action: stage.action(),
@@ -126,7 +156,7 @@ impl Run<'_> {
             if !is_check {
                 self.cx.emit(started());
             }
-            let outcome = self.stage(&stage).await;
+            let outcome = self.stage(stage).await;
             let mut on_failure = stage.policy().on_failure;
             if is_check {
                 match outcome {
@@ -140,13 +170,60 @@ impl Run<'_> {
             has_given_up |= outcome.is_err();
             end(self.cx, &stage.name(), outcome, on_failure)?;
         }
+        self.stages_passed = stages.len();
+        let mut releases = Vec::new();
         if let Some(guard) = &self.plan.drain {
+            releases.push(guard.release.clone());
             remains.left_behind =
                 Box::pin(last_stage::run(self.cx, guard, &self.facts, has_given_up)).await?;
         }
-        match &self.extras.cleaning {
-            Some(cleaning) => Box::pin(clean::run(self.cx, cleaning, remains)).await,
-            None => Ok(()),
+        if let Some(cleaning) = &self.extras.cleaning {
+            releases = Box::pin(clean::run(self.cx, cleaning, remains)).await?;
+        }
+        if self.cx.abandons && !releases.is_empty() {
+            Box::pin(abandon::clear_the_way(self.cx, &releases)).await?;
+        }
+        Ok(())
+    }
+
+    /// Names what the steps gave up on and, after a failure, what lies ahead.
+    async fn conclude(&self, error: Option<&StepError>, remains: &mut Remains) {
+        let Findings {
+            mut foresight,
+            mut abandoned,
+        } = std::mem::take(&mut *locked(self.cx.findings));
+        let (cx, cluster) = (self.cx, self.cx.writer.cluster());
+        let _ = cx.bounded(cloud_ids::add_to(cluster, &mut abandoned)).await;
+        remains.extras.left_behind.append(&mut abandoned);
+        let Some(error) = error.filter(|it| !matches!(it, StepError::Halted(_))) else {
+            return;
+        };
+        let stages = &stages(self.plan)[self.stages_passed..];
+        foresight.note_error(error);
+        foresight.needs.is_final = matches!(
+            (error, stages.first()),
+            (StepError::Protected(_), Some(Stage::CheckUninstall(_)))
+        );
+        let preparation = Preparation {
+            cluster,
+            plan: self.plan,
+            extras: self.extras,
+            facts: &self.facts,
+            patience: Duration::ZERO,
+            warnings: Vec::new(),
+        };
+        // A cluster that does not answer would only make the failure later.
+        if !error
+            .api_error()
+            .is_some_and(|it| *it.trouble() == Trouble::NoAnswer)
+        {
+            let _ = cx
+                .bounded(timeout(
+                    look_ahead::PATIENCE,
+                    Box::pin(look_ahead(preparation, stages, &mut foresight)),
+                ))
+                .await;
+            (remains.extras.foreseen, remains.needs) = (foresight.foreseen, foresight.needs);
         }
     }
 
@@ -156,7 +233,7 @@ impl Run<'_> {
             plan: self.plan,
             extras: self.extras,
             facts: &self.facts,
-            patience: stage.policy().timeout,
+            patience: self.cx.patience(stage.policy().timeout),
             warnings: Vec::new(),
         };
         let step = self.cx.bounded(preparation.of(stage)).await??;

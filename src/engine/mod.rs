@@ -1,6 +1,7 @@
 //! Runs a plan: observe, decide, write, repeat. The rules are in `decide`. It emits events and
 //! prints nothing.
 
+mod abandon;
 mod clean;
 mod cloud_ids;
 mod context;
@@ -12,6 +13,8 @@ mod inspect;
 mod investigate;
 mod job;
 mod last_stage;
+mod liveness;
+mod look_ahead;
 mod prepare;
 mod repair;
 mod stages;
@@ -25,8 +28,8 @@ pub(crate) use clean::CleaningPreview;
 pub use diagnose::{Diagnosis, diagnose};
 pub use ending::Failure;
 pub use event::{Event, Waiting};
-pub(crate) use execute::execute_with;
 pub use execute::{Limits, execute};
+pub(crate) use execute::{Remains, execute_with};
 pub(crate) use inspect::{FullPreview, preview_with};
 pub use inspect::{Preview, StepPreview, check_kinds, preview};
 pub use prepare::remember;

@@ -15,7 +15,7 @@ use crate::plan::problem::Invalid;
 use crate::plan::words::excerpt;
 
 /// A record is at most 1 MiB packed, and real ones unpack to under 20 MiB.
-const LARGEST_UNPACKED: u64 = 128 << 20;
+pub(super) const LARGEST_UNPACKED: u64 = 128 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Release {
@@ -31,6 +31,8 @@ pub struct Release {
 pub(crate) struct Installed {
     pub release: Release,
     pub pre_delete: Option<PreDelete>,
+    /// Before the deletes, or after them.
+    pub has_delete_hook: bool,
     /// The names of its ClusterRoles that have an `aggregationRule`.
     pub aggregated_roles: Vec<String>,
     pub footprint: Footprint,
@@ -207,6 +209,10 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
     Ok(Installed {
         release,
         footprint,
+        has_delete_hook: hooks
+            .iter()
+            .flat_map(|it| it.events.iter().flatten())
+            .any(|it| it.ends_with("-delete")),
         pre_delete: PreDelete::of(&pre_delete, others, namespace),
         aggregated_roles: manifest::aggregated_roles(&record.manifest),
     })

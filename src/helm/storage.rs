@@ -35,23 +35,30 @@ pub(crate) async fn latest_in_full(
     cluster: &Cluster,
     release: &NamespacedName,
 ) -> Result<Option<Installed>, StorageError> {
-    let unreadable = |cause| StorageError::Unreadable {
-        release: release.clone(),
-        cause,
-    };
-    let record = match latest_in(cluster, Builtin::Secret, release).await {
-        Ok(Some(record)) => Some(record),
-        in_secrets => match latest_in(cluster, Builtin::ConfigMap, release).await {
-            Ok(Some(record)) => Some(record),
-            in_config_maps => in_secrets.and(in_config_maps).map_err(unreadable)?,
-        },
-    };
+    let record = latest_record(cluster, release).await?;
     let decoded = record
         .map(|record| decode(&record, release.namespace.as_str()))
         .transpose();
     decoded.map_err(|cause| StorageError::Unusable {
         release: release.clone(),
         cause,
+    })
+}
+
+pub(crate) async fn latest_record(
+    cluster: &Cluster,
+    release: &NamespacedName,
+) -> Result<Option<Fetched>, StorageError> {
+    let unreadable = |cause| StorageError::Unreadable {
+        release: release.clone(),
+        cause,
+    };
+    Ok(match latest_in(cluster, Builtin::Secret, release).await {
+        Ok(Some(record)) => Some(record),
+        in_secrets => match latest_in(cluster, Builtin::ConfigMap, release).await {
+            Ok(Some(record)) => Some(record),
+            in_config_maps => in_secrets.and(in_config_maps).map_err(unreadable)?,
+        },
     })
 }
 

@@ -27,11 +27,28 @@ pub async fn read(cluster: &Cluster) -> Result<(Vec<Installation>, Rbac), ApiErr
     for (release, name) in crds.into_iter().flat_map(|it| it.items) {
         shipped.entry(release).or_default().push(name);
     }
+    let served = cluster.served(std::time::Duration::MAX).await?;
+    let mut drivers = Vec::new();
+    if let Some(kind) = served.find("CSIDriver", "storage.k8s.io") {
+        let query = Query::new(kind, None, Detail::Metadata);
+        let listed = cluster
+            .list(&query, |it| Some((release_of(&it)?, it.metadata.name)))
+            .await;
+        drivers.extend(listed.into_iter().flat_map(|it| it.items));
+    }
     let describe = |workload: Fetched| {
         let mut it = Installation::default();
         it.add(&workload.body, "");
         let defines = release_of(&workload).and_then(|release| shipped.get(&release));
         it.defines.extend(defines.into_iter().flatten().cloned());
+        let own = drivers
+            .iter()
+            .filter(|it| Some(&it.0) == release_of(&workload).as_ref());
+        it.csi_drivers.extend(own.map(|it| it.1.clone()));
+        let status = &workload.body["status"];
+        it.is_running = ["readyReplicas", "numberReady"]
+            .iter()
+            .any(|it| status[it].as_u64() > Some(0));
         Some(it)
     };
     let (mut all, mut rbac) = (Vec::new(), Rbac::default());

@@ -3,8 +3,10 @@
 
 pub mod api_services;
 mod coverage;
+pub mod drivers;
 mod graph;
 pub mod installations;
+pub mod nodes;
 pub mod pods;
 mod reader;
 pub mod roles;

@@ -126,6 +126,50 @@ pub async fn dead_webhooks_over(
     Ok(found)
 }
 
+/// Every admission webhook that fails closed and every conversion webhook, if it is dead.
+pub async fn all_dead(cluster: &Cluster) -> Result<Vec<WebhookBackend>, ApiError> {
+    let (configurations, mut found) = (configurations(cluster).await?, Vec::new());
+    let strict: Vec<_> = configurations
+        .iter()
+        .flat_map(Webhook::all_in)
+        .filter(|it| it.fails_closed())
+        .collect();
+    for webhook in strict {
+        found.push(
+            examine(
+                cluster,
+                webhook.configuration,
+                webhook.name(),
+                webhook.entry,
+            )
+            .await?,
+        );
+    }
+    let converts = |mut crd: Fetched| {
+        // A schema is most of a CRD.
+        crd.body.pointer_mut("/spec/versions").map(Value::take);
+        (crd.text("/spec/conversion/strategy") == Some("Webhook")).then_some(crd)
+    };
+    let query = Query::new(
+        Builtin::CustomResourceDefinition.kind(),
+        None,
+        Detail::Whole,
+    );
+    for crd in cluster.list(&query, converts).await?.items {
+        found.push(
+            examine(
+                cluster,
+                &crd,
+                "conversion",
+                &crd.body["spec"]["conversion"]["webhook"],
+            )
+            .await?,
+        );
+    }
+    found.retain(|it| it.is_dead);
+    Ok(found)
+}
+
 pub async fn conversion_webhook(
     cluster: &Cluster,
     kind: &Kind,

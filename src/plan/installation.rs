@@ -20,6 +20,9 @@ pub(crate) struct Installation {
     /// The `plural.group` of the CRDs that came with it.
     pub defines: BTreeSet<String>,
     pub accounts: BTreeSet<ServiceAccount>,
+    /// For one that was read from the cluster: the CSIDrivers of its release, and whether it has a ready pod.
+    pub csi_drivers: BTreeSet<String>,
+    pub is_running: bool,
 }
 
 impl Installation {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::catalog::Effect;
 use super::object::Identity;
+use super::retry::{Foreseen, outlook};
 use super::words::{first_few, join, printable_lines};
 
 /// Longer steps are only in the report.
@@ -19,6 +20,16 @@ pub(crate) struct ReportExtras {
     pub left_behind: Vec<LeftBehind>,
     /// The GitOps objects that were deleted without what they had applied.
     pub detached: Vec<Detached>,
+    /// After a failure: what would block the steps that did not run.
+    pub foreseen: Vec<Foreseen>,
+    /// After a failure: the variables that get past every blocker, as a shell takes them. Null if none do.
+    pub retry_with: Option<String>,
+}
+
+impl ReportExtras {
+    pub fn outlook(&self) -> Vec<String> {
+        outlook(&self.foreseen, self.retry_with.as_deref())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -68,8 +79,8 @@ pub(crate) enum Reason {
     Needed,
     /// They are the cloud vendor's, or of a kind that takes a step.
     System,
-    /// They did not go, and `on_failure` is `continue`.
-    Stuck,
+    /// They did not go, and the teardown went on.
+    Abandoned,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

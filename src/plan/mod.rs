@@ -57,6 +57,7 @@ pub mod problem;
 pub(crate) mod rbac;
 pub mod recipes;
 pub mod report;
+pub(crate) mod retry;
 pub mod selection;
 pub mod step;
 pub mod text;

@@ -27,6 +27,26 @@ pub struct PolicyArguments {
     pub dead_controller_timeout: Option<Limit>,
 }
 
+impl PolicyArguments {
+    /// What `TEARDOWN_ABANDON` sets for every step.
+    pub(crate) fn abandoning() -> Self {
+        use Repair::*;
+        Self {
+            force: Some(true),
+            on_failure: Some(OnFailure::Continue),
+            force_finalizers: Some(vec![Glob::new("*")]),
+            repair: Some(vec![
+                Webhooks,
+                ApiServices,
+                ConversionWebhooks,
+                DeadNodePods,
+                Namespaces,
+            ]),
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnFailure {

@@ -7,7 +7,7 @@ use super::fields::{FieldFilter, FieldPath};
 use super::kinds::{Kind, KindPattern};
 use super::labels::LabelSelector;
 use super::names::{Glob, NameSet, NamespacedName, any_matches};
-use super::object::{Fetched, Metadata};
+use super::object::{Fetched, Identity, Metadata};
 use super::words::join;
 
 /// Filters that combine with AND. An absent one does not narrow; an empty list matches nothing.
@@ -59,6 +59,17 @@ pub enum ScopeError {
 }
 
 impl Selection {
+    /// One object, by its name.
+    pub(crate) fn only(id: &Identity) -> Self {
+        Self {
+            kinds: Some(vec![KindPattern::exactly(&id.kind.plural, &id.kind.group)]),
+            namespaces: id.namespace.as_deref().map(|it| vec![Glob::new(it)]),
+            names: Some(vec![Glob::new(&id.name)].into()),
+            origin: Origin::BuiltIn,
+            ..Self::default()
+        }
+    }
+
     pub fn selects_nothing(&self) -> bool {
         let globs = [&self.namespaces, &self.finalizers];
         globs

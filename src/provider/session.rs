@@ -9,7 +9,7 @@ use crate::cluster::connection::{ConnectionArguments, Settings};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
 use crate::plan::problem::{self, Place, Problem};
 use crate::plugin::{Block, ConfigureRequest, Diagnostic, Value};
-use crate::run::{Consents, Options, RunArguments, add_catalog_file, delete_owners};
+use crate::run::{Consents, Options, RunArguments, abandons, add_catalog_file, delete_owners};
 
 /// Older CLIs do not plan a destroy, so it could not be told from a replacement.
 const OLDEST_CLI: (u32, u32) = (1, 3);
@@ -23,6 +23,7 @@ pub(super) struct Session {
     /// Replaces the `delete_owners` of every guard.
     pub delete_owners: Option<bool>,
     pub consents: Consents,
+    pub abandons: bool,
     cluster: Result<Cluster, NoCluster>,
     was_unreachable: AtomicBool,
 }
@@ -94,6 +95,7 @@ impl Default for Session {
             options,
             delete_owners: None,
             consents: Consents::default(),
+            abandons: false,
             cluster: Err(NoCluster::Unknown),
             was_unreachable: AtomicBool::new(false),
         }
@@ -115,8 +117,15 @@ impl Session {
         let input = Input::of(&request.config);
         let (run, connection) = arguments(&input).map_err(diagnostics)?;
         let env = |name: &str| std::env::var(name).ok();
-        let (options, delete_owners, consents) = Options::resolve(&run, &env)
-            .and_then(|options| Ok((options, delete_owners(&env)?, Consents::read(&env)?)))
+        let (options, delete_owners, consents, abandons) = Options::resolve(&run, &env)
+            .and_then(|options| {
+                Ok((
+                    options,
+                    delete_owners(&env)?,
+                    Consents::read(&env)?,
+                    abandons(&env)?,
+                ))
+            })
             .map_err(|it| vec![error("Invalid environment variable", &format!("{it}."))])?;
         let CatalogArguments { catalog_file } =
             problem::read(&input.json, &Place::default()).map_err(diagnostics)?;
@@ -141,6 +150,7 @@ impl Session {
             options,
             delete_owners,
             consents,
+            abandons,
             cluster,
             was_unreachable: AtomicBool::new(false),
         })

@@ -9,7 +9,7 @@ mod teardown;
 pub mod text;
 
 pub(crate) use catalog_file::add_catalog_file;
-pub(crate) use options::{Consents, delete_owners};
+pub(crate) use options::{Consents, abandons, delete_owners};
 pub use options::{OnUnreachable, Options, OptionsError, RunArguments};
 pub use progress::{Progress, ProgressTarget};
 pub(crate) use recorder::write_full_report;

@@ -110,6 +110,12 @@ pub(crate) fn delete_owners(
     Environment(env).flag("TEARDOWN_DELETE_OWNERS")
 }
 
+pub(crate) fn abandons(env: &dyn Fn(&str) -> Option<String>) -> Result<bool, OptionsError> {
+    Ok(Environment(env)
+        .flag("TEARDOWN_ABANDON")?
+        .unwrap_or_default())
+}
+
 /// The ids in `TEARDOWN_CLEAN` and `TEARDOWN_FORGET`.
 #[derive(Default)]
 pub(crate) struct Consents {

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::recorder::Recorder;
 use super::{OnUnreachable, Options};
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
-use crate::engine::{self, Event, Halt, Limits, Memory, StepError};
+use crate::engine::{self, Event, Halt, Limits, Memory, Remains, StepError};
 use crate::lock::{locked, unpoisoned};
 use crate::plan::duration::Span;
 use crate::plan::extras::PlanExtras;
@@ -41,7 +41,7 @@ impl Teardown<'_> {
         extras: &PlanExtras,
         memory: &mut Memory,
     ) -> (Report, ReportExtras) {
-        let mut remains = ReportExtras::default();
+        let mut remains = Remains::default();
         let recorder = Mutex::new(Recorder::new(Report::new(
             self.subject.clone(),
             Timestamp::now(),
@@ -106,7 +106,8 @@ impl Teardown<'_> {
             Ok(()) => (Outcome::Continued, None),
         };
         tracing::info!(subject = report.subject, outcome = ?report.outcome, "a teardown ended");
-        (report, remains)
+        remains.extras.retry_with = remains.needs.line(&self.options.overrides);
+        (report, remains.extras)
     }
 
     async fn verify(

@@ -100,7 +100,8 @@ pub fn report(report: &Report, extras: &ReportExtras) -> String {
         .as_deref()
         .filter(|_| !explained_above)
         .map_or(totals, printable_lines);
-    format!("{out}\n{} {why}.\n", verdict(report.outcome, true))
+    let outlook = extras.outlook().into_iter().map(|line| line + "\n");
+    format!("{out}\n{} {why}.\n", verdict(report.outcome, true)) + &outlook.collect::<String>()
 }
 
 fn verdict(outcome: Outcome, is_final: bool) -> String {

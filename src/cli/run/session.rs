@@ -20,7 +20,9 @@ use crate::plan::left_behind::ReportExtras;
 use crate::plan::report::{FullReport, Outcome, Report};
 use crate::plan::step::Plan;
 use crate::plan::words::printable;
-use crate::run::{Options, RunArguments, Teardown, report_path, unconnected, write_full_report};
+use crate::run::{
+    Options, RunArguments, Teardown, abandons, report_path, unconnected, write_full_report,
+};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,6 +33,10 @@ pub(super) struct Flags {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
+    /// For a cluster that is going away regardless: permit every force and repair, and go on past what remains [env: TEARDOWN_ABANDON]
+    #[arg(long)]
+    abandon: bool,
+
     /// Refuse any cluster whose kube-system namespace has another UID
     #[arg(long, value_name = "UID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     cluster_uid: Option<String>,
@@ -82,8 +88,8 @@ pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
         ..RunArguments::default()
     };
     let options = args.connection.options(arguments)?;
-    work.plan.apply_overrides(&options.overrides);
-    work.extras.apply_overrides(&options.overrides);
+    let abandons = abandons(&|name| std::env::var(name).ok()).map_err(Failure::bad_input)?;
+    (work.extras).apply_overrides(&mut work.plan, &options.overrides, abandons || args.abandon);
     let is_dry_run = args.dry_run || work.output == Output::Plan;
     let asks = !args.yes && !is_dry_run && !options.skip;
     let keyboard = asks

@@ -8,7 +8,8 @@ use crate::decide::undecided::{attempt, require, require_sweep};
 use crate::decide::{StepError, Undecided};
 use crate::observe::{Coverage, Listing, Place, Scope};
 use crate::plan::cleaning::Cleaning;
-use crate::plan::kinds::KindPattern;
+use crate::plan::kinds::{KindPattern, Served};
+use crate::plan::policy::Repair;
 use crate::plan::words::first_few;
 
 /// Every kind within the namespaces. The rest of the cluster is read as far as the rights go,
@@ -22,7 +23,12 @@ pub fn require_every_kind(cleaning: &Cleaning, snapshot: &Snapshot) -> Result<()
     };
     require_sweep(coverage, &scope)?;
     let mut places = Vec::new();
-    for kind in coverage.served.resolve(&KindPattern::AllNamespaced)? {
+    let mut served = Served::clone(&coverage.served);
+    // With that repair, what such a server stores is given up. The sweep warns of it.
+    if cleaning.policy.repairs(Repair::ApiServices) {
+        served.unavailable.clear();
+    }
+    for kind in served.resolve(&KindPattern::AllNamespaced)? {
         match &named {
             Some(_) => places.extend(
                 scope

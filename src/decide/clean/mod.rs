@@ -100,6 +100,14 @@ pub enum How {
 }
 
 impl Rules {
+    /// Those within the namespaces.
+    pub fn own_releases(&self) -> Vec<NamespacedName> {
+        let all = self.releases.keys();
+        all.filter(|it| self.cleaning.covers(Some(it.namespace.as_str())))
+            .cloned()
+            .collect()
+    }
+
     /// One step does it all. At each survey it takes on whatever has become free to go.
     pub fn into_step(self) -> PreparedStep {
         let limits = Selection {

@@ -372,7 +372,7 @@ fn explain(ground: &Ground<'_>) -> (Reason, String, &'static str) {
             "connect by another address, or remove the load balancer in the cloud",
         ),
         Ground::Stuck => (
-            Reason::Stuck,
+            Reason::Abandoned,
             "the deletion did not finish",
             "see the step that failed",
         ),

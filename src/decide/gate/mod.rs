@@ -123,7 +123,7 @@ impl Gate {
         must_stay(observed).is_some()
     }
 
-    /// For a setting of a webhook. The object stays, so nothing goes with it.
+    /// For a setting of a webhook, or the hooks in a release's record. The object stays, so nothing goes with it.
     pub fn permit_setting(object: &Object, merge: Value) -> Result<Permit, Refusal> {
         let (merge, add, remove) = (Some(merge), Vec::new(), Vec::new());
         unless_protected(object, Write::Patch { merge, add, remove })

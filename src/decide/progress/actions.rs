@@ -54,8 +54,11 @@ pub fn write_for(
         Purpose::Act => action(tracker, step, &task.uid),
         // Its controller has moved it on since the stall, so it gets its time again.
         Purpose::Force if clock.ripe_at(tracker.get(&task.uid)?.0.since) > now => None,
-        Purpose::Force => {
-            let remove = force::permitted(tracker, &task.uid, &step.policy);
+        Purpose::Force | Purpose::Abandon => {
+            let remove = match task.purpose {
+                Purpose::Abandon => force::unserved(tracker, &task.uid, &step.policy),
+                _ => force::permitted(tracker, &task.uid, &step.policy),
+            };
             (!remove.is_empty()).then_some(Write::Patch {
                 merge: None,
                 add: Vec::new(),

@@ -76,3 +76,25 @@ mod tests {
         assert!(candidates(&tracker, &Policy::default()).is_empty());
     }
 }
+
+/// Those of the permitted finalizers whose controllers are dead.
+pub fn unserved(tracker: &Tracker, uid: &Uid, policy: &Policy) -> Vec<Box<str>> {
+    let mut finalizers = permitted(tracker, uid, policy);
+    finalizers.retain(|it| {
+        tracker
+            .unserved
+            .get(uid)
+            .is_some_and(|dead| dead.contains(it))
+    });
+    finalizers
+}
+
+pub fn forces_for_the_dead<'a>(
+    tracker: &'a Tracker,
+    policy: &'a Policy,
+) -> impl Iterator<Item = Uid> + 'a {
+    let uids = candidates(tracker, policy)
+        .into_iter()
+        .map(|it| it.object.uid().clone());
+    uids.filter(|it| !unserved(tracker, it, policy).is_empty())
+}

@@ -1,5 +1,6 @@
 //! How a step is getting on: what remains, whether it has stalled, and what to do next.
 
+mod abandon;
 mod actions;
 mod clock;
 mod force;
@@ -12,8 +13,10 @@ mod tests;
 mod tracked;
 mod tracker;
 
+pub use abandon::Deaths;
 pub use actions::{actions, write_for};
 pub use clock::{SettleClock, StallClock};
+pub use force::forces_for_the_dead;
 pub use queue::{Purpose, Queue, Task};
 pub use returns::Return;
 pub use schedule::{Next, Schedule, Situation};

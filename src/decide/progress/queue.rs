@@ -13,6 +13,8 @@ pub enum Purpose {
     /// The step's own delete or patch.
     Act,
     Force,
+    /// A force of only the finalizers whose controllers are dead, with no wait for a stall.
+    Abandon,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +61,7 @@ impl Queue {
     pub fn is_forcing(&self) -> bool {
         self.ready
             .front()
-            .is_some_and(|task| task.purpose == Purpose::Force)
+            .is_some_and(|task| task.purpose != Purpose::Act)
     }
 
     pub fn untried(&self) -> usize {

@@ -1,6 +1,6 @@
 //! What remains of a step, kept current from surveys and watches.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio::time::Instant;
@@ -31,6 +31,8 @@ pub struct Tracker {
     pub outdated: bool,
     /// For a step that cleans the cluster: as of the last survey, but `foreseen` as of the first.
     pub cleaning: Option<clean::Progress>,
+    /// Under `TEARDOWN_ABANDON`: the finalizers whose controllers are dead.
+    pub unserved: HashMap<Uid, Vec<Box<str>>>,
     remaining: Remaining,
     /// Patched, and so done though still there.
     finished: HashSet<Uid>,

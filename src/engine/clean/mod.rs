@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 pub use preview::{CleaningPreview, preview};
+pub(super) use rules::read as read_rules;
 
 use super::context::{Context, persist};
 use super::ending::{Failure, end};
@@ -19,17 +20,19 @@ use crate::lock::locked;
 use crate::plan::arguments::ActionName;
 use crate::plan::cleaning::Cleaning;
 use crate::plan::left_behind::{Detached, ReportExtras};
+use crate::plan::names::NamespacedName;
 use crate::plan::object::{Identity, Uid};
 use crate::plan::words::{first_few, join};
 
 /// A manager is resumed only by a parent whose last sync was under way, so once for each level.
 const MOST_PAUSES: usize = 8;
 
+/// Gives the releases whose uninstalls follow.
 pub(super) async fn run(
     cx: Context<'_>,
     cleaning: &Cleaning,
     remains: &mut ReportExtras,
-) -> Result<(), Box<Failure>> {
+) -> Result<Vec<NamespacedName>, Box<Failure>> {
     let name = "read the cluster";
     cx.emit(Event::StepStarted {
         name: name.into(),
@@ -37,7 +40,9 @@ pub(super) async fn run(
     });
     let (rules, mut derived) = match look(cx, cleaning).await {
         Ok(found) => found,
-        Err(error) => return end(cx, name, Err(error), cleaning.policy.on_failure),
+        Err(error) => {
+            return end(cx, name, Err(error), cleaning.policy.on_failure).map(|()| Vec::new());
+        }
     };
     end(cx, name, Ok(()), cleaning.policy.on_failure)?;
     let other_clusters = std::mem::take(&mut derived.other_clusters);
@@ -62,12 +67,12 @@ pub(super) async fn run(
         ))
         .await;
     remains.left_behind.extend(other_clusters);
-    outcome
+    outcome.map(|()| run.rules.own_releases())
 }
 
 /// Fails for all that can be known before the first write.
 async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(Rules, Derived), StepError> {
-    let (cluster, patience) = (cx.writer.cluster(), cleaning.policy.timeout);
+    let (cluster, patience) = (cx.writer.cluster(), cx.patience(cleaning.policy.timeout));
     let rules = cx
         .bounded(persist(patience, || rules::read(cluster, cleaning)))
         .await??;

@@ -27,7 +27,7 @@ use crate::plan::policy::{Policy, Repair};
 use crate::plan::report::Repaired;
 
 use suspension::Suspension;
-pub(super) use suspension::restore_abandoned;
+pub(super) use suspension::restore_leftovers;
 
 /// How often the same failure is looked into. Many writes fail on it at once.
 const RECHECK: Duration = Duration::from_secs(1);

@@ -17,7 +17,7 @@ impl Repairs<'_> {
         let overdue = (tracker.terminating(Builtin::Pod))
             .filter(|pod| {
                 pod.deletion_time
-                    .is_some_and(|end_of_grace| end_of_grace < now)
+                    .is_some_and(|end_of_grace| end_of_grace < now || self.cx.abandons)
             })
             .filter(|pod| tracker.gate.refusal_to_remove(pod).is_none())
             .map(|pod| pod.id.clone())
@@ -39,7 +39,7 @@ impl Repairs<'_> {
             let outcome = write::send(writer, permit).await;
             if write::may_have_happened(&outcome) {
                 let detail = format!(
-                    "it was past its grace period and its node {node} is {state}, so it was removed at once; its process may still be running"
+                    "it was terminating and its node {node} is {state}, so it was removed at once; its process may still be running"
                 );
                 self.report(Repair::DeadNodePods, &pod.id, detail);
             }

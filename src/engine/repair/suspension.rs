@@ -59,7 +59,7 @@ impl Suspension {
 }
 
 /// Restores what an earlier run switched off and did not live to switch on again.
-pub async fn restore_abandoned(cx: Context<'_>) {
+pub async fn restore_leftovers(cx: Context<'_>) {
     let restore_all = |builtin: Builtin| async move {
         let query = Query {
             may_be_stale: true,

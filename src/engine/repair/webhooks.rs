@@ -9,7 +9,9 @@ use crate::decide::select::Role;
 use crate::engine::write;
 use crate::helm::inventory::is_stamped_by;
 use crate::lock::locked;
-use crate::observe::webhooks::{conversion_webhook, unconvertible_contents, webhooks_named};
+use crate::observe::webhooks::{
+    WebhookBackend, conversion_webhook, unconvertible_contents, webhooks_named,
+};
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
 use crate::plan::object::{Fetched, Object};
@@ -41,8 +43,9 @@ impl Repairs<'_> {
                 .is_some_and(|release| is_stamped_by(&webhook.home.metadata, release));
             if webhook.is_dead && (is_own || self.policy.repairs(Repair::Webhooks)) {
                 let detail = format!(
-                    "the webhook {name} failed a write and {}, so its failures were ignored until the step ended",
-                    webhook.backend
+                    "the webhook {name} failed a write and {}, so its failures were ignored {}",
+                    webhook.backend,
+                    self.duration()
                 );
                 repaired |= self
                     .suspend(Repair::Webhooks, &webhook.home, name, detail)
@@ -70,7 +73,8 @@ impl Repairs<'_> {
             return Ok(false);
         }
         let detail = format!(
-            "its conversion webhook blocked the teardown and {backend}, so conversion was off until the step ended; an object written meanwhile may have lost fields"
+            "its conversion webhook blocked the teardown and {backend}, so conversion was off {}; an object written meanwhile may have lost fields",
+            self.duration()
         );
         self.suspend(
             Repair::ConversionWebhooks,
@@ -79,6 +83,34 @@ impl Repairs<'_> {
             detail,
         )
         .await
+    }
+
+    /// With no write of ours to fail on them first, since Helm's would.
+    pub async fn switch_off(&self, dead: Vec<WebhookBackend>) {
+        for WebhookBackend {
+            home,
+            name,
+            backend,
+            ..
+        } in dead
+        {
+            let (repair, name) = match Builtin::CustomResourceDefinition.is(&home.kind) {
+                true => (Repair::ConversionWebhooks, lease::CONVERSION),
+                false => (Repair::Webhooks, name.as_str()),
+            };
+            let detail = format!(
+                "the webhook {name} is switched off {}, since {backend}",
+                self.duration()
+            );
+            self.or_warn(self.suspend(repair, &home, name, detail).await);
+        }
+    }
+
+    fn duration(&self) -> &'static str {
+        match self.cx.abandons {
+            true => "from now on",
+            false => "until the step ended",
+        }
     }
 
     async fn suspend(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::abandoning::Abandoning;
 use crate::cluster::{Backoff, retry};
 use crate::decide::explain::Diagnoses;
 use crate::decide::progress::{Gone, Queue, Schedule, SettleClock, StallClock, Tracker, actions};
@@ -36,6 +37,7 @@ pub struct Driver<'a> {
     pub(super) stall: StallClock,
     settle: SettleClock,
     pub(super) diagnoses: Diagnoses,
+    pub(super) abandoning: Abandoning,
     reported_kept: HashSet<Uid>,
     pub(super) expects_returns: bool,
     /// Spaces the surveys that stand in for a watch that keeps failing.
@@ -69,10 +71,11 @@ impl<'a> Driver<'a> {
             stall: StallClock::new(&step.policy, now),
             settle: SettleClock::default(),
             diagnoses: Diagnoses::default(),
+            abandoning: Abandoning::default(),
             reported_kept: HashSet::new(),
             expects_returns: false,
             watch_backoff: Backoff::up_to(Duration::from_secs(2)),
-            inspections: Backoff::up_to(Duration::from_secs(5)),
+            inspections: Backoff::up_to(Duration::from_secs(if cx.abandons { 1 } else { 5 })),
             next_inspection: repairs.inspects().then_some(now),
             next_report: now,
         }
@@ -125,6 +128,9 @@ impl<'a> Driver<'a> {
                         tasks = self.stalled().await?;
                     }
                     if tasks.is_empty() {
+                        tasks = self.give_up_on_the_dead().await?;
+                    }
+                    if tasks.is_empty() {
                         tasks = actions(&self.tracker, self.step);
                     }
                 }
@@ -161,7 +167,7 @@ impl<'a> Driver<'a> {
     /// Tries until the cluster gives a whole answer, and says when that try began.
     async fn survey(&mut self) -> Result<(Instant, Surveyed<'a>), StepError> {
         let first = Instant::now();
-        let afresh = || Persistence::new(self.step.policy.timeout);
+        let afresh = || Persistence::new(self.cx.patience(self.step.policy.timeout));
         let persistence = Mutex::new(afresh());
         let attempt = || async {
             let began = Instant::now();

@@ -57,7 +57,7 @@ impl Driver<'_> {
         ))
     }
 
-    fn no_progress(&self) -> StepError {
+    pub(super) fn no_progress(&self) -> StepError {
         StepError::Stalled {
             remaining: self.tracker.len(),
             waited: Span::whole_seconds(

@@ -1,5 +1,6 @@
 //! Runs one wait, delete or patch step to its end.
 
+mod abandoning;
 mod controller;
 mod driver;
 mod giving_up;
@@ -15,7 +16,9 @@ use super::context::Context;
 use super::investigate::investigate;
 use super::repair::Repairs;
 use crate::decide::progress::{Gone, Tracker};
-use crate::decide::{Facts, Halt, PreparedStep, StepError, Unfinished, explain};
+use crate::decide::{Facts, Halt, PreparedStep, StepError, Unfinished, abandoned, explain};
+use crate::lock::locked;
+use crate::plan::policy::OnFailure;
 
 use driver::Driver;
 
@@ -64,7 +67,35 @@ pub(super) async fn track(
         let _ = cx
             .bounded(investigate(cx.writer.cluster(), step, &mut causes))
             .await;
-        cx.emit(Event::Blocked(explain::blockages(causes, step)));
+        let first = |it: &explain::Cause| {
+            Some((it.objects.first()?.object.uid.clone(), it.symptom.clone()))
+        };
+        let symptoms = causes.iter().filter_map(first).collect();
+        // What a step gives up on blocks no retry.
+        let mut findings = (step.policy.on_failure == OnFailure::Fail).then(|| locked(cx.findings));
+        findings
+            .iter_mut()
+            .for_each(|it| it.foresight.note_causes(&causes));
+        let blockages = explain::blockages(causes, step);
+        if let Some(mut findings) = findings {
+            findings
+                .foresight
+                .note_blockages(&blockages, &symptoms, &step.policy);
+        }
+        cx.emit(Event::Blocked(blockages));
+    }
+    // A clean-up names them itself, and so does a guard after its last wait.
+    if outcome.is_err()
+        && step.policy.on_failure == OnFailure::Continue
+        && step.clean.is_none()
+        && step.key.is_some()
+    {
+        let left = abandoned::left_behind(&step.name, tracker.objects());
+        locked(cx.findings).abandoned.extend(left);
+    }
+    // Helm's deletes must pass too.
+    if cx.abandons {
+        return (tracker, outcome.map(drop));
     }
     if !matches!(outcome, Err(StepError::Halted(Halt::Interrupted))) {
         cx.stop

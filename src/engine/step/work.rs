@@ -154,6 +154,9 @@ impl Driver<'_> {
         if self.repairs.inspect(&self.tracker).await {
             self.stall.intervened(Instant::now());
         }
+        if self.cx.abandons {
+            self.look_for_the_dead().await;
+        }
         self.next_inspection =
             Some(Instant::now() + self.inspections.next_pause().max(BETWEEN_REPORTS));
     }
@@ -243,7 +246,7 @@ impl Driver<'_> {
     }
 
     fn accepted(&mut self, Task { uid, purpose, .. }: &Task, now: Instant) {
-        if *purpose == Purpose::Force {
+        if *purpose != Purpose::Act {
             self.stall.intervened(now);
             return self.tracker.set_refusal(uid, None);
         }

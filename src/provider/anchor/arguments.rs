@@ -198,6 +198,7 @@ impl Flavor {
                 drain_is_default: guard.drain.is_none(),
                 resource_id: anchor.id.clone(),
                 cleaning,
+                abandons: false,
             },
             idle_keeps,
             enabled: anchor.enabled.unwrap_or(true),
@@ -219,8 +220,8 @@ impl Flavor {
 impl Anchor {
     /// With the variables of this run applied.
     pub fn overridden(mut self, session: &Session) -> Self {
-        self.plan.apply_overrides(&session.options.overrides);
-        self.extras.apply_overrides(&session.options.overrides);
+        let overrides = &session.options.overrides;
+        (self.extras).apply_overrides(&mut self.plan, overrides, session.abandons);
         if let Some((drain, delete_owners)) = self.plan.drain.as_mut().zip(session.delete_owners) {
             drain.delete_owners = delete_owners;
         }

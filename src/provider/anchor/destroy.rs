@@ -108,7 +108,7 @@ impl Anchors {
         let mut memory = private.memory;
         let (report, extras) = tear_down(&anchor, session, request, &mut memory).await;
         let mut diagnostics = if anchor.enabled {
-            messages::outcome(&report)
+            messages::outcome(&report, &extras)
         } else {
             Vec::new()
         };

@@ -3,7 +3,7 @@
 use super::Anchor;
 use crate::engine::FullPreview;
 use crate::plan::arguments::ActionName;
-use crate::plan::left_behind::{Detached, LeftBehind};
+use crate::plan::left_behind::{Detached, LeftBehind, ReportExtras};
 use crate::plan::report::{Outcome, Report, StepReport};
 use crate::plan::words::{count, join};
 use crate::plugin::Diagnostic;
@@ -193,7 +193,7 @@ pub fn detached(anchor: &Anchor, all: &[Detached]) -> Option<Diagnostic> {
     Some(warning(&summary, &detail))
 }
 
-pub fn outcome(report: &Report) -> Vec<Diagnostic> {
+pub fn outcome(report: &Report, extras: &ReportExtras) -> Vec<Diagnostic> {
     let subject = &report.subject;
     let mut diagnostics = Vec::new();
     for (index, step) in report.steps.iter().enumerate() {
@@ -238,7 +238,10 @@ pub fn outcome(report: &Report) -> Vec<Diagnostic> {
         )),
         Outcome::Failed => Some(error(
             &format!("The teardown of the {subject} failed"),
-            &explained(why, last),
+            &join(
+                [explained(why, last)].into_iter().chain(extras.outlook()),
+                "\n",
+            ),
         )),
     });
     diagnostics

@@ -231,7 +231,7 @@ fn past_a_failure_all_that_is_not_stuck_still_goes() -> Result<()> {
 
     run()?.env("TEARDOWN_ON_FAILURE", "continue").succeeds()?;
     assert_eq!(site.written("delete")?, ["stuck", "data"]);
-    assert_eq!(left_behind(&site)?, ["stuck: stuck"]);
+    assert_eq!(left_behind(&site)?, ["abandoned: stuck"]);
     Ok(())
 }
 

@@ -1,0 +1,228 @@
+//! What a failed step's retry needs, and which blockers the steps after it would meet.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::explain::{Cause, Symptom};
+use super::liveness::{Death, Liveness};
+use super::{PreparedStep, StepError};
+use crate::cluster::Trouble;
+use crate::observe::pods::BoundPod;
+use crate::observe::webhooks::WebhookBackend;
+use crate::plan::admission::Webhook;
+use crate::plan::builtin::Builtin;
+use crate::plan::catalog::{self, Permission, permission};
+use crate::plan::kinds::KindError;
+use crate::plan::object::{Identity, Object, Uid};
+use crate::plan::policy::{Policy, Repair};
+use crate::plan::report::Blockage;
+use crate::plan::retry::{DELETE_OWNERS, Foreseen, Needs};
+
+/// Gathers from the step that failed, and then from each that did not run.
+#[derive(Default)]
+pub struct Foresight {
+    pub needs: Needs,
+    pub foreseen: Vec<Foreseen>,
+    pub met_a_dead_controller: bool,
+    /// What the steps delete or wait for, and Helm will not meet.
+    going: BTreeSet<Uid>,
+    /// Those that have been named already.
+    named: BTreeSet<Uid>,
+    /// A finalizer that held one object will hold the next.
+    stuck_finalizers: BTreeSet<Box<str>>,
+}
+
+/// What is broken in the cluster. What could not be read is left out.
+#[derive(Default)]
+pub struct Breakage {
+    pub liveness: Option<Liveness>,
+    pub webhooks: Vec<WebhookBackend>,
+    pub pods: HashMap<Uid, BoundPod>,
+    /// Of each volume that is to go.
+    pub drivers: HashMap<Uid, String>,
+    pub unavailable_groups: Vec<String>,
+}
+
+impl Foresight {
+    pub fn note_causes(&mut self, causes: &[Cause]) {
+        for cause in causes {
+            self.named
+                .extend(cause.objects.iter().map(|it| it.object.uid.clone()));
+            if let Symptom::Finalizers { finalizers, .. } = &cause.symptom {
+                self.stuck_finalizers
+                    .extend(finalizers.iter().map(|it| it.0.clone()));
+                self.needs.force |= finalizers.iter().any(|it| it.1 == Permission::ForceIsOff);
+            }
+            self.met_a_dead_controller |= cause.evidence.controller_is_dead == Some(true);
+        }
+    }
+
+    /// `symptoms` has that of each blockage's first object.
+    pub fn note_blockages(
+        &mut self,
+        blockages: &[Blockage],
+        symptoms: &HashMap<Uid, Symptom>,
+        policy: &Policy,
+    ) {
+        for Blockage {
+            remedy, objects, ..
+        } in blockages
+        {
+            self.needs
+                .force_finalizers
+                .extend(remedy.force_finalizers.iter().cloned());
+            self.needs.force |= !policy.force && !remedy.force_finalizers.is_empty();
+            self.needs.repairs.extend(&remedy.repair);
+            let goes_with_the_others = matches!(
+                objects.first().and_then(|it| symptoms.get(&it.object.uid)),
+                Some(
+                    Symptom::NotReached
+                        | Symptom::Finalizers { refusal: None, .. }
+                        | Symptom::Namespace {
+                            has_stuck_contents: true
+                        }
+                )
+            );
+            self.needs.to_continue |= remedy.force_finalizers.is_empty()
+                && remedy.repair.is_empty()
+                && !goes_with_the_others;
+        }
+    }
+
+    /// For an error that has no blockers of its own.
+    pub fn note_error(&mut self, error: &StepError) {
+        match (error, error.api_error().map(|it| it.trouble())) {
+            (StepError::Stalled { .. }, _) => {}
+            (StepError::Kind(KindError::Unavailable { .. }), _) => self.needs.to_abandon = true,
+            (_, Some(Trouble::ConversionDown)) => {
+                self.needs.repairs.insert(Repair::ConversionWebhooks);
+            }
+            (_, Some(Trouble::WebhookDown(_))) => {
+                self.needs.repairs.insert(Repair::Webhooks);
+            }
+            _ if error.to_string().contains(DELETE_OWNERS) => self.needs.delete_owners = true,
+            _ => self.needs.to_continue = true,
+        }
+    }
+
+    pub fn add(&mut self, step: &str, why: String, mut objects: Vec<Arc<Identity>>) {
+        objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        self.foreseen.push(Foreseen {
+            step: step.into(),
+            why,
+            objects,
+        });
+    }
+
+    pub fn goes(&self, id: &Identity) -> bool {
+        self.going.contains(&id.uid)
+    }
+
+    /// `objects` are all that the step would write to or wait for.
+    pub fn foresee(&mut self, step: &PreparedStep, objects: &[&Object], breakage: &Breakage) {
+        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+        for object in objects {
+            self.going
+                .extend((!step.is_patch()).then(|| object.uid().clone()));
+            let causes = self.causes_of(step, object, breakage);
+            if !causes.is_empty() && self.named.insert(object.uid().clone()) {
+                causes
+                    .into_iter()
+                    .for_each(|why| by_cause.entry(why).or_default().push(object.id.clone()));
+            }
+        }
+        by_cause
+            .into_iter()
+            .for_each(|(why, objects)| self.add(&step.name, why, objects));
+    }
+
+    fn causes_of(
+        &mut self,
+        step: &PreparedStep,
+        object: &Object,
+        breakage: &Breakage,
+    ) -> Vec<String> {
+        let (policy, liveness, mut causes) = (&step.policy, breakage.liveness.as_ref(), Vec::new());
+        let mut repair = |repair: Repair, why: String| {
+            if !policy.repairs(repair) {
+                self.needs.repairs.insert(repair);
+                causes.push(why);
+            }
+        };
+        if let Some(name) = dead_webhook_over(&breakage.webhooks, &object.id, &["DELETE", "UPDATE"])
+        {
+            repair(Repair::Webhooks, format!("the webhook {name} is dead"));
+        }
+        if step.is_patch() {
+            return causes;
+        }
+        if let Some(pod) = breakage
+            .pods
+            .get(object.uid())
+            .filter(|it| it.is_on_dead_node())
+        {
+            repair(
+                Repair::DeadNodePods,
+                format!("the node {} is dead", pod.node),
+            );
+        }
+        if let Some(group) = breakage
+            .unavailable_groups
+            .first()
+            .filter(|_| object.is(Builtin::Namespace))
+        {
+            repair(
+                Repair::Namespaces,
+                format!("the API group {group} is unavailable, so no namespace can go"),
+            );
+        }
+        if let Some(driver) = breakage.drivers.get(object.uid())
+            && liveness.is_some_and(|it| it.of_driver(driver).is_some())
+        {
+            self.needs.to_continue = true;
+            causes.push(format!(
+                "the storage driver {driver} does not run, so nothing deletes the disks"
+            ));
+        }
+        for finalizer in &object.finalizers {
+            let death = liveness.and_then(|it| it.of_finalizer(finalizer, &object.id));
+            self.met_a_dead_controller |= death == Some(Death::Proven);
+            let how = match (death.is_some(), self.stuck_finalizers.contains(finalizer)) {
+                (true, _) => "has no running controller",
+                (false, true) => "is stuck already",
+                (false, false) => continue,
+            };
+            match permission(finalizer, policy, false) {
+                Permission::Granted | Permission::Never => continue,
+                Permission::NotListed => {
+                    self.needs.force_finalizers.insert(finalizer.to_string());
+                }
+                Permission::ForceIsOff => {}
+            }
+            self.needs.force |= !policy.force;
+            let leak = catalog::leak(finalizer).map(|it| format!(", and forcing it may leak {it}"));
+            causes.push(format!(
+                "the finalizer {finalizer} {how}{}",
+                leak.unwrap_or_default()
+            ));
+        }
+        causes
+    }
+}
+
+/// Its selectors are taken to match.
+pub fn dead_webhook_over<'a>(
+    dead: &'a [WebhookBackend],
+    object: &Identity,
+    operations: &[&str],
+) -> Option<&'a str> {
+    let covers = |backend: &&WebhookBackend| {
+        let entries = Webhook::all_in(&backend.home).filter(|it| it.name() == backend.name);
+        let mut rules = entries.flat_map(Webhook::rules);
+        rules.any(|rule| {
+            rule.matches_kind(&object.kind)
+                && operations.iter().any(|it| rule.matches_operation(it))
+        })
+    };
+    dead.iter().find(covers).map(|it| it.name.as_str())
+}

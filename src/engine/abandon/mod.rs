@@ -1,0 +1,161 @@
+//! What `TEARDOWN_ABANDON` does beyond the steps, so that Helm's uninstalls pass too.
+
+pub mod obstacles;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::context::Context;
+use super::ending::{Failure, end};
+use super::repair::Repairs;
+use super::{Event, liveness, step, write};
+use crate::decide::gate::Gate;
+use crate::decide::{Facts, PreparedStep, StepError};
+use crate::helm::{delete_hooks, storage};
+use crate::observe::{nodes, webhooks};
+use crate::plan::arguments::ActionName;
+use crate::plan::names::{Glob, NamespacedName};
+use crate::plan::object::Identity;
+use crate::plan::policy::{OnFailure, Policy, PolicyArguments};
+use crate::plan::selection::Selection;
+use crate::plan::step::{Action, Deletion, Edit, Step};
+
+fn policy() -> Policy {
+    Policy::default().with(&PolicyArguments::abandoning())
+}
+
+/// It appears among the steps only if it finds one.
+pub(super) async fn switch_off_dead_webhooks(cx: Context<'_>) -> Result<(), Box<Failure>> {
+    let (name, policy) = ("switch off dead webhooks", policy());
+    let repairs = Repairs::new(cx, &policy);
+    let dead = match cx.bounded(webhooks::all_dead(&cx.writer)).await {
+        Ok(Ok(dead)) if !dead.is_empty() => dead,
+        Ok(Err(cause)) => {
+            cx.warn(format!(
+                "dead webhooks could not be looked for, and may refuse Helm's deletes: {cause}"
+            ));
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    cx.emit(Event::StepStarted {
+        name: name.into(),
+        action: ActionName::Patch,
+    });
+    let outcome = cx.bounded(repairs.switch_off(dead)).await;
+    end(cx, name, outcome.map_err(Into::into), OnFailure::Continue)
+}
+
+/// It takes away only what would hang an uninstall. The deletes are left to Helm.
+pub(super) async fn clear_the_way(
+    cx: Context<'_>,
+    releases: &[NamespacedName],
+) -> Result<(), Box<Failure>> {
+    let cluster = cx.writer.cluster();
+    let read = async {
+        let (liveness, nodes) = (
+            liveness::read(cluster).await,
+            nodes::read(cluster).await.ok(),
+        );
+        obstacles::read(cluster, releases, liveness.as_ref(), nodes.as_ref()).await
+    };
+    let found = match cx
+        .bounded(read)
+        .await
+        .unwrap_or_else(|halt| Err(halt.into()))
+    {
+        Ok(found) => found,
+        Err(error) => {
+            return run(cx, "look at the uninstalls", ActionName::Wait, async {
+                Err(error)
+            })
+            .await;
+        }
+    };
+    for release in &found.hooks {
+        let name = format!("skip the delete hooks of {release}");
+        let work = async { cx.bounded(skip_hooks(cx, release)).await? };
+        run(cx, &name, ActionName::Patch, work).await?;
+    }
+    let mut steps = Vec::new();
+    if !found.pods.is_empty() {
+        let mut pods = exactly(&found.pods);
+        // A StatefulSet makes a pod of the same name again, which finds no node.
+        pods.iter_mut()
+            .for_each(|it| it.fields = "spec.nodeName!=".parse().ok());
+        steps.push((
+            "remove the pods that hold claims from dead nodes",
+            Action::Delete(Deletion::default()),
+            pods,
+        ));
+    }
+    for (finalizers, objects) in &found.held {
+        let edit = Edit {
+            remove_finalizers: finalizers.iter().map(ToString::to_string).collect(),
+            ..Edit::default()
+        };
+        steps.push((
+            "remove the finalizers that would hang an uninstall",
+            Action::Patch(edit),
+            exactly(objects),
+        ));
+    }
+    for (name, action, selections) in steps {
+        let step: PreparedStep = Step::new(action, selections, policy()).into();
+        let work = async { Box::pin(step::run(cx, &step, &Facts::default())).await.1 };
+        run(cx, name, step.action.name(), work).await?;
+    }
+    Ok(())
+}
+
+async fn run(
+    cx: Context<'_>,
+    name: &str,
+    action: ActionName,
+    work: impl Future<Output = Result<(), StepError>>,
+) -> Result<(), Box<Failure>> {
+    cx.emit(Event::StepStarted {
+        name: name.into(),
+        action,
+    });
+    end(cx, name, work.await, OnFailure::Continue)
+}
+
+/// One for each kind and namespace, so that no name is looked for in another.
+fn exactly(objects: &[Arc<Identity>]) -> Vec<Selection> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for id in objects {
+        places
+            .entry((id.kind.to_string(), &id.namespace))
+            .or_default()
+            .push(id);
+    }
+    let selection = |ids: Vec<&Arc<Identity>>| Selection {
+        names: Some(Vec::from_iter(ids.iter().map(|it| Glob::new(&it.name))).into()),
+        ..Selection::only(ids[0])
+    };
+    places.into_values().map(selection).collect()
+}
+
+async fn skip_hooks(cx: Context<'_>, release: &NamespacedName) -> Result<(), StepError> {
+    let record = storage::latest_record(&cx.writer, release).await;
+    let record = record.map_err(|it| StepError::Unknown(it.to_string()))?;
+    let Some((object, patch)) =
+        record.and_then(|it| Some((it.object(), delete_hooks::removal(&it)?)))
+    else {
+        return Ok(());
+    };
+    let permit = Gate::permit_setting(&object, patch)
+        .map_err(|_| StepError::Protected(format!("{} is protected", object.id)))?;
+    write::send(cx.writer, permit)
+        .await
+        .map_err(|cause| StepError::Refused {
+            what: format!("patch {}", object.id),
+            cause,
+        })?;
+    cx.emit(Event::Patched(object.id));
+    cx.warn(format!(
+        "the delete hooks of {release} could not work, and were taken out of its record. Whatever they clean up may be left"
+    ));
+    Ok(())
+}

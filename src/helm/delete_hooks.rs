@@ -1,0 +1,71 @@
+//! Takes the delete hooks out of a release's record, which has the effect of `helm uninstall --no-hooks`.
+//! All else is copied as it is, unread.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
+use serde::Deserialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::record::LARGEST_UNPACKED;
+use crate::plan::builtin::Builtin;
+use crate::plan::object::Fetched;
+
+#[derive(Deserialize)]
+struct Hook {
+    events: Option<Vec<String>>,
+}
+
+/// The merge patch. Nothing if the record has no such hook, or cannot be read.
+pub(crate) fn removal(record: &Fetched) -> Option<Value> {
+    let is_secret = Builtin::Secret.is(&record.kind);
+    let mut stored = record.text("/data/release")?.as_bytes().to_vec();
+    if is_secret {
+        stored = BASE64_STANDARD.decode(stored).ok()?;
+    }
+    let mut stored = BASE64_STANDARD.encode(without_them(
+        &BASE64_STANDARD.decode(stored.trim_ascii()).ok()?,
+    )?);
+    if is_secret {
+        stored = BASE64_STANDARD.encode(stored);
+    }
+    Some(json!({"data": {"release": stored}}))
+}
+
+fn without_them(packed: &[u8]) -> Option<Vec<u8>> {
+    let mut json = Vec::new();
+    match packed.starts_with(&[0x1f, 0x8b, 0x08]) {
+        true => drop(
+            GzDecoder::new(packed)
+                .take(LARGEST_UNPACKED)
+                .read_to_end(&mut json)
+                .ok()?,
+        ),
+        false => json.extend(packed),
+    }
+    let mut fields: BTreeMap<String, Box<RawValue>> = serde_json::from_slice(&json).ok()?;
+    let mut hooks: Vec<Box<RawValue>> = serde_json::from_str(fields.get("hooks")?.get()).ok()?;
+    let before = hooks.len();
+    hooks.retain(|hook| {
+        let events = serde_json::from_str(hook.get()).map(|it: Hook| it.events);
+        !events
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|it| it.ends_with("-delete"))
+    });
+    if hooks.len() == before {
+        return None;
+    }
+    fields.insert("hooks".into(), to_raw_value(&hooks).ok()?);
+    let (json, mut packed) = (serde_json::to_vec(&fields).ok()?, Vec::new());
+    GzEncoder::new(&json[..], Compression::best())
+        .read_to_end(&mut packed)
+        .ok()?;
+    Some(packed)
+}
