@@ -157,7 +157,10 @@ impl<'a, M> Graph<'a, M> {
             for mark in Manager::marks_left_by(id) {
                 add(Link::Tracked, Some(&self.tracked_by(&mark)));
             }
-            add(Link::Listed, Some(&self.listed_by(id)));
+            add(
+                Link::Listed,
+                Some(&[self.labelled_for(id), self.listed_by(id)].concat()),
+            );
         } else if kind_catalog::job_record(&id.kind).is_some_and(|(_, it)| object.has_finalizer(it))
         {
             let owners = object
@@ -172,14 +175,15 @@ impl<'a, M> Graph<'a, M> {
         edges
     }
 
-    /// What a GitOps object applied, whether or not its delete would take that.
+    /// What a GitOps object is known to have applied, whether or not its delete would take that.
     pub fn applied_by(&self, manager: &'a Object) -> Vec<&'a Object> {
         let marks = Manager::marks_left_by(&manager.id);
         let tracked = marks.iter().flat_map(|it| self.tracked_by(it));
         tracked.chain(self.listed_by(&manager.id)).collect()
     }
 
-    fn listed_by(&self, application: &'a Identity) -> Vec<&'a Object> {
+    /// A Helm release of the same name sets that label too.
+    pub fn labelled_for(&self, application: &'a Identity) -> Vec<&'a Object> {
         if !Manager::is_argo_application(&application.kind) {
             return Vec::new();
         }
@@ -192,6 +196,10 @@ impl<'a, M> Graph<'a, M> {
             .get(&*application.name)
             .into_iter()
             .chain(index.get(qualified.as_str()));
+        labelled.flatten().copied().collect()
+    }
+
+    fn listed_by(&self, application: &Identity) -> Vec<&'a Object> {
         let resources = self
             .snapshot
             .applied
@@ -199,7 +207,7 @@ impl<'a, M> Graph<'a, M> {
             .into_iter()
             .flat_map(|it| &it.resources);
         let listed = resources.filter_map(|it| self.named(it.each_ref().map(String::as_str)));
-        labelled.flatten().copied().chain(listed).collect()
+        listed.collect()
     }
 
     /// Goes down from the seeds, to any depth and through any circle. `follows` also gets what has

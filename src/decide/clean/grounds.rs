@@ -34,6 +34,8 @@ pub enum Ground<'a> {
     /// It is behind a webhook of this release, or is the node for its hook.
     Uninstall(&'a NamespacedName),
     Network,
+    /// It is part of a storage system that has a volume which stays.
+    StoresAVolume,
 }
 
 impl Ground<'_> {
@@ -166,6 +168,8 @@ impl<'t, 'a> Judge<'t, 'a> {
         let concerns = |(release, hook): &&(&NamespacedName, PreDelete)| {
             let defines = &self.rules.releases[*release].footprint.installation.defines;
             (vertex.traits.release.as_deref() == Some(release) || defines.contains(&name))
+                // Flux's release would be detached for it, and never uninstalled.
+                && !(vertex.addresses().is_some() && self.managed_releases.contains(release))
                 && is_left_to_hook(hook, kind)
         };
         self.hooks.iter().find(concerns).map(|it| it.0)
@@ -184,16 +188,29 @@ fn answers_for(addresses: &[String], wanted: &BTreeSet<&str>) -> bool {
 /// What deleting this one object does. Nothing if it only ends what runs in the cluster.
 pub fn effect(vertex: &Vertex<'_>) -> Option<Effect> {
     let profile = &vertex.traits.profile;
-    let is_harmless = |it| catalog::look_up(it).is_some_and(|it| it.class == Class::Harmless);
+    let (object, is_builtin) = (
+        vertex.object,
+        is_builtin_group(&vertex.object.id.kind.group),
+    );
+    // What a known controller's finalizer stands for is counted with the owner.
+    let adds_nothing = |it| {
+        catalog::look_up(it).is_some_and(|it| {
+            it.class == Class::Harmless || (is_builtin && !object.owners.is_empty())
+        })
+    };
     // Network plugins and the like keep a record for each pod and node.
-    let is_plain =
-        is_builtin_group(&vertex.object.id.kind.group) || vertex.is_owned_by(Builtin::Pod);
+    let is_plain = is_builtin || profile.is_inert || vertex.is_owned_by(Builtin::Pod);
     let is_known = profile.manager.is_some()
         || vertex.is_owned_by(Builtin::Node)
-        || (is_plain && vertex.finalizers().all(is_harmless));
-    profile
+        || (is_plain && vertex.finalizers().all(adds_nothing));
+    let is_backup = profile.may_be_a_backup && vertex.finalizers().next().is_some();
+    match profile
         .effect
         .or((!is_known).then_some(Effect::ReachesOutside))
+    {
+        Some(Effect::ReachesOutside) if is_backup => Some(Effect::OutOfBounds),
+        effect => effect,
+    }
 }
 
 pub fn is_not_permitted(vertex: &Vertex<'_>) -> bool {

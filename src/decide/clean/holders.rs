@@ -27,13 +27,11 @@ fn holds(vertex: &Vertex<'_>) -> bool {
     if vertex.is_storage() {
         return !is_at_rest(vertex);
     }
-    // It goes with its Node.
-    !vertex.is_owned_by(Builtin::Node)
-        && (vertex.finalizers().next().is_some()
-            || vertex.addresses().is_some()
-            || vertex.is(Builtin::PersistentVolumeClaim)
-            || profile.always_holds
-            || profile.manager.is_some())
+    vertex.finalizers().next().is_some()
+        || vertex.addresses().is_some()
+        || vertex.is(Builtin::PersistentVolumeClaim)
+        || profile.always_holds
+        || profile.manager.is_some()
 }
 
 /// A set of Applications is removed without them, so it is not their top owner.
@@ -49,7 +47,15 @@ impl Holders {
         for index in topology.indices() {
             let vertex = &topology[index];
             if holds(vertex) {
-                tops.insert(index, top_owners(topology, servers, index));
+                let found = top_owners(topology, servers, index);
+                // What a Node owns goes with it.
+                if vertex.is_storage()
+                    || !found
+                        .iter()
+                        .any(|it| topology[*it].is_owned_by(Builtin::Node))
+                {
+                    tops.insert(index, found);
+                }
             }
             let claims = vertex
                 .needs

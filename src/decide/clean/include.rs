@@ -7,14 +7,15 @@ use super::holders::Holders;
 use super::order::Rounds;
 use super::servers::Servers;
 use super::staying::Staying;
-use super::topology::Topology;
+use super::topology::{Index, Topology};
 use super::units::{Builder, Unit};
 use super::wording::Wording;
-use super::{Derived, How, Removal, Rules, coverage, managers};
+use super::{Derived, How, Removal, Rules, coverage, managers, storage};
 use crate::decide::Undecided;
 use crate::decide::select::{Graph, Included, Inclusion, Role};
 use crate::decide::undecided::require;
 use crate::plan::builtin::Builtin;
+use crate::plan::catalog::behaviour::KNOWN;
 use crate::plan::object::Uid;
 
 /// How a clean-up stands at one survey.
@@ -46,21 +47,39 @@ pub fn include<'a>(
     let topology = &Topology::new(graph);
     let servers = &Servers::new(rules, topology);
     let holders = &Holders::new(topology, servers);
-    let staying = &Staying::new(rules, topology, servers, holders);
-    let (units, circle) = Builder {
-        topology,
-        servers,
-        staying,
-        holders,
-    }
-    .units();
+    let systems = storage::systems(topology, servers);
+    let derive = |keeps_the_network| {
+        let staying = Staying::new(
+            rules,
+            topology,
+            servers,
+            holders,
+            (&systems, keeps_the_network),
+        );
+        let (units, circle) = Builder {
+            topology,
+            servers,
+            staying: &staying,
+            holders,
+        }
+        .units();
+        (staying, units, circle)
+    };
+    // The network holds nothing outside, so it may stay if it cannot go last.
+    let (staying, units, circle) = match derive(false) {
+        (.., Some(_)) => derive(true),
+        ordered => ordered,
+    };
+    let staying = &staying;
     let members = || {
         units
             .iter()
             .flat_map(|it| &it.members)
             .map(|it| &topology[*it])
     };
-    if members().any(|it| it.is(Builtin::PersistentVolumeClaim)) {
+    if members()
+        .any(|it| it.is(Builtin::PersistentVolumeClaim) || !it.traits.profile.stores_for.is_empty())
+    {
         require(
             &graph.snapshot.coverage,
             &[(Builtin::PersistentVolume.kind().clone(), None)],
@@ -75,8 +94,15 @@ pub fn include<'a>(
         holders,
         units: &units,
     };
+    let storage = systems.iter().flat_map(|it| &it.1).copied().collect();
+    let is_collected = |it: &Index| {
+        KNOWN
+            .collected
+            .iter()
+            .any(|rule| rule.kind.is(&topology[*it].object.id.kind))
+    };
     let wanted = if rules.only_looks { usize::MAX } else { 1 };
-    let rounds: Vec<_> = Rounds::new(topology, holders, &units)
+    let rounds: Vec<_> = Rounds::new(topology, holders, &storage, &units)
         .take(wanted)
         .collect();
     let removals = |round: &Vec<usize>| {
@@ -89,6 +115,10 @@ pub fn include<'a>(
         pauses: managers::pauses(topology, &units),
         rounds: rounds.iter().map(removals).collect(),
         left_behind: wording.left_behind(),
+        may_be_collected: topology
+            .indices()
+            .filter(is_collected)
+            .any(|it| staying.is_barred(it) && rules.cleaning.covers(topology[it].home)),
         other_clusters: wording.other_clusters(),
         refusal: circle
             .map(|it| wording.impossible_order(&it))

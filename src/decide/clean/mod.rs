@@ -14,6 +14,7 @@ mod profile;
 mod servers;
 mod staying;
 mod steps;
+mod storage;
 #[cfg(test)]
 mod tests;
 mod topology;
@@ -32,16 +33,21 @@ pub use traits::Traits;
 
 use super::{PreparedStep, StepError};
 use crate::helm::record::Installed;
-use crate::plan::catalog::behaviour::{Detachment, ManagerKind};
+use crate::plan::catalog::behaviour::{Detachment, KNOWN, ManagerKind};
 use crate::plan::cleaning::Cleaning;
+use crate::plan::kinds::KindPattern;
 use crate::plan::left_behind::LeftBehind;
-use crate::plan::names::NamespacedName;
+use crate::plan::names::{Glob, NamespacedName};
 use crate::plan::object::{Identity, Uid};
+use crate::plan::policy::Policy;
 use crate::plan::selection::{Origin, Selection};
 use crate::plan::step::{Action, Deletion, Step};
 
 /// How long a finalizer is awaited once its controller is proven absent.
 const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);
+
+/// A Service stops listing a group just after its Ingress has gone.
+const UNTIL_DUE: Duration = Duration::from_secs(3);
 
 /// All that is known before the cluster is swept.
 #[derive(Clone)]
@@ -67,6 +73,8 @@ pub struct Derived {
     pub left_behind: Vec<LeftBehind>,
     /// The managers that apply to another cluster. They go, and that is left.
     pub other_clusters: Vec<LeftBehind>,
+    /// Something that stays is of a kind that a collector deletes once it is out of use.
+    pub may_be_collected: bool,
     /// Why nothing may be written.
     pub refusal: Option<StepError>,
 }
@@ -100,6 +108,40 @@ pub enum How {
 }
 
 impl Rules {
+    /// GKE's default backend stays, and its endpoint groups go some time after the last Ingress.
+    pub fn wait_for_collectors(&self) -> PreparedStep {
+        let kinds = KNOWN.collected.iter().map(|it| it.kind.plural_and_group());
+        let due = Selection {
+            kinds: Some(
+                kinds
+                    .map(|(plural, group)| KindPattern::exactly(plural, group))
+                    .collect(),
+            ),
+            namespaces: Some(
+                self.cleaning
+                    .namespaces
+                    .clone()
+                    .unwrap_or(vec![Glob::new("*")]),
+            ),
+            terminating: true,
+            origin: Origin::BuiltIn,
+            ..Selection::default()
+        };
+        // It does not know what stays, so it only waits.
+        let policy = Policy {
+            timeout: self.cleaning.policy.timeout,
+            on_failure: self.cleaning.policy.on_failure,
+            force: false,
+            ..Policy::default()
+        };
+        let step = Step {
+            name: "wait for what is due to be collected".into(),
+            settle: UNTIL_DUE,
+            ..Step::new(Action::Wait, vec![due], policy)
+        };
+        step.into()
+    }
+
     /// One step does it all. At each survey it takes on whatever has become free to go.
     pub fn into_step(self) -> PreparedStep {
         let limits = Selection {

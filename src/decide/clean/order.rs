@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::holders::Holders;
-use super::topology::Topology;
+use super::topology::{Index, Topology};
 use super::units::Unit;
 use crate::decide::select::dependency_rounds;
 use crate::plan::builtin::Builtin;
@@ -14,6 +14,8 @@ use crate::plan::names::any_matches;
 enum Tier {
     EntryPoint,
     Other,
+    /// What stores the volumes.
+    Storage,
     /// With its place among them.
     Manager(i64),
     Source,
@@ -37,7 +39,12 @@ pub struct Rounds<'u, 'a> {
 }
 
 impl<'u, 'a> Rounds<'u, 'a> {
-    pub fn new(topology: &Topology<'a>, holders: &Holders, units: &'u [Unit]) -> Self {
+    pub fn new(
+        topology: &Topology<'a>,
+        holders: &Holders,
+        storage: &HashSet<Index>,
+        units: &'u [Unit],
+    ) -> Self {
         let managers = units
             .iter()
             .map(|it| &topology[it.root])
@@ -88,6 +95,7 @@ impl<'u, 'a> Rounds<'u, 'a> {
                 }
                 Some(_) => Tier::Manager(rounds[root.object.uid()]),
                 None if members().any(|it| it.traits.profile.makes_nodes) => Tier::Nodes,
+                None if storage.contains(&unit.root) => Tier::Storage,
                 None if root.traits.profile.is_source => Tier::Source,
                 None if root.addresses().is_some() => Tier::EntryPoint,
                 None => Tier::Other,

@@ -36,6 +36,10 @@ pub struct Profile {
     pub is_also_deleted: bool,
     pub is_entry_point: bool,
     pub always_holds: bool,
+    pub is_inert: bool,
+    pub may_be_a_backup: bool,
+    /// The drivers whose volumes it stores.
+    pub stores_for: Vec<&'static Glob>,
     pub is_source: bool,
     pub makes_nodes: bool,
     pub manager: Option<&'static ManagerKind>,
@@ -143,6 +147,12 @@ impl Profile {
             effect: kinds::effect(&kind.to_string()),
             is_also_deleted: false,
             always_holds: RELATIONS.holders.include(kind),
+            is_inert: RELATIONS.inert.include(kind),
+            may_be_a_backup: RELATIONS.backups.include(kind),
+            stores_for: (RELATIONS.storage.iter())
+                .filter(|it| it.kinds.include(kind))
+                .flat_map(|it| &it.drivers)
+                .collect(),
             is_source: RELATIONS.sources.include(kind),
             makes_nodes: RELATIONS.nodes.include(kind),
             positions: Vec::new(),

@@ -11,6 +11,7 @@ use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::catalog::controllers;
 use crate::plan::catalog::relations::RELATIONS;
 use crate::plan::installation::Installation;
+use crate::plan::kinds::Kind;
 use crate::plan::names::NamespacedName;
 use crate::plan::rbac::Rbac;
 
@@ -49,12 +50,18 @@ struct Candidates<'t, 'a> {
     topology: &'t Topology<'a>,
     indices: Vec<Index>,
     installations: Vec<Installation>,
-    rbac: Rbac,
+    rbac: &'t Rbac,
 }
 
 impl Servers {
     pub fn new(rules: &Rules, topology: &Topology<'_>) -> Self {
-        let candidates = Candidates::new(rules, topology);
+        let mut rbac = Rbac::default();
+        for vertex in &topology.vertices {
+            if let Some(Particulars::Rbac(part)) = vertex.particulars() {
+                rbac.extend(part);
+            }
+        }
+        let (candidates, mut by_kind) = (Candidates::new(rules, topology, &rbac), HashMap::new());
         let (mut by_finalizer, mut by_driver) = (HashMap::new(), HashMap::new());
         let mut by_object = HashMap::<_, Service>::new();
         for index in topology.indices() {
@@ -66,10 +73,13 @@ impl Servers {
                 all.is_unserved |= more.is_unserved;
             };
             for finalizer in vertex.finalizers().filter(|_| !vertex.is_storage()) {
+                let few = by_kind
+                    .entry((finalizer, &id.kind.group, &id.kind.plural))
+                    .or_insert_with(|| candidates.narrowed(finalizer, &id.kind));
                 let key = (finalizer, &id.kind.group, &id.kind.plural, &id.namespace);
                 add(by_finalizer
                     .entry(key)
-                    .or_insert_with(|| candidates.of_finalizer(finalizer, vertex)));
+                    .or_insert_with(|| few.of_finalizer(finalizer, vertex)));
             }
             // A claim needs the driver to unmount its volume, even one that is retained.
             let is_claim = vertex.is(Builtin::PersistentVolumeClaim);
@@ -80,10 +90,7 @@ impl Servers {
                     .or_insert_with(|| candidates.of_driver(driver)));
             }
         }
-        Self {
-            by_object,
-            rbac: candidates.rbac,
-        }
+        Self { by_object, rbac }
     }
 
     pub fn of(&self, index: Index) -> &Service {
@@ -97,12 +104,10 @@ impl Servers {
 }
 
 impl<'t, 'a> Candidates<'t, 'a> {
-    fn new(rules: &Rules, topology: &'t Topology<'a>) -> Self {
-        let (mut rbac, mut defined) = (Rbac::default(), BTreeMap::<_, Vec<&str>>::new());
+    fn new(rules: &Rules, topology: &'t Topology<'a>, rbac: &'t Rbac) -> Self {
+        let mut defined = BTreeMap::<_, Vec<&str>>::new();
         for vertex in &topology.vertices {
-            if let Some(Particulars::Rbac(part)) = vertex.particulars() {
-                rbac.extend(part);
-            } else if vertex.is(Builtin::CustomResourceDefinition) {
+            if vertex.is(Builtin::CustomResourceDefinition) {
                 for installer in installers(vertex) {
                     defined
                         .entry(installer)
@@ -138,6 +143,27 @@ impl<'t, 'a> Candidates<'t, 'a> {
         }
     }
 
+    /// Those for which anything speaks, in whichever namespace. Each namespace is then judged among few.
+    fn narrowed(&self, finalizer: &str, kind: &Kind) -> Self {
+        let (known, name) = (controllers::clearing(finalizer), kind.to_string());
+        let may_serve = |it: &Installation| {
+            let mut grants = self.rbac.updates(&it.accounts).map(|it| it.0);
+            known.is_some_and(|known| known.is(it))
+                || it.defines.contains(&name)
+                || grants.any(|it| it.is_for_everything() || it.names(&kind.plural, &kind.group))
+        };
+        let all = self.indices.iter().zip(&self.installations);
+        let (indices, installations) = all
+            .filter(|it| may_serve(it.1))
+            .map(|(index, it)| (*index, it.clone()))
+            .unzip();
+        Self {
+            indices,
+            installations,
+            ..*self
+        }
+    }
+
     fn those(&self, keep: impl Fn(Index, &Installation) -> bool) -> Vec<Index> {
         let all = self.indices.iter().zip(&self.installations);
         all.filter(|(index, it)| keep(**index, it))
@@ -147,8 +173,8 @@ impl<'t, 'a> Candidates<'t, 'a> {
 
     fn of_finalizer(&self, finalizer: &str, vertex: &Vertex<'_>) -> Service {
         let id = &vertex.object.id;
-        let role = |it: &Installation| by_role(it, id, &self.rbac);
-        let Some((basis, found)) = servers(finalizer, id, &self.installations, &self.rbac) else {
+        let role = |it: &Installation| by_role(it, id, self.rbac);
+        let Some((basis, found)) = servers(finalizer, id, &self.installations, self.rbac) else {
             let named = self.those(|_, it| role(it) == Some(Basis::Role));
             let any = self.those(|_, it| role(it).is_some());
             return Service {

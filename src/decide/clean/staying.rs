@@ -4,13 +4,14 @@
 use std::collections::HashMap;
 
 use super::Rules;
-use super::grounds::{Ground, Judge};
-use super::holders::{Holders, makers};
+use super::grounds::{Ground, Judge, effect};
+use super::holders::{Holders, is_at_rest, makers};
 use super::servers::Servers;
 use super::topology::{Index, Topology};
 use super::traits::Particulars;
 use crate::helm::hooks::PreDelete;
 use crate::plan::builtin::Builtin;
+use crate::plan::catalog::Effect;
 
 pub struct Staying<'t, 'a> {
     topology: &'t Topology<'a>,
@@ -28,6 +29,7 @@ impl<'t, 'a> Staying<'t, 'a> {
         topology: &'t Topology<'a>,
         servers: &'t Servers,
         holders: &Holders,
+        (systems, keeps_the_network): (&[(Vec<Index>, Vec<Index>)], bool),
     ) -> Self {
         let mut staying = Self {
             topology,
@@ -55,17 +57,28 @@ impl<'t, 'a> Staying<'t, 'a> {
                 false => staying.bar(index, index),
             }
         }
-        for (index, tops) in &holders.tops {
-            let takes_a_step = |it: &&Index| {
-                topology[**it].object.is_container() || topology[**it].is(Builtin::Node)
-            };
-            for top in tops.iter().filter(takes_a_step).filter(|it| *it == index) {
-                staying.keep_for(*top, Ground::TakesAStep);
+        for &top in holders.tops.values().flatten() {
+            if topology[top].object.is_container() || topology[top].is(Builtin::Node) {
+                staying.keep_for(top, Ground::TakesAStep);
             }
         }
         staying.keep_blocked(holders);
-        staying.keep_what_uninstalls_need(holders);
-        let serves_something = holders.tops.keys().any(|it| staying.is_kept(*it))
+        staying.keep_webhook_backends();
+        staying.keep_blocked(holders);
+        for (volumes, objects) in systems {
+            if volumes
+                .iter()
+                .any(|it| staying.is_barred(*it) || is_at_rest(&topology[*it]))
+            {
+                objects
+                    .iter()
+                    .for_each(|it| staying.keep_for(*it, Ground::StoresAVolume));
+            }
+        }
+        staying.keep_blocked(holders);
+        staying.keep_a_node(holders);
+        let serves_something = keeps_the_network
+            || holders.tops.keys().any(|it| staying.is_kept(*it))
             || staying
                 .grounds
                 .values()
@@ -115,7 +128,13 @@ impl<'t, 'a> Staying<'t, 'a> {
             if !std::mem::replace(&mut self.is_kept[index], true) {
                 self.bar(index, origin);
                 let (vertex, service) = (&self.topology[index], self.servers.of(index));
-                pending.extend(self.topology.requirements(index));
+                // The network's own workloads find other nodes.
+                let may_move = self.grounds.get(&origin) == Some(&Ground::Network);
+                let needed = self.topology.requirements(index);
+                pending.extend(
+                    needed.filter(|it| !(may_move && self.topology[*it].is(Builtin::Node))),
+                );
+                pending.extend(&vertex.keeps);
                 pending.extend(service.workloads.iter().chain(&service.suspects));
                 // What a manager in another namespace applied is ours to delete, or to refuse.
                 if self.rules.cleaning.covers(vertex.home) {
@@ -144,7 +163,17 @@ impl<'t, 'a> Staying<'t, 'a> {
                 let Some(origin) = all.find_map(|it| self.origins[*it]) else {
                     continue;
                 };
-                for &index in tops.iter().chain([&holder]) {
+                // An operator may delete the claims of a database that it is told to delete.
+                let is_database =
+                    |it: &&Index| effect(&self.topology[**it]) > Some(Effect::FreesInfrastructure);
+                let databases: Vec<_> = holders
+                    .users
+                    .get(&holder)
+                    .into_iter()
+                    .flatten()
+                    .filter(is_database)
+                    .collect();
+                for &index in tops.iter().chain([&holder]).chain(databases) {
                     has_changed |= !self.is_kept[index];
                     self.keep(index, origin);
                 }
@@ -152,7 +181,7 @@ impl<'t, 'a> Staying<'t, 'a> {
         }
     }
 
-    fn keep_what_uninstalls_need(&mut self, holders: &Holders) {
+    fn keep_webhook_backends(&mut self) {
         let topology = self.topology;
         for vertex in &topology.vertices {
             let Some(Particulars::Calls(services)) = vertex.particulars() else {
@@ -171,7 +200,11 @@ impl<'t, 'a> Staying<'t, 'a> {
                 }
             }
         }
-        self.keep_blocked(holders);
+    }
+
+    /// If no node that takes any pod would be left, hooks could not run and DNS could not move.
+    fn keep_a_node(&mut self, holders: &Holders) {
+        let topology = self.topology;
         let runs_a_hook =
             |it: &Option<PreDelete>| it.as_ref().is_some_and(|it| !it.accounts.is_empty());
         let hooked = self
@@ -185,10 +218,16 @@ impl<'t, 'a> Staying<'t, 'a> {
         };
         let open: Vec<_> = topology.indices().filter(is_open).collect();
         let stays = |it: &Index| self.is_barred(*it) || topology[*it].makers.is_empty();
-        if let (Some((release, _)), Some(node), false) =
-            (hooked, open.first(), open.iter().any(stays))
-        {
+        if open.iter().any(stays) {
+            return;
+        }
+        let network = topology.indices().filter(|it| topology[*it].is_network());
+        let beneath = Topology::reach(network, |it| topology.requirements(it));
+        if let Some(node) = beneath.into_iter().find(|it| open.contains(it)) {
+            self.keep_for(node, Ground::Network);
+        } else if let (Some((release, _)), Some(node)) = (hooked, open.first()) {
             self.keep_for(*node, Ground::Uninstall(release));
         }
+        self.keep_blocked(holders);
     }
 }

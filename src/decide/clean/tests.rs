@@ -345,6 +345,133 @@ fn what_stays_keeps_what_it_owns_needs_and_runs_on() {
 }
 
 #[test]
+fn data_is_not_lost_by_another_way() {
+    let stored = |policy: &str, claim: Sample| {
+        let mut disk = volume("disk", "data", policy);
+        disk.0.body["spec"]["csi"] = json!({"driver": "driver.longhorn.io"});
+        let claim = claim.with("spec", json!({"volumeName": "disk"}));
+        samples![claim, disk, custom("Volume", "replicas").within("storage")]
+    };
+    let mut operated = database();
+    operated[0] = operated[0].clone().owned_by(&["Widget/cluster"]);
+    operated.push(custom("Widget", "cluster"));
+    let local_disk = samples![
+        Sample::of("Node", "node"),
+        volume("disk", "gone", "Delete").owned_by(&["Node/node"])
+    ];
+    check(vec![
+        (all(), stored("Delete", claim("data")), "data > replicas |"),
+        (
+            all(),
+            stored("Delete", claim("data").protected()),
+            "| data replicas",
+        ),
+        (
+            all(),
+            stored("Retain", claim("data")),
+            "data | disk replicas",
+        ),
+        (
+            json!({"except_namespaces": ["home"]}),
+            stored("Delete", claim("data")),
+            "| replicas",
+        ),
+        (
+            json!({"data": "keep", "also_delete": ["*"]}),
+            operated,
+            "| cluster data",
+        ),
+        (
+            all(),
+            samples![custom("DatabaseBackup", "nightly")],
+            "| nightly",
+        ),
+        (all(), local_disk, "(disk) |"),
+    ]);
+}
+
+#[test]
+fn what_is_only_near_holds_nothing_back() {
+    let reported = samples![
+        load_balancer("lb"),
+        Sample::of("PolicyReport", "report").owned_by(&["Service/lb"])
+    ];
+    let namesake = samples![
+        local("web").within("argocd"),
+        load_balancer("lb").labelled("app.kubernetes.io/instance", "web")
+    ];
+    let bound = samples![
+        local("shop"),
+        tracked(Sample::of("Ingress", "web"), "shop"),
+        tracked(Sample::of("Service", "backend"), "shop"),
+        custom("TargetGroupBinding", "binding")
+            .labelled("ingress.k8s.aws/stack-name", "web")
+            .with("spec", json!({"serviceRef": {"name": "backend"}})),
+        Sample::of("Ingress", "other")
+    ];
+    let network = samples![
+        custom("Fleet", "cni"),
+        workload("agent", "cilium").owned_by(&["Fleet/cni"]),
+        pod("installer-0", "Deployment/installer", json!({"nodeName": "pool-node"}));
+        operator("installer", "fleets"), pool("pool")
+    ];
+    check(vec![
+        (json!({}), reported, "lb |"),
+        (json!({"namespaces": ["home"]}), namesake, "lb |"),
+        (all(), bound, "other web > shop |"),
+        (all(), network, "pool | cni"),
+    ]);
+}
+
+#[test]
+fn the_last_node_under_dns_or_a_webhook_stays() {
+    let open = |name: &str| {
+        let [pool, claim, node] = pool(name);
+        let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+        [pool, claim, node.with("status", ready)]
+    };
+    let dns = || samples![workload("dns", "coredns"), pod("dns-0", "Deployment/dns", json!({"nodeName": "b-node"})); open("a"), open("b")];
+    let mut service = Sample::of("Service", "hook");
+    for (key, value) in [("name", "policy"), ("namespace", "home")] {
+        service
+            .0
+            .metadata
+            .annotations
+            .insert(format!("meta.helm.sh/release-{key}"), value.into());
+    }
+    let webhook = samples![
+        Sample::of("ValidatingWebhookConfiguration", "policy").with("webhooks", json!([{"clientConfig": {"service": {"namespace": "home", "name": "hook"}}}])),
+        service,
+        Sample::of("EndpointSlice", "hook-1").owned_by(&["Service/hook"]).with("endpoints", json!([{"targetRef": {"name": "policy-0"}}])),
+        Sample::of("Pod", "policy-0").with("spec", json!({"nodeName": "a-node"}));
+        open("a"), open("b")
+    ];
+    let fixed = open("fixed")[2].clone().finalizers(&[]).owned_by(&[]);
+    check(vec![
+        (all(), dns(), "a | b b-claim"),
+        (all(), samples![fixed; dns()], "a b |"),
+        (all(), webhook.clone(), "b | a a-claim"),
+    ]);
+    assert!(
+        derive(all(), webhook).left_behind[0]
+            .remove_with
+            .contains("teardown_anchor")
+    );
+}
+
+#[test]
+fn the_line_to_add_has_every_kind_that_holds_something_back() {
+    let mut samples = database();
+    samples[0] = samples[0].clone().owned_by(&["Widget/monitor"]);
+    samples.push(Sample::of("Widget", "monitor"));
+    let left = derive(json!({}), samples).left_behind;
+    assert_eq!(
+        left[0].remove_with,
+        "also_delete = [\"widgets.example.com\"]\n"
+    );
+}
+
+#[test]
 fn namespaces_spare_what_is_shared() {
     let shared = || samples![load_balancer("theirs").within("away"), load_balancer("made").owned_by(&["Fleet/fleet"]), custom("Fleet", "fleet"), volume("released", "gone", "Delete"); database(), pool("pool")];
     let narrowed = |key: &str, name: &str| json!({"also_delete": ["*"], key: [name]});
@@ -418,7 +545,7 @@ fn a_manager_goes_last_and_is_detached_where_its_cascade_would_do_harm() {
         (
             all(),
             samples![local("nodes"), tracked(Sample::of("NodePool", "pool"), "nodes"), argo(), on_the_pool; pool("pool").into_iter().skip(1)],
-            "pool > ~nodes |",
+            "~nodes > pool |",
         ),
     ]);
 }

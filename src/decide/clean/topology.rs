@@ -1,7 +1,7 @@
 //! A snapshot as numbered objects and the ties between them. It knows more ties than the gate's
 //! graph, which checks each write again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Traits;
 use super::traits::{ManagerState, Particulars, Reference, Volume};
@@ -29,10 +29,13 @@ pub struct Vertex<'a> {
     /// For a Namespace or a CRD.
     pub contains: Vec<Index>,
     pub containers: Vec<Index>,
-    /// For a GitOps manager.
+    /// For a GitOps manager: all that it may have applied.
     pub applies: Vec<Index>,
+    /// Those that are known to have applied it.
     pub appliers: Vec<Index>,
     pub needs: Vec<Index>,
+    /// What stays if it does, and may otherwise go at any time.
+    pub keeps: Vec<Index>,
     /// For a cluster-scoped object, the namespace of what it belongs to.
     pub home: Option<&'a str>,
     pub has_unread_owner: bool,
@@ -71,6 +74,7 @@ impl<'a> Vertex<'a> {
             applies: Vec::new(),
             appliers: Vec::new(),
             needs: Vec::new(),
+            keeps: Vec::new(),
             home: observed.object.id.namespace.as_deref(),
             has_unread_owner: false,
             cascades: false,
@@ -167,6 +171,7 @@ impl<'a> Topology<'a> {
                 topology.link_by_reference(index, reference);
             }
         }
+        topology.link_by_address();
         topology.pass_homes_down();
         topology
     }
@@ -193,7 +198,7 @@ impl<'a> Topology<'a> {
         starts: impl IntoIterator<Item = Index>,
         mut next: impl FnMut(Index) -> I,
     ) -> Vec<Index> {
-        let (mut found, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        let (mut found, mut seen) = (Vec::new(), HashSet::new());
         found.extend(starts.into_iter().filter(|it| seen.insert(*it)));
         let mut position = 0;
         while let Some(&index) = found.get(position) {
@@ -226,7 +231,11 @@ impl<'a> Topology<'a> {
                     // Other owners than its controller do not make an object again.
                     let controller = edge.child.owners.iter().find(|it| it.controller);
                     let makes_it = controller.is_none_or(|it| it.uid == *edge.parent);
-                    self.own(index, child, makes_it && !object.is_container());
+                    self.own(
+                        index,
+                        child,
+                        makes_it && !object.is_container() && !object.is(Builtin::Node),
+                    );
                 }
                 Link::Endpoints => self.own(index, child, true),
                 Link::Namespace | Link::Definition => {
@@ -237,14 +246,24 @@ impl<'a> Topology<'a> {
                 Link::InTurn | Link::Tracked | Link::Listed => {}
             }
         }
-        let mut applied: Vec<_> = (graph.applied_by(object).iter())
-            .filter_map(|it| self.index_of(it.uid()))
-            .collect();
-        applied.sort_unstable();
-        applied.dedup();
-        applied
+        let is_here = self[index]
+            .manager()
+            .is_some_and(|it| it.other_cluster.is_none());
+        let indices = |objects: Vec<&Object>| -> BTreeSet<_> {
+            objects
+                .iter()
+                .filter(|_| is_here)
+                .filter_map(|it| self.index_of(it.uid()))
+                .collect()
+        };
+        let (known, labelled) = (
+            indices(graph.applied_by(object)),
+            indices(graph.labelled_for(&object.id)),
+        );
+        known
             .iter()
             .for_each(|it| self.vertices[*it].appliers.push(index));
+        let applied = known.union(&labelled).copied().collect();
         let is_unread = |it| matches!(snapshot.presence(it, object), Presence::Unknown);
         let vertex = &mut self.vertices[index];
         vertex.applies = applied;
@@ -304,8 +323,31 @@ impl<'a> Topology<'a> {
             match rule.tie {
                 Tie::Needs => self.vertices[index].needs.push(target),
                 Tie::NeededBy => self.vertices[target].needs.push(index),
+                Tie::KeptWith => self.vertices[target].keeps.push(index),
                 Tie::MadeBy => self.own(target, index, true),
             }
+        }
+    }
+
+    /// An Ingress or a Gateway has the address of the Service in front of its controller.
+    fn link_by_address(&mut self) {
+        let (services, others): (Vec<_>, Vec<_>) =
+            (self.indices().filter(|it| self[*it].addresses().is_some()))
+                .partition(|it| self[*it].is(Builtin::Service));
+        let addresses = |index: Index| {
+            self[index]
+                .addresses()
+                .unwrap_or_default()
+                .iter()
+                .map(move |it| (it, index))
+        };
+        let by_address: HashMap<_, _> = services.into_iter().flat_map(addresses).collect();
+        let ties = others
+            .into_iter()
+            .flat_map(addresses)
+            .filter_map(|(it, index)| Some((index, *by_address.get(it)?)));
+        for (index, service) in ties.collect::<Vec<_>>() {
+            self.vertices[index].needs.push(service);
         }
     }
 

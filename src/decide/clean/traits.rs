@@ -105,7 +105,10 @@ fn references(fetched: &Fetched, rule: &'static ReferenceRule) -> Vec<Reference>
     let label = |key: &Option<String>| fetched.metadata.label(key.as_deref()?);
     let in_value = |it: &Value| {
         let name = it.as_str().or(it["name"].as_str())?;
-        Some(reference(it["namespace"].as_str(), name))
+        Some(match name.split_once('/') {
+            Some((namespace, name)) => reference(Some(namespace), name),
+            None => reference(it["namespace"].as_str(), name),
+        })
     };
     let values = rule.at.iter().flat_map(|it| it.find(&fetched.body));
     let labelled = label(&rule.label).map(|it| reference(label(&rule.namespace), it));

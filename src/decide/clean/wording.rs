@@ -19,6 +19,8 @@ use crate::plan::left_behind::{CloudId, LeftBehind, LeftObject, Reason};
 use crate::plan::names::NamespacedName;
 use crate::plan::words::{excerpt, first_few, join};
 
+const LATER: &str = "add this block, with depends_on on their controller's release, and make the other releases depend on it";
+
 pub struct Wording<'t, 'a> {
     pub rules: &'a Rules,
     pub topology: &'t Topology<'a>,
@@ -115,9 +117,7 @@ impl<'t, 'a> Wording<'t, 'a> {
     }
 
     pub fn left_behind(&self) -> Vec<LeftBehind> {
-        let groups = self.groups().into_iter();
-        let named =
-            groups.filter(|it| it.0.is_indirect || !matches!(it.0.ground, Ground::LeftToHook(_)));
+        let named = self.groups().into_iter();
         let also_delete = self.also_delete();
         let entries = named.map(|(group, objects)| self.entry(&group, &objects, &also_delete));
         entries.chain(self.retained_volumes()).collect()
@@ -126,7 +126,7 @@ impl<'t, 'a> Wording<'t, 'a> {
     fn entry(&self, group: &Group<'_, '_>, objects: &[Index], also_delete: &str) -> LeftBehind {
         let vertices = || objects.iter().map(|it| &self.topology[*it]);
         let (reason, cause, next_step) = explain(group.ground);
-        let mut why = cause;
+        let (mut why, remove_later) = (cause, self.later_anchor(group, objects));
         if group.is_indirect {
             let origins: BTreeSet<_> = objects.iter().map(|it| self.origin(*it)).collect();
             let origins = first_few(origins.iter().map(|it| &self.topology[*it].object.id), 3);
@@ -148,12 +148,11 @@ impl<'t, 'a> Wording<'t, 'a> {
             },
             why,
             effect: vertices().filter_map(effect).max(),
-            next_step: next_step.into(),
+            next_step: remove_later.map_or(next_step, |_| LATER).into(),
             remove_with: match group.ground {
                 Ground::Data => "data = \"delete\"\n".into(),
                 Ground::NotPermitted => also_delete.into(),
-                Ground::Uninstall(_) | Ground::LeftToHook(_) => self.later_anchor(objects),
-                _ => String::new(),
+                _ => remove_later.unwrap_or_default().into(),
             },
             objects: vertices().map(left).collect(),
         }
@@ -165,7 +164,14 @@ impl<'t, 'a> Wording<'t, 'a> {
             .topology
             .indices()
             .filter(|it| self.staying.is_kept(*it) && self.is_ours(*it));
+        let origins = self
+            .holders
+            .tops
+            .keys()
+            .filter(|it| self.is_ours(**it))
+            .filter_map(|it| self.staying.origin(*it));
         let missing = kept
+            .chain(origins.filter(|it| self.is_ours(*it)))
             .map(|it| &self.topology[it])
             .filter(|it| is_not_permitted(it));
         let mut kinds: BTreeSet<_> = missing.map(|it| it.object.id.kind.to_string()).collect();
@@ -179,11 +185,13 @@ impl<'t, 'a> Wording<'t, 'a> {
         format!("also_delete = {}\n", hcl_list(kinds))
     }
 
-    fn later_anchor(&self, objects: &[Index]) -> String {
-        match objects.iter().all(|it| self.topology[*it].traits.profile.makes_nodes) {
-            true => "resource \"teardown_anchor\" \"nodes\" {\n  step {\n    recipe = \"karpenter\"\n  }\n}\n".into(),
-            false => String::new(),
-        }
+    /// For the nodes that are needed only until the uninstalls are done.
+    fn later_anchor(&self, group: &Group<'_, '_>, objects: &[Index]) -> Option<&'static str> {
+        let are_nodes = objects
+            .iter()
+            .all(|it| self.topology[*it].traits.profile.makes_nodes);
+        (are_nodes && matches!(group.ground, Ground::Uninstall(_) | Ground::LeftToHook(_)))
+            .then_some("resource \"teardown_anchor\" \"nodes\" {\n  step {\n    recipe = \"karpenter\"\n  }\n}\n")
     }
 
     fn retained_volumes(&self) -> Option<LeftBehind> {
@@ -320,14 +328,6 @@ impl<'t, 'a> Wording<'t, 'a> {
     /// For the plan.
     pub fn notes(&self) -> Vec<String> {
         let (topology, mut notes) = (self.topology, Vec::new());
-        for (group, objects) in self.groups().into_iter().filter(|it| !it.0.is_indirect) {
-            if let Ground::LeftToHook(release) = group.ground {
-                let objects = first_few(objects.iter().map(|it| &topology[*it].object.id), 5);
-                notes.push(format!(
-                    "these are left to the pre-delete hook of {release}: {objects}"
-                ));
-            }
-        }
         let going: HashSet<_> = self.units.iter().flat_map(|it| &it.members).collect();
         let dns = topology
             .vertices
@@ -349,7 +349,6 @@ impl<'t, 'a> Wording<'t, 'a> {
 fn explain(ground: &Ground<'_>) -> (Reason, String, &'static str) {
     const WITH_A_STEP: &str =
         "nothing, if they are meant to stay. Otherwise delete them with a step";
-    const LATER: &str = "delete them in a teardown_anchor that depends on their controller's release, and that the other releases depend on";
     let (reason, cause, next_step) = match ground {
         Ground::OutsideNamespaces => (
             Reason::Needed,
@@ -412,18 +411,24 @@ fn explain(ground: &Ground<'_>) -> (Reason, String, &'static str) {
             "what stays needs the cluster's network and DNS",
             WITH_A_STEP,
         ),
+        Ground::StoresAVolume => (
+            Reason::Needed,
+            "a volume that stays is stored there",
+            WITH_A_STEP,
+        ),
         Ground::LeftToHook(release) => {
+            let cause = format!("that is left to the pre-delete hook of {release}");
             return (
                 Reason::Needed,
-                format!("the pre-delete hook of {release} needs that"),
-                LATER,
+                cause,
+                "nothing, if that release is uninstalled next and removes them. Otherwise delete them with a step",
             );
         }
         Ground::Uninstall(release) => {
             return (
                 Reason::Needed,
                 format!("the uninstalls need that for a webhook or hook of {release}"),
-                LATER,
+                WITH_A_STEP,
             );
         }
     };

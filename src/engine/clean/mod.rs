@@ -52,7 +52,7 @@ pub(super) async fn run(
         derived,
         detached: Mutex::default(),
     };
-    let outcome = run.until_nothing_is_left().await;
+    let outcome = run.all().await;
     remains.detached = run.detached();
     remains.left_behind = run.derived.left_behind;
     let _ = cx
@@ -100,6 +100,15 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    async fn all(&mut self) -> Result<(), Box<Failure>> {
+        self.until_nothing_is_left().await?;
+        if self.derived.may_be_collected {
+            self.step(&self.rules.wait_for_collectors()).await?;
+            self.step(&self.rules.clone().into_step()).await?;
+        }
+        Ok(())
+    }
+
     async fn until_nothing_is_left(&mut self) -> Result<(), Box<Failure>> {
         let mut pauses = 0;
         while !self.derived.rounds.is_empty() {

@@ -21,6 +21,9 @@ pub(crate) struct Relations {
     pub addresses: Vec<FieldPath>,
     pub holders: Kinds,
     pub passing_finalizers: Vec<Glob>,
+    pub inert: Kinds,
+    pub backups: Kinds,
+    pub storage: Vec<Storage>,
     pub sources: Kinds,
     pub nodes: Kinds,
     pub recipes: Vec<String>,
@@ -57,7 +60,15 @@ pub(crate) struct ReferenceRule {
 pub(crate) enum Tie {
     Needs,
     NeededBy,
+    KeptWith,
     MadeBy,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Storage {
+    pub drivers: Vec<Glob>,
+    pub kinds: Kinds,
 }
 
 #[derive(Deserialize)]

@@ -34,6 +34,20 @@ kinds:
   effect: out_of_bounds
   source: https://github.com/kubernetes-sigs/cluster-api/tree/main/core/config/crd/bases
 
+# Other clusters.
+- kinds:
+    - clusters.management.cattle.io
+    - clusters.provisioning.cattle.io
+    - clusters.eks.services.k8s.aws
+    - clusters.eks.aws.*upbound.io
+    - clusters.container.gcp.*upbound.io
+    - kubernetesclusters.containerservice.azure.*upbound.io
+    - containerclusters.container.cnrm.cloud.google.com
+    - managedclusters.containerservice.azure.com
+    - clusterdeployments.hive.openshift.io
+    - hostedclusters.hypershift.openshift.io
+  effect: out_of_bounds
+
 - kinds: [services, ingresses.networking.k8s.io]
   effect: frees_infrastructure
   cloud_ids:
@@ -79,6 +93,8 @@ kinds:
     - kafkanodepools.kafka.strimzi.io
     - kafkatopics.kafka.strimzi.io
     - strimzipodsets.core.strimzi.io
+    - prometheuses.monitoring.coreos.com
+    - alertmanagers.monitoring.coreos.com
     - "*.ceph.rook.io"
   effect: destroys_data
 

@@ -5,8 +5,9 @@
 #
 #   tie        needs: the object goes before its target, and keeps that if it is kept
 #              needed_by: the same, the other way round
+#              kept_with: the object is kept if its target is
 #              made_by: the target counts as its owner
-#   at         paths to a target's name, or to a mapping with `name` and perhaps `namespace`
+#   at         paths to a target's `name` or `namespace/name`, or to a mapping with `name` and perhaps `namespace`
 #   label      a label with the target's name, in place of `at`
 #   namespace  a label with the target's namespace, if that is not the object's
 references:
@@ -35,7 +36,7 @@ references:
   - { kinds: [targetgroupbindings.elbv2.k8s.aws], tie: made_by, targets: [ingresses.networking.k8s.io], label: ingress.k8s.aws/stack-name, namespace: ingress.k8s.aws/stack-namespace }
   - { kinds: [targetgroupbindings.elbv2.k8s.aws], tie: made_by, targets: [services], label: service.k8s.aws/stack-name, namespace: service.k8s.aws/stack-namespace }
   # The bindings of a group of Ingresses name only the group, so a Service that is kept keeps its own.
-  - { kinds: ["targetgroupbindings.*"], tie: needed_by, targets: [services], at: [spec.serviceRef] }
+  - { kinds: ["targetgroupbindings.*"], tie: kept_with, targets: [services], at: [spec.serviceRef] }
   # https://github.com/envoyproxy/gateway/blob/main/internal/gatewayapi/translator.go
   - kinds: [services, deployments.apps, daemonsets.apps]
     tie: made_by
@@ -70,6 +71,12 @@ references:
 
   # https://github.com/controlplaneio-fluxcd/flux-operator/blob/main/internal/controller/fluxinstance_controller.go
   - { kinds: [deployments.apps], tie: made_by, targets: [fluxinstances.fluxcd.controlplane.io], label: fluxcd.controlplane.io/name, namespace: fluxcd.controlplane.io/namespace }
+  - { kinds: ["*"], tie: made_by, targets: [resourcesets.fluxcd.controlplane.io], label: resourceset.fluxcd.controlplane.io/name, namespace: resourceset.fluxcd.controlplane.io/namespace }
+  - kinds: [kustomizations.kustomize.toolkit.fluxcd.io, helmreleases.helm.toolkit.fluxcd.io, helmcharts.source.toolkit.fluxcd.io]
+    tie: needs
+    targets: ["*.source.toolkit.fluxcd.io"]
+    at: [spec.sourceRef, spec.chartRef, spec.chart.spec.sourceRef, status.helmChart]
+  - { kinds: [applications.argoproj.io], tie: needs, targets: [appprojects.argoproj.io], at: [spec.project] }
 
 # Besides Services of type LoadBalancer.
 entry_points: [ingresses.networking.k8s.io, gateways.gateway.networking.k8s.io]
@@ -90,6 +97,25 @@ holders: [nodepools.karpenter.sh, workloads.kueue.x-k8s.io, localqueues.kueue.x-
 passing_finalizers:
   - networking.k8s.io/service-cidr-finalizer
   - gateway-exists-finalizer.gateway.networking.k8s.io
+
+# With no finalizer, these only describe their owner.
+inert:
+  - "*.wgpolicyk8s.io"
+  - "*.openreports.io"
+  - "*.reports.kyverno.io"
+  - "*.aquasecurity.github.io"
+  - podmonitors.monitoring.coreos.com
+  - servicemonitors.monitoring.coreos.com
+  - prometheusrules.monitoring.coreos.com
+
+# By their names alone, the finalizer of such an object may erase a backup.
+backups: ["*backups.*", "*snapshots.*"]
+
+# Storage systems that keep the data of a driver's volumes in objects of their own.
+storage:
+  - { drivers: [driver.longhorn.io], kinds: ["*.longhorn.io"] }
+  - { drivers: ["*.csi.ceph.com"], kinds: ["*.ceph.rook.io", "*.csi.ceph.io"] }
+  - { drivers: ["*openebs*"], kinds: ["*.openebs.io"] }
 
 # What GitOps managers work from. It goes after them.
 sources: ["*.source.toolkit.fluxcd.io", appprojects.argoproj.io, "*.fluxcd.controlplane.io"]
