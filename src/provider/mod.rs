@@ -1,7 +1,6 @@
 //! The Terraform front: turns configuration into a plan, and reports into diagnostics.
 
 mod anchor;
-mod cli_run;
 mod input;
 mod outcome;
 mod pinned;
@@ -115,7 +114,7 @@ impl Provider for TeardownProvider {
     async fn read(&self, request: ReadRequest) -> Response {
         let session = self.session();
         match served_type(&request.type_name) {
-            ResourceType::Anchor(flavor) => anchor::read(flavor, &session, request).await,
+            ResourceType::Anchor(flavor) => self.anchors.read(flavor, &session, request).await,
             ResourceType::Ready => ready::read(&session, request).await,
             ResourceType::Usage => usage::read(&session, request).await,
         }

@@ -7,7 +7,6 @@ use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use serde::{Deserialize, Serialize};
 
-use super::cli_run;
 use super::input::new_id;
 use crate::engine::Memory;
 
@@ -21,26 +20,10 @@ const LARGEST_UNPACKED: u64 = 256 << 20;
 pub(super) struct Private {
     /// Set only by a destroy plan: the process that made it.
     destroy_planned_by: Option<String>,
-    /// Set only by the refresh of a `teardown_cluster`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    refreshed_by: Option<Stamp>,
     /// Set only by a plan that drops a `teardown_cluster` without a teardown.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_forgotten: bool,
     pub memory: Memory,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Stamp {
-    process: String,
-    cli_run: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Refreshed {
-    ByThisProcess,
-    EarlierInThisRun,
-    NotInThisRun,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,32 +49,10 @@ impl Private {
         }
     }
 
-    /// Only for a refresh.
-    pub fn stamped(memory: Memory) -> Self {
-        let stamp = Stamp {
-            process: PROCESS.clone(),
-            cli_run: cli_run::identify(),
-        };
-        Self {
-            refreshed_by: Some(stamp),
-            ..Self::unmarked(memory)
-        }
-    }
-
     pub fn forgotten() -> Self {
         Self {
             is_forgotten: true,
             ..Self::default()
-        }
-    }
-
-    pub fn refreshed(&self) -> Refreshed {
-        match &self.refreshed_by {
-            Some(it) if it.process == *PROCESS => Refreshed::ByThisProcess,
-            Some(it) if it.cli_run.is_some() && it.cli_run == cli_run::identify() => {
-                Refreshed::EarlierInThisRun
-            }
-            _ => Refreshed::NotInThisRun,
         }
     }
 

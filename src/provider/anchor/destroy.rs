@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::changes::Change;
+use super::refreshes::Refreshes;
 use super::removal::{self, Removal};
 use super::{Anchor, Anchors, Flavor, Outcome, briefly, messages, stored};
 use crate::engine::{self, Memory};
@@ -36,7 +37,7 @@ impl Anchors {
         let mut diagnostics = Vec::new();
         let is_replacement = self.has_applied.load(Ordering::SeqCst);
         if anchor.is_armed() && !is_replacement && !anchor.teardown_on_removal {
-            match Removal::of(private.refreshed(), &anchor.id, &session.consents) {
+            match Removal::of(self.refreshes.of(&anchor.id), &anchor.id, &session.consents) {
                 Removal::Clean => {}
                 Removal::Unknown if !session.options.skip => {
                     return Err(vec![removal::unknown(&anchor)]);
@@ -83,6 +84,9 @@ impl Anchors {
             });
         };
         let anchor = anchor.overridden(session);
+        if flavor == Flavor::Cluster {
+            Refreshes::forget(&anchor.id);
+        }
         if private.is_forgotten {
             return Ok(Response::default());
         }

@@ -4,6 +4,7 @@ mod arguments;
 mod changes;
 mod destroy;
 mod messages;
+mod refreshes;
 mod removal;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use arguments::Anchor;
 pub(super) use arguments::Flavor;
 use changes::Changes;
+use refreshes::Refreshes;
 
 use super::input::{error, new_id, warning};
 use super::outcome::{Outcome, interrupted, or_unchanged};
@@ -33,6 +35,7 @@ const SKIP_IT: &str = "To destroy it without a teardown, set TEARDOWN_SKIP=true.
 pub(super) struct Anchors {
     has_applied: AtomicBool,
     changes: Changes,
+    refreshes: Refreshes,
 }
 
 fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
@@ -73,7 +76,7 @@ async fn briefly<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -
 }
 
 /// Never reports the resource gone, and never binds it to another cluster.
-pub(super) async fn read(flavor: Flavor, session: &Session, request: ReadRequest) -> Response {
+async fn refresh(flavor: Flavor, session: &Session, request: ReadRequest) -> Response {
     let refresh = async {
         let Some((anchor, Private { mut memory, .. })) =
             stored(flavor, session, &request.state, &request.private)?
@@ -93,11 +96,7 @@ pub(super) async fn read(flavor: Flavor, session: &Session, request: ReadRequest
         }
         Ok(Response {
             state: request.state.clone(),
-            private: match flavor {
-                Flavor::Cluster => Private::stamped(memory),
-                Flavor::Plain | Flavor::Guard => Private::unmarked(memory),
-            }
-            .encode(),
+            private: Private::unmarked(memory).encode(),
             diagnostics,
         })
     };
@@ -105,6 +104,13 @@ pub(super) async fn read(flavor: Flavor, session: &Session, request: ReadRequest
 }
 
 impl Anchors {
+    pub async fn read(&self, flavor: Flavor, session: &Session, request: ReadRequest) -> Response {
+        if let (Flavor::Cluster, Some(id)) = (flavor, request.state.get("id").as_str()) {
+            self.refreshes.note(id);
+        }
+        refresh(flavor, session, request).await
+    }
+
     pub async fn plan(&self, flavor: Flavor, session: &Session, request: PlanRequest) -> Response {
         let outcome = match request.proposed.is_null() {
             true => self.plan_destroy(flavor, session, &request).await,

@@ -1,9 +1,9 @@
 //! Tells a whole destroy from the removal of a `teardown_cluster`'s block.
 
 use super::Anchor;
+use super::refreshes::Refreshed;
 use crate::plugin::Diagnostic;
 use crate::provider::input::{error, warning};
-use crate::provider::private::Refreshed;
 use crate::run::Consents;
 
 /// What the planned delete of a `teardown_cluster` is to do.

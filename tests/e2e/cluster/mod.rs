@@ -1,3 +1,4 @@
 //! `teardown_cluster` and `clean`.
 
 mod command;
+mod flux;
