@@ -7,6 +7,7 @@
 //! - [`real`] has real nodes, which need root. [`Pool`] is what both kinds of pool can do.
 //! - [`FaultProxy`] and [`TunnelProxy`] stand between a client and the API server.
 //! - [`Issuer`] is an OpenID Connect issuer that the API server can trust.
+//! - [`WholeCluster`] is `examples/whole-cluster` with all of its simulators.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
 //!
 //! Throughout, a *kind* is a plural with its group, as in `pods`, `deployments.apps` or
@@ -26,6 +27,7 @@ mod discovery;
 mod https;
 mod invocation;
 mod issuer;
+mod kubelet;
 mod machines;
 mod node_pool;
 mod object;
@@ -43,6 +45,7 @@ pub mod sim;
 mod stack;
 mod tools;
 mod wait;
+mod whole_cluster;
 
 pub use anyhow::{Context, Result, bail, ensure};
 pub use api::{Api, Response};
@@ -57,7 +60,7 @@ pub use https::{HttpsServer, admission, conversion};
 pub use invocation::{Invocation, Running};
 pub use issuer::{ClientLogin, Issuer};
 pub use jiff::Timestamp;
-pub use machines::PodOutcome;
+pub use kubelet::PodOutcome;
 pub use node_pool::{NodePool, NodePoolBuilder};
 pub use object::Object;
 pub use operator::{CrdPlacement, Operator};
@@ -73,3 +76,4 @@ pub use serde_json::{Value, json};
 pub use stack::{Cli, Stack};
 pub use tools::{Tools, platform, tools_cache};
 pub use wait::{eventually, eventually_within, runtime, seconds};
+pub use whole_cluster::WholeCluster;

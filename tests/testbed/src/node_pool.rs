@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::machines::{Behaviour, Logs, Machines};
+use crate::kubelet::Kubelet;
+use crate::machines::{Behaviour, Machines};
 use crate::{Cluster, Controller, HttpsServer, PodOutcome, Pool, Scratch, View, pool, unique};
 
 /// Options for a [`NodePool`].
@@ -28,13 +29,13 @@ impl NodePoolBuilder {
 
     /// How long a pod takes to become ready. The default is no time.
     pub fn startup(mut self, startup: Duration) -> Self {
-        self.behaviour.startup = startup;
+        self.behaviour.kubelet.startup = startup;
         self
     }
 
     /// How long a deleted pod takes to end, whatever its grace period. The default is no time.
     pub fn termination(mut self, termination: Duration) -> Self {
-        self.behaviour.termination = termination;
+        self.behaviour.kubelet.termination = termination;
         self
     }
 
@@ -44,7 +45,7 @@ impl NodePoolBuilder {
         mut self,
         hook: impl FnMut(&View, &Value) -> Result<PodOutcome> + Send + 'static,
     ) -> Self {
-        self.behaviour.hook = Box::new(hook);
+        self.behaviour.kubelet.hook = Box::new(hook);
         self
     }
 
@@ -59,8 +60,7 @@ impl NodePoolBuilder {
     /// Starts the pool.
     pub fn start(self) -> Result<NodePool> {
         let cluster = self.cluster;
-        let logs = Logs::default();
-        let served = logs.clone();
+        let served = self.behaviour.kubelet.logs.clone();
         let address = SocketAddr::new(cluster.address().ip(), 0);
         let kubelet = HttpsServer::start(
             address,
@@ -88,7 +88,6 @@ impl NodePoolBuilder {
             nodes.clone(),
             kubelet.address(),
             switch.clone(),
-            logs,
         );
         if !self.by_terraform {
             machines.boot(cluster.simulator())?;
@@ -131,9 +130,7 @@ impl NodePool {
                     .iter()
                     .map(|namespace| namespace.to_string())
                     .collect(),
-                startup: Duration::ZERO,
-                termination: Duration::ZERO,
-                hook: Box::new(|_, _| Ok(PodOutcome::Running)),
+                kubelet: Kubelet::new(),
             },
             by_terraform: false,
         }

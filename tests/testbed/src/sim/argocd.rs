@@ -11,7 +11,7 @@ use super::{
     Repository, ensure_child, group_of, hold, is_current, kind_of, live, owned_by, set_status,
 };
 use crate::object::split_key;
-use crate::{Cluster, Controller, Crd, Object, View};
+use crate::{Cloud, Cluster, Controller, Crd, Object, View};
 
 /// The *kind* of Applications.
 pub const APPLICATIONS: &str = "applications.argoproj.io";
@@ -19,6 +19,7 @@ pub const APPLICATIONS: &str = "applications.argoproj.io";
 pub const SETS: &str = "applicationsets.argoproj.io";
 
 const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 /// Argo CD takes seconds to heal an edit.
 const HEAL_AFTER: Duration = Duration::from_millis(500);
 
@@ -31,10 +32,31 @@ pub(super) fn kinds() -> Vec<Crd> {
 /// Serves the namespace of `workload` while that runs. An Application deploys the file
 /// `<spec.source.path>.yaml` of `repository`.
 pub fn start(cluster: &Cluster, workload: &str, repository: &Path) -> Result<Controller> {
+    start_with(cluster, workload, repository, None)
+}
+
+/// Like [`start`], but what an Application deploys to another cluster is the cloud resource
+/// `cluster/<destination's name or host>/<kind>/<name>`.
+pub fn start_hub(
+    cluster: &Cluster,
+    workload: &str,
+    repository: &Path,
+    cloud: &Cloud,
+) -> Result<Controller> {
+    start_with(cluster, workload, repository, Some(cloud.clone()))
+}
+
+fn start_with(
+    cluster: &Cluster,
+    workload: &str,
+    repository: &Path,
+    other_clusters: Option<Cloud>,
+) -> Result<Controller> {
     let namespace = split_key(workload).0.to_owned();
     let mut argo = Argo {
         repository: Repository::read(repository)?,
         drifted_since: HashMap::new(),
+        other_clusters,
     };
     Ok(Controller::start_in(cluster, workload, move |view| {
         // One object's error, such as a denied delete, must not starve the others.
@@ -132,20 +154,19 @@ fn restore(view: &View, parent: &Value, wanted: &Value) -> Result<()> {
 struct Argo {
     repository: Repository,
     drifted_since: HashMap<String, Instant>,
+    other_clusters: Option<Cloud>,
 }
 
 impl Argo {
     fn reconcile(&mut self, view: &View, application: &Value) -> Result<()> {
         let mut resources = self.repository.at(application.text("/spec/source/path"));
-        for resource in &mut resources {
-            let (group, kind) = (group_of(resource), resource.text("/kind"));
-            let id = format!(
-                "{}:{group}/{kind}:{}/{}",
-                application.name(),
-                resource.namespace(),
-                resource.name()
-            );
-            resource["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"] = json!(id);
+        if let (Some(cloud), Some(destination)) = (&self.other_clusters, other_cluster(application))
+        {
+            return reconcile_elsewhere(view, application, &resources, cloud, destination);
+        }
+        for resource in resources.iter_mut().filter(|it| !is_crd(it)) {
+            resource["metadata"]["annotations"][TRACKING_ID] =
+                json!(tracking_id(application, resource));
         }
         let never_synced = application["status"].is_null();
         if application.is_terminating() {
@@ -161,6 +182,7 @@ impl Argo {
     fn sync(&mut self, view: &View, application: &Value, resources: &[Value]) -> Result<()> {
         for resource in resources {
             ensure_child(view, application, resource)?;
+            adopt(view, resource)?;
             if has_drifted(view, resource)?
                 && self
                     .drifted_since
@@ -172,18 +194,86 @@ impl Argo {
                 restore(view, application, resource)?;
             }
         }
-        let mut listed = Vec::new();
         for resource in resources {
             if live(view, resource)?.is_none() {
                 return Ok(());
             }
-            let (namespace, name) = (resource.namespace(), resource.name());
-            listed.push(json!({
-                "group": group_of(resource), "kind": resource["kind"], "namespace": namespace, "name": name,
-                "requiresDeletionConfirmation": needs_approval(resource),
-            }));
         }
-        set_status(view, application, json!({ "resources": listed }))
+        list_resources(view, application, resources)
+    }
+}
+
+fn is_crd(resource: &Value) -> bool {
+    resource["kind"] == "CustomResourceDefinition"
+}
+
+/// A resource outside namespaces gets the destination's.
+fn tracking_id(application: &Value, resource: &Value) -> String {
+    let namespace = match resource.namespace() {
+        "" => application.text("/spec/destination/namespace"),
+        own => own,
+    };
+    let (group, kind) = (group_of(resource), resource.text("/kind"));
+    format!(
+        "{}:{group}/{kind}:{namespace}/{}",
+        application.name(),
+        resource.name()
+    )
+}
+
+/// Marks what was there before its Application, as Argo CD itself is.
+fn adopt(view: &View, resource: &Value) -> Result<()> {
+    let mark = |it: &Value| it["metadata"]["annotations"][TRACKING_ID].clone();
+    if !is_crd(resource) && live(view, resource)?.is_some_and(|found| mark(&found).is_null()) {
+        let patch = json!({ "metadata": { "annotations": { TRACKING_ID: mark(resource) } } });
+        view.patch(&kind_of(resource), &resource.key(), &patch)?;
+    }
+    Ok(())
+}
+
+fn list_resources(view: &View, application: &Value, resources: &[Value]) -> Result<()> {
+    let entry = |resource: &Value| {
+        let mut entry = json!({
+            "group": group_of(resource), "version": resource.text("/apiVersion").rsplit('/').next(),
+            "kind": resource["kind"], "namespace": resource.namespace(), "name": resource.name(),
+            "requiresDeletionConfirmation": needs_approval(resource),
+        });
+        if let Some(fields) = entry.as_object_mut() {
+            fields.retain(|_, value| *value != "");
+        }
+        entry
+    };
+    let listed: Value = resources.iter().map(entry).collect();
+    set_status(view, application, json!({ "resources": listed }))
+}
+
+/// The name or host of the destination, unless it is this cluster.
+fn other_cluster(application: &Value) -> Option<&str> {
+    let server = application.text("/spec/destination/server");
+    [
+        application.text("/spec/destination/name"),
+        server.trim_start_matches("https://"),
+    ]
+    .into_iter()
+    .find(|it| !["", "in-cluster", "kubernetes.default.svc"].contains(it))
+}
+
+fn reconcile_elsewhere(
+    view: &View,
+    application: &Value,
+    resources: &[Value],
+    cloud: &Cloud,
+    destination: &str,
+) -> Result<()> {
+    let id = |it: &Value| format!("cluster/{destination}/{}/{}", it.text("/kind"), it.name());
+    if !application.is_terminating() {
+        resources.iter().try_for_each(|it| cloud.create(&id(it)))?;
+        list_resources(view, application, resources)
+    } else if application.finalizers().contains(&FINALIZER) {
+        resources.iter().try_for_each(|it| cloud.remove(&id(it)))?;
+        view.remove_finalizer(application, FINALIZER)
+    } else {
+        Ok(())
     }
 }
 
@@ -191,13 +281,15 @@ fn needs_approval(resource: &Value) -> bool {
     resource["metadata"]["annotations"]["argocd.argoproj.io/sync-options"] == "Delete=confirm"
 }
 
-/// Deletes the resources in the foreground, and lets go only once all are gone.
+/// Deletes the resources in the foreground, and lets go only once all are gone. CRDs stay
+/// (`shouldBeDeleted` in `controller/appcontroller.go`).
 fn cascade(view: &View, application: &Value, resources: &[Value]) -> Result<()> {
     if !application.finalizers().contains(&FINALIZER) {
         return Ok(());
     }
     let found = resources
         .iter()
+        .filter(|resource| !is_crd(resource))
         .map(|resource| live(view, resource))
         .collect::<Result<Vec<_>>>()?;
     let remaining: Vec<_> = found.into_iter().flatten().collect();

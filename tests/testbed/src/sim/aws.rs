@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Keeper, ensure_child, kind_of, live, owned_by};
+pub use super::karpenter::start as start_karpenter;
+use super::{Keeper, each, ensure_child, kind_of, live};
 use crate::{Cloud, Cluster, Controller, Crd, Object, View};
 
 /// The *kind* of Gateways.
@@ -32,7 +33,7 @@ fn bindings() -> Crd {
     Crd::new("elbv2.k8s.aws", "TargetGroupBinding").version("v1beta1")
 }
 
-fn node_claims() -> Crd {
+pub(super) fn node_claims() -> Crd {
     Crd::new("karpenter.sh", "NodeClaim").cluster_scoped()
 }
 
@@ -67,42 +68,63 @@ fn entrances(view: &View) -> Result<Vec<(Arc<Value>, &'static str)>> {
     Ok(found)
 }
 
-/// Keeps `load-balancer/<name>` and a binding for each Gateway, Ingress and LoadBalancer Service.
+/// Keeps `load-balancer/<name>` and a binding for each Gateway, Ingress and LoadBalancer Service, and
+/// `targets/<name>` for each binding that names a target group.
 pub fn start_load_balancers(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
     let mut keeper = Keeper::new(cloud);
     Controller::start_in(cluster, workload, move |view| {
-        for (entrance, finalizer) in entrances(view)? {
-            // No ownerReference ties the binding to it, as in the real controller.
-            let binding = bindings().object(
-                &format!("{}/k8s-{}", entrance.namespace(), entrance.name()),
-                &[],
-            );
+        let balancers = each(entrances(view)?, |(entrance, finalizer)| {
+            let binding = binding_of(&entrance);
             ensure_child(view, &entrance, &binding)?;
             match live(view, &binding)? {
-                Some(binding) if entrance.is_terminating() && binding.is_terminating() => {}
-                Some(binding) if entrance.is_terminating() => {
-                    view.delete(BINDINGS, &binding.key())?
+                Some(binding) if entrance.is_terminating() && binding.is_terminating() => Ok(()),
+                Some(binding) if entrance.is_terminating() => view.delete(BINDINGS, &binding.key()),
+                _ => {
+                    let id = format!("load-balancer/{}", entrance.name());
+                    keeper.keep(view, &entrance, finalizer, &id)?;
+                    publish_hostname(view, &entrance)
                 }
-                _ => keeper.keep(
-                    view,
-                    &entrance,
-                    finalizer,
-                    &format!("load-balancer/{}", entrance.name()),
-                )?,
             }
-        }
-        for binding in view.watched(BINDINGS, "")? {
-            if binding.name().starts_with("k8s-") {
-                keeper.keep(
-                    view,
-                    &binding,
-                    "elbv2.k8s.aws/resources",
-                    &format!("targets/{}", binding.name()),
-                )?;
-            }
-        }
-        Ok(())
+        });
+        let bindings = view.watched(BINDINGS, "")?;
+        let bound = bindings
+            .iter()
+            .filter(|it| !it.text("/spec/targetGroupARN").is_empty());
+        balancers.and(each(bound, |binding| {
+            let id = format!("targets/{}", binding.name());
+            keeper.keep(view, binding, "elbv2.k8s.aws/resources", &id)
+        }))
     })
+}
+
+/// Only labels tie it to its entrance, and no owner reference (`pkg/deploy/tracking/provider.go` in
+/// <https://github.com/kubernetes-sigs/aws-load-balancer-controller>).
+fn binding_of(entrance: &Value) -> Value {
+    let (namespace, name) = (entrance.namespace(), entrance.name());
+    let prefix = match entrance.text("/kind") {
+        "Gateway" => "gateway.k8s.aws.alb",
+        "Ingress" => "ingress.k8s.aws",
+        _ => "service.k8s.aws",
+    };
+    let mut binding = bindings().object(&format!("{namespace}/k8s-{name}"), &[]);
+    binding["metadata"]["labels"] = json!({
+        format!("{prefix}/stack-namespace"): namespace,
+        format!("{prefix}/stack-name"): name,
+    });
+    let group =
+        format!("arn:aws:elasticloadbalancing:eu-west-1:000000000000:targetgroup/k8s-{name}");
+    binding["spec"] = json!({ "targetGroupARN": group });
+    binding
+}
+
+fn publish_hostname(view: &View, entrance: &Value) -> Result<()> {
+    let is_served = !entrance.finalizers().is_empty() && !entrance.is_terminating();
+    if is_served && entrance["status"]["loadBalancer"] == json!({}) {
+        let hostname = format!("{}.elb.example.test", entrance.name());
+        let status = json!({ "loadBalancer": { "ingress": [{ "hostname": hostname }] } });
+        view.patch_status(&kind_of(entrance), &entrance.key(), &status)?;
+    }
+    Ok(())
 }
 
 /// Keeps `dns/<name>` for each load balancer. It has no finalizer and looks once an `interval`.
@@ -211,42 +233,4 @@ fn attach(view: &View, volume: &Value, attachment: Option<&Value>) -> Result<()>
         }
         _ => Ok(()),
     }
-}
-
-/// Keeps a NodeClaim with `instance/<name>` for each NodePool, and `instance-profile/<name>` for
-/// each node class, which stays while there are claims.
-pub fn start_karpenter(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
-    let mut keeper = Keeper::new(cloud);
-    Controller::start_in(cluster, workload, move |view| {
-        for pool in view.watched(NODE_POOLS, "")? {
-            let mut claim = owned_by(
-                &pool,
-                node_claims().object(&format!("{}-1", pool.name()), &[]),
-            );
-            claim["metadata"]["labels"] = json!({ "karpenter.sh/nodepool": pool.name() });
-            claim["status"] =
-                json!({ "providerID": format!("aws:///eu-west-1a/i-{}", pool.name()) });
-            ensure_child(view, &pool, &claim)?;
-        }
-        let claims = view.watched(NODE_CLAIMS, "")?;
-        for claim in &claims {
-            keeper.keep(
-                view,
-                claim,
-                "karpenter.sh/termination",
-                &format!("instance/{}", claim.name()),
-            )?;
-        }
-        for class in view.watched(NODE_CLASSES, "")? {
-            if !class.is_terminating() || claims.is_empty() {
-                keeper.keep(
-                    view,
-                    &class,
-                    "karpenter.k8s.aws/termination",
-                    &format!("instance-profile/{}", class.name()),
-                )?;
-            }
-        }
-        Ok(())
-    })
 }

@@ -1,7 +1,9 @@
 //! KEDA's operator.
 
-use super::{Keeper, kind_of};
-use crate::{Cloud, Cluster, Controller, Crd, Object};
+use anyhow::Result;
+
+use super::{Keeper, each};
+use crate::{Cloud, Cluster, Controller, Crd, Object, View};
 
 /// Every kind that carries KEDA's finalizer, scalers first.
 pub fn kinds() -> Vec<Crd> {
@@ -16,20 +18,24 @@ pub fn kinds() -> Vec<Crd> {
     ]
 }
 
-/// Serves the whole cluster. Each object's scale loop or connection is a cloud resource.
+/// Serves the whole cluster while `workload` runs. Each object's scale loop or connection is a
+/// cloud resource.
+pub fn start_in(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
+    let mut keeper = Keeper::new(cloud);
+    Controller::start_in(cluster, workload, move |view| reconcile(view, &mut keeper))
+}
+
+/// [`start_in`], for a KEDA that runs outside the cluster.
 pub fn start(cluster: &Cluster, cloud: &Cloud) -> Controller {
     let mut keeper = Keeper::new(cloud);
-    Controller::start(cluster, move |view| {
-        for kind in kinds() {
-            for object in view.watched(&kind.name(), "")? {
-                keeper.keep(
-                    view,
-                    &object,
-                    "finalizer.keda.sh",
-                    &format!("{}/{}", kind_of(&object), object.name()),
-                )?;
-            }
-        }
-        Ok(())
+    Controller::start(cluster, move |view| reconcile(view, &mut keeper))
+}
+
+fn reconcile(view: &View, keeper: &mut Keeper) -> Result<()> {
+    each(kinds().iter().map(Crd::name), |kind| {
+        each(view.watched(&kind, "")?, |object| {
+            let id = format!("{kind}/{}", object.name());
+            keeper.keep(view, &object, "finalizer.keda.sh", &id)
+        })
     })
 }

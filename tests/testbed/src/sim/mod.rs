@@ -4,28 +4,29 @@
 pub mod argocd;
 pub mod aws;
 pub mod cert_manager;
+pub mod cnpg;
 pub mod crossplane;
+pub mod external;
 pub mod flux;
 pub mod gke;
+mod karpenter;
 pub mod keda;
 pub mod kueue;
 pub mod policy;
+pub mod snapshots;
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::{Cloud, Crd, Object, View};
 
-/// Long enough that a step which does not wait for a clean-up overtakes it.
-const CLEAN_UP: Duration = Duration::from_millis(200);
-
-/// The CRDs of every simulator but Kueue, whose chart brings its own.
+/// The CRDs of the simulators that run without an example's chart.
 pub fn definitions() -> Vec<Value> {
     let kinds = [
         argocd::kinds,
@@ -65,7 +66,7 @@ impl Keeper {
         ) {
             (false, false) => view.add_finalizer(object, finalizer),
             (false, true) => self.cloud.create(id),
-            (true, true) if self.has_cleaned_up(object) => {
+            (true, true) if self.has_cleaned_up(object, id) => {
                 self.cloud.remove(id)?;
                 view.remove_finalizer(object, finalizer)
             }
@@ -73,13 +74,19 @@ impl Keeper {
         }
     }
 
-    fn has_cleaned_up(&mut self, object: &Value) -> bool {
+    fn has_cleaned_up(&mut self, object: &Value, id: &str) -> bool {
         let since = self
             .cleaning_since
             .entry(object.uid().to_owned())
             .or_insert_with(Instant::now);
-        since.elapsed() >= CLEAN_UP
+        since.elapsed() >= self.cloud.clean_up(id)
     }
+}
+
+/// Like `try_for_each`, but one object's error does not starve the others.
+fn each<T>(items: impl IntoIterator<Item = T>, work: impl FnMut(T) -> Result<()>) -> Result<()> {
+    let outcomes: Vec<_> = items.into_iter().map(work).collect();
+    outcomes.into_iter().collect()
 }
 
 /// Keeps a finalizer on the object until it is being deleted and no longer in use.

@@ -5,7 +5,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{CLEAN_UP, Keeper};
+use super::Keeper;
+use crate::cloud::CLEAN_UP;
 use crate::object::split_key;
 use crate::{Cloud, Cluster, Controller, Crd, Object, PodOutcome, View};
 

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::each;
 use crate::{Cluster, Controller, HttpsServer, View};
 use pods::StatefulSets;
 use workloads::Workloads;
@@ -76,10 +77,4 @@ fn reconcile(view: &View, stateful_sets: &mut StatefulSets) -> Result<()> {
         .and_then(|()| workloads.release_deleted(view))
         .and(stateful_sets.reconcile(view, &workloads))
         .and(queues::reconcile(view))
-}
-
-/// Like `try_for_each`, but one object's error does not starve the others.
-fn each<T>(items: impl IntoIterator<Item = T>, work: impl FnMut(T) -> Result<()>) -> Result<()> {
-    let outcomes: Vec<_> = items.into_iter().map(work).collect();
-    outcomes.into_iter().collect()
 }

@@ -1,0 +1,4 @@
+crdVersion: v1
+crds:
+  - { group: postgresql.cnpg.io, kind: Cluster, plural: clusters }
+  - { group: postgresql.cnpg.io, kind: Database, plural: databases }

@@ -1,0 +1,21 @@
+module "pool" {
+  source = "../simulated-node-pool"
+  folder = var.pool_folder
+}
+
+module "addons" {
+  source  = "./modules/addons"
+  timeout = var.helm_timeout
+
+  # The one edge from the releases to the pools.
+  depends_on = [module.pool]
+}
+
+module "app" {
+  source   = "./modules/app"
+  for_each = toset(["blog", "shop"])
+  name     = each.key
+
+  # Their objects need the add-ons' CRDs.
+  depends_on = [module.addons]
+}
