@@ -6,6 +6,7 @@ mod footprint;
 mod many_kinds;
 mod measure;
 mod throughput;
+mod whole_cluster;
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use testbed::{Context, Result, ensure};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 11] = [
+const CASES: [(&str, Case); 13] = [
     ("start", footprint::start),
     ("shared", footprint::sharing),
     ("state", footprint::state_size),
@@ -25,6 +26,8 @@ const CASES: [(&str, Case); 11] = [
     ("latency", blocked::latency),
     ("idle", blocked::idle_requests),
     ("kinds", many_kinds::run),
+    ("cluster", whole_cluster::example),
+    ("empty", whole_cluster::empty),
 ];
 
 fn main() -> Result<()> {

@@ -1,0 +1,4 @@
+//! `teardown_cluster` and `clean`.
+
+mod example;
+mod example_record;
