@@ -1,4 +1,5 @@
 //! `teardown_cluster` and `clean`.
 
+mod command;
 mod example;
 mod example_record;
