@@ -10,9 +10,11 @@ use crate::measure::*;
 
 const POD: Duration = seconds(2);
 
-/// Each of these can begin only when the one before has ended. The first pod is a workload's, and
-/// the last is a controller's, which its Application's cascade waits for.
-const CHAIN: [(&str, Duration); 8] = [
+/// An Application's cascade waits for its Namespace, which Kubernetes starts to empty after this long.
+const CASCADE: Duration = seconds(5);
+
+/// Each of these can begin only when the one before has ended. The cascades follow.
+const CHAIN: [(&str, Duration); 7] = [
     ("targets", seconds(2)),
     ("load-balancer", seconds(6)),
     ("pod", POD),
@@ -20,7 +22,6 @@ const CHAIN: [(&str, Duration); 8] = [
     ("disk", seconds(4)),
     ("instance", seconds(8)),
     ("instance-profile", seconds(2)),
-    ("pod", POD),
 ];
 
 /// Nothing in the chain needs these, so they add to the time only if they are taken in turn.
@@ -60,7 +61,7 @@ pub fn example(binary: &Path) -> Result<()> {
     let time = teardown_time(&example.stack)?;
     let left = example.cloud.resources()?;
     ensure!(left == WholeCluster::OUT_OF_BOUNDS, "{left:?} are left");
-    let chain: Duration = CHAIN.iter().map(|link| link.1).sum();
+    let chain = CHAIN.iter().map(|link| link.1).sum::<Duration>() + CASCADE;
     row(
         "`teardown_cluster` on `examples/whole-cluster`",
         &format!(

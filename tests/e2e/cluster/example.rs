@@ -25,26 +25,19 @@ fn start(cli: Cli) -> Result<WholeCluster> {
     WholeCluster::start(cli, BINARY.as_ref(), variables, Duration::from_millis(200))
 }
 
-/// Destroys on the first try. Gives what the plan said, what the teardown said, and its report.
+/// Destroys on the first try. Gives the warnings of the plan, those at the end, and the report.
 fn destroy(example: &WholeCluster) -> Result<(String, String, Report)> {
-    let reports = Scratch::new("reports")?;
-    let destroy = example.stack.destroy();
-    let output = destroy.env("TEARDOWN_REPORT_DIR", &*reports).succeeds()?;
+    let (stack, reports) = (&example.stack, Scratch::new("reports")?);
+    let plan = stack.plan().args(["-destroy", "-out=plan"]).succeeds()?;
+    let apply = stack.command(["apply", "plan"]);
+    let end = apply.env("TEARDOWN_REPORT_DIR", &*reports).succeeds()?;
     if std::env::var_os("EX_SHOW").is_some() {
-        eprintln!("{output}\n{:#}", Report::read(&reports)?.0);
+        eprintln!("{plan}\n{end}\n{}", Report::read(&reports)?.0);
     }
-    assert_eq!(example.stack.resources()?, [""; 0]);
-    let text = output.text();
-    let (before, after) = text.split_once("Destroying...").context("no destroy")?;
-    let warnings = |part: &str| {
-        part.split_once("Warning: ")
-            .unwrap_or_default()
-            .1
-            .to_owned()
-    };
+    assert_eq!(stack.resources()?, [""; 0]);
     let report = Report::read(&reports)?;
     report.assert_done_without_force();
-    Ok((warnings(before), warnings(after), report))
+    Ok((plan.warnings(), end.warnings(), report))
 }
 
 #[track_caller]
@@ -81,14 +74,14 @@ fn deleting_everything_leaves_only_the_backup_and_the_second_cluster() -> Result
         assert_names(warnings, &["orders-nightly", "edge.example.test"]);
     }
     report.assert_left_behind(&["VolumeSnapshot/orders-nightly", "Application/edge"]);
-    let detached = ["argocd", "edge", "root"].map(|name| format!("Application/{name}"));
+    let detached = ["Application/argocd", "Application/edge"];
     assert_eq!(report.objects("detached"), detached);
     let printed = [
-        "Ingress",
-        "StatefulSet",
-        "PersistentVolumeClaim",
-        "NodePool",
-        "EC2NodeClass",
+        "Ingress: blog/blog",
+        "StatefulSet: blog/blog-cache",
+        "PersistentVolumeClaim: blog/data-blog-cache-0",
+        "NodePool:",
+        "EC2NodeClass:",
     ];
     let places = printed.map(|kind| plan.find(kind));
     assert!(
