@@ -2,3 +2,5 @@
 
 mod command;
 mod flux;
+mod example;
+mod example_record;
