@@ -21,6 +21,7 @@ mod examples;
 mod explanations;
 mod faults;
 mod force;
+mod giving_up;
 mod gone;
 mod guard;
 mod hooks;

@@ -1,0 +1,42 @@
+//! The nightly destroy of `examples/whole-cluster`, with the pool of its controllers dead.
+
+use std::time::Duration;
+
+use super::{wait_until_dead, with_its_last_line};
+use crate::support::*;
+
+#[test]
+fn it_takes_two_attempts_and_the_receipt_has_all_that_leaked() -> Result<()> {
+    let variables = json!({ "helm_timeout": 60 });
+    let example = WholeCluster::start(Cli::Tofu, BINARY.as_ref(), variables, Duration::ZERO)?;
+    example.apply()?;
+    example.pool.fail()?;
+    wait_until_dead(&example.cluster, "kube-system")?;
+    let reports = Scratch::new("reports")?;
+    let destroy = || {
+        example
+            .stack
+            .destroy()
+            .env("TEARDOWN_REPORT_DIR", &*reports)
+    };
+
+    let failure = destroy().env("TEARDOWN_TIMEOUT", "3s").fails()?;
+    failure
+        .error_mentions(&[
+            "ingress.k8s.aws/resources",
+            "karpenter.sh/termination",
+            "ebs.csi.aws.com",
+        ])
+        .omits(&["TEARDOWN_CLEAN"]);
+    // Every timeout is five minutes again, which is longer than a command may take here.
+    let end = with_its_last_line(destroy(), &failure)?.succeeds()?;
+    eprintln!("{failure}\n{end}\n{:?}", example.cloud.resources()?);
+    for it in std::fs::read_dir(&*reports)? {
+        let report: Value = std::fs::read_to_string(it?.path())?.parse()?;
+        for step in report.items("/steps") {
+            eprintln!("{} {} {}", step["name"], step["seconds"], step["outcome"]);
+        }
+    }
+    assert_eq!(example.stack.resources()?, NOTHING);
+    Ok(())
+}
