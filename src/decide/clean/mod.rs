@@ -31,7 +31,8 @@ pub(super) use include::include;
 pub(super) use profile::Profiles;
 pub use traits::Traits;
 
-use super::{PreparedStep, StepError};
+use super::{Facts, PreparedStep, StepError, drain};
+use crate::helm::inventory::Inventory;
 use crate::helm::record::Installed;
 use crate::plan::catalog::behaviour::{Detachment, KNOWN, ManagerKind};
 use crate::plan::cleaning::Cleaning;
@@ -41,7 +42,7 @@ use crate::plan::names::{Glob, NamespacedName};
 use crate::plan::object::{Identity, Uid};
 use crate::plan::policy::Policy;
 use crate::plan::selection::{Origin, Selection};
-use crate::plan::step::{Action, Deletion, Step};
+use crate::plan::step::{Action, Deletion, Drain, DrainMode, Step};
 
 /// How long a finalizer is awaited once its controller is proven absent.
 const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);
@@ -108,6 +109,25 @@ pub enum How {
 }
 
 impl Rules {
+    /// A guard does the same for its release. ClusterRoles are shared, so only for a whole cluster.
+    pub fn end_aggregation(&self) -> (Vec<PreparedStep>, Facts) {
+        let (mut steps, mut facts) = (Vec::new(), Facts::default());
+        for (name, installed) in self.releases.iter().filter(|_| self.cleaning.covers(None)) {
+            let guard = Drain {
+                release: name.clone(),
+                mode: DrainMode::None,
+                delete_owners: false,
+                policy: self.cleaning.policy.clone(),
+            };
+            if let Some(step) = drain::end_aggregation(&guard, installed) {
+                let inventory = Inventory::of(&installed.release);
+                facts.memory.inventories.insert(name.to_string(), inventory);
+                steps.push(step);
+            }
+        }
+        (steps, facts)
+    }
+
     /// GKE's default backend stays, and its endpoint groups go some time after the last Ingress.
     pub fn wait_for_collectors(&self) -> PreparedStep {
         let kinds = KNOWN.collected.iter().map(|it| it.kind.plural_and_group());

@@ -401,7 +401,8 @@ fn what_is_only_near_holds_nothing_back() {
         load_balancer("lb").labelled("app.kubernetes.io/instance", "web")
     ];
     let bound = samples![
-        local("shop"),
+        local("shop").within("argocd"),
+        tracked(Sample::of("Namespace", "home"), "shop"),
         tracked(Sample::of("Ingress", "web"), "shop"),
         tracked(Sample::of("Service", "backend"), "shop"),
         custom("TargetGroupBinding", "binding")

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::holders::Holders;
+use super::holders::{Holders, makers};
 use super::servers::Servers;
 use super::staying::Staying;
 use super::topology::{Index, Topology};
@@ -122,13 +122,17 @@ impl Builder<'_, '_> {
             }
             let cascades = vertex.cascades && (index != root || detach.is_none());
             let applied = vertex.applies.iter().filter(|_| cascades);
-            vertex
-                .owns
-                .iter()
-                .chain(&vertex.contains)
-                .chain(applied)
-                .copied()
-                .collect()
+            // What another root owns goes with that, and first.
+            let or_its_root = |it: &Index| {
+                let above = Topology::reach([*it], |it| makers(self.topology, it));
+                above
+                    .into_iter()
+                    .find(|it| roots.contains_key(it))
+                    .filter(is_inner)
+                    .unwrap_or(*it)
+            };
+            let others = vertex.contains.iter().chain(applied).map(or_its_root);
+            vertex.owns.iter().copied().chain(others).collect()
         };
         Topology::reach([root], taken)
             .into_iter()
@@ -212,7 +216,7 @@ impl Builder<'_, '_> {
             {
                 must.remove(&place);
             }
-            should.remove(&place);
+            should.retain(|it| *it != place && !units[place].after.contains(it));
             must.extend(network.iter().filter(|_| !network.contains(&place)));
             for later in must {
                 units[later].after.insert(place);

@@ -20,6 +20,7 @@ use crate::plan::arguments::ActionName;
 use crate::plan::cleaning::Cleaning;
 use crate::plan::left_behind::{Detached, ReportExtras};
 use crate::plan::object::{Identity, Uid};
+use crate::plan::policy::OnFailure;
 use crate::plan::words::{first_few, join};
 
 /// A manager is resumed only by a parent whose last sync was under way, so once for each level.
@@ -105,6 +106,16 @@ impl Run<'_> {
         if self.derived.may_be_collected {
             self.step(&self.rules.wait_for_collectors()).await?;
             self.step(&self.rules.clone().into_step()).await?;
+        }
+        let (patches, facts) = self.rules.end_aggregation();
+        for patch in patches {
+            self.cx.emit(Event::StepStarted {
+                name: patch.name.clone(),
+                action: ActionName::Patch,
+            });
+            // It only helps an uninstall.
+            let outcome = Box::pin(step::run(self.cx, &patch, &facts)).await.1;
+            end(self.cx, &patch.name, outcome, OnFailure::Continue)?;
         }
         Ok(())
     }

@@ -73,10 +73,14 @@ async fn derive(
     cleaning: &Cleaning,
     warnings: &mut Vec<String>,
 ) -> Result<Derived, StepError> {
-    let (step, facts) = (
-        rules::read(cluster, cleaning).await?.into_step(),
-        Facts::default(),
+    let rules = rules::read(cluster, cleaning).await?;
+    let patches = rules.end_aggregation().0;
+    warnings.extend(
+        patches
+            .iter()
+            .map(|it| format!("last, it will {}", it.name)),
     );
+    let (step, facts) = (rules.into_step(), Facts::default());
     let survey = Surveyor::new(cluster, &step, &facts)
         .survey(&History::default())
         .await?
