@@ -61,7 +61,8 @@ pub(super) struct Remaining {
     everything: Gauge,
     /// Kept apart, so that a late arrival cannot hide the progress of these.
     originals: Gauge,
-    pod_stopped: bool,
+    /// A pod has stopped, or an object's turn has come.
+    has_moved_on: bool,
 }
 
 impl Remaining {
@@ -87,13 +88,14 @@ impl Remaining {
     pub fn insert_foreseen(&mut self, tracked: Box<Tracked>) {
         self.everything.lowest += tracked.weight();
         self.originals.lowest += tracked.weight();
+        self.has_moved_on = true;
         self.insert(tracked);
     }
 
     pub fn made_progress(&mut self) -> bool {
         self.everything.reached_new_low()
             | self.originals.reached_new_low()
-            | std::mem::take(&mut self.pod_stopped)
+            | std::mem::take(&mut self.has_moved_on)
     }
 
     pub fn change(&mut self, uid: &Uid, change: impl FnOnce(&mut Tracked)) {
@@ -120,7 +122,7 @@ impl Remaining {
         if tracked.weight() < before || has_stopped {
             tracked.since = now;
         }
-        self.pod_stopped |= has_stopped && tracked.arrived.is_none();
+        self.has_moved_on |= has_stopped && tracked.arrived.is_none();
         self.insert(tracked);
     }
 

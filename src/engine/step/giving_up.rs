@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::driver::Driver;
 use crate::decide::StepError;
 use crate::decide::explain;
-use crate::decide::progress::{AtStall, Purpose, Return, Task, at_stall, pods_in_grace};
+use crate::decide::progress::{AtStall, Purpose, Return, Task, actions, at_stall, pods_in_grace};
 use crate::engine::investigate::{field_manager, investigate};
 use crate::observe::pods;
 use crate::plan::duration::Span;
@@ -81,6 +81,15 @@ impl Driver<'_> {
 
     /// Only straight after a survey, as every failure is.
     pub(super) async fn fail_if_stuck_for_good(&mut self) -> Result<(), StepError> {
+        // What has only now become free to go is still worth its try.
+        let is_untried = |it: &Task| {
+            self.tracker
+                .get(&it.uid)
+                .is_some_and(|it| it.0.refusal.is_none())
+        };
+        if self.step.clean.is_some() && actions(&self.tracker, self.step).iter().any(is_untried) {
+            return Ok(());
+        }
         if self.diagnoses.is_hopeless() {
             self.diagnose().await;
         }
