@@ -30,7 +30,7 @@ impl Liveness {
             } else {
                 Death::Proven
             };
-            return found.iter().all(|it| !it.is_running).then_some(death);
+            return self.none_runs(found, object).then_some(death);
         }
         let may_serve =
             |it: &Installation| by_role(it, object, &self.rbac).filter(|_| it.is_running);
@@ -49,6 +49,15 @@ impl Liveness {
         }
     }
 
+    /// A release's webhook or node plugin may live on, and cannot do the controller's work.
+    fn none_runs(&self, mut workloads: Vec<&Installation>, object: &Identity) -> bool {
+        let may_update = |it: &&Installation| by_role(it, object, &self.rbac).is_some();
+        if workloads.iter().any(may_update) {
+            workloads.retain(may_update);
+        }
+        workloads.iter().all(|it| !it.is_running)
+    }
+
     pub fn of_driver(&self, driver: &str) -> Option<Death> {
         let is_it = |it: &&Installation| {
             let is_known = |known: &Controller| {
@@ -56,20 +65,20 @@ impl Liveness {
             };
             it.csi_drivers.contains(driver) || controllers::all().any(is_known)
         };
-        let mut own = self.installations.iter().filter(is_it).peekable();
-        if own.peek().is_some() {
-            return own.all(|it| !it.is_running).then_some(Death::Proven);
-        }
         let volume = Identity {
             kind: Builtin::PersistentVolume.kind().clone(),
             namespace: None,
             name: "".into(),
             uid: Uid::default(),
         };
+        let own: Vec<_> = self.installations.iter().filter(is_it).collect();
+        if !own.is_empty() {
+            return self.none_runs(own, &volume).then_some(Death::Proven);
+        }
         let may_be_it = |it: &Installation| {
             it.images
                 .iter()
-                .any(|it| any_matches(&RELATIONS.images.storage, it))
+                .any(|it| any_matches(&RELATIONS.images.provisioners, it))
                 || by_role(it, &volume, &self.rbac) == Some(Basis::Role)
         };
         let mut running = self.installations.iter().filter(|it| it.is_running);

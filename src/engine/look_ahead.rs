@@ -1,6 +1,6 @@
 //! After a failure, looks at what did not run, without writing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use super::abandon::obstacles;
@@ -8,6 +8,7 @@ use super::stages::{Preparation, Stage};
 use super::survey::Surveyor;
 use super::{clean, liveness};
 use crate::cluster::Cluster;
+use crate::decide::clean::How;
 use crate::decide::foresight::{Breakage, Foresight, dead_webhook_over};
 use crate::decide::select::History;
 use crate::decide::{Facts, PreparedStep, StepError, drain};
@@ -102,6 +103,13 @@ impl Look<'_> {
             .await?;
         let (survey, snapshot) = (surveyed.survey, surveyed.snapshot);
         let foreseen = survey.cleaning.iter().flat_map(|it| &it.foreseen);
+        // These need no controller.
+        let removals = survey.cleaning.iter().flat_map(|it| it.derived.removals());
+        let detached: HashSet<_> = removals
+            .filter(|it| matches!(it.how, How::Detach { .. }))
+            .map(|it| &it.object.uid)
+            .collect();
+        let foreseen = foreseen.filter(|it| !detached.contains(it));
         let uids = survey
             .included
             .keys()

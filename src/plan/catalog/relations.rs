@@ -76,6 +76,7 @@ pub(crate) struct Storage {
 pub(crate) struct Images {
     pub network: Vec<Glob>,
     pub storage: Vec<Glob>,
+    pub provisioners: Vec<Glob>,
     pub dns_records: Vec<Glob>,
 }
 

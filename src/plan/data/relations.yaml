@@ -130,6 +130,7 @@ recipes: [cert_manager, crossplane, karpenter, keda, kueue, load_balancers]
 images:
   network: [amazon-k8s-cni, "antrea-*", cilium, coredns, flannel, "k8s-dns-*", kube-proxy, kube-controllers, typha]
   storage: [csi-provisioner, csi-attacher, csi-node-driver-registrar, external-provisioner, external-attacher, node-driver-registrar]
+  provisioners: [csi-provisioner, external-provisioner]
   # It has no finalizer, and looks for what has gone only once a minute.
   dns_records: [external-dns]
 

@@ -29,14 +29,35 @@ fn it_takes_two_attempts_and_the_receipt_has_all_that_leaked() -> Result<()> {
         ])
         .omits(&["TEARDOWN_CLEAN"]);
     // Every timeout is five minutes again, which is longer than a command may take here.
-    let end = with_its_last_line(destroy(), &failure)?.succeeds()?;
-    eprintln!("{failure}\n{end}\n{:?}", example.cloud.resources()?);
+    with_its_last_line(destroy(), &failure)?.succeeds()?;
+    assert_eq!(example.stack.resources()?, NOTHING);
+
+    let receipt = Invocation::of(BINARY).arg("report").arg(&*reports);
+    let receipt = receipt.arg("--fail-on-leak").run()?;
+    assert_eq!(receipt.code, Some(3), "{receipt}");
+    let leaked = example.cloud.resources()?;
+    assert!(leaked.len() >= 12, "{leaked:?}");
+    for resource in &leaked {
+        let (class, name) = resource.split_once('/').context("a class")?;
+        let name = match class {
+            // Nothing of these is outside the cluster. The simulators only keep count of them.
+            "scaledobjects.keda.sh" | "scaledjobs.keda.sh" | "triggerauthentications.keda.sh" => {
+                continue;
+            }
+            "cluster" => "edge.example.test",
+            _ => name,
+        };
+        receipt.mentions(&[name]);
+    }
+    eprintln!("{receipt}");
     for it in std::fs::read_dir(&*reports)? {
         let report: Value = std::fs::read_to_string(it?.path())?.parse()?;
         for step in report.items("/steps") {
-            eprintln!("{} {} {}", step["name"], step["seconds"], step["outcome"]);
+            eprintln!(
+                "STEP {} {} {}",
+                step["name"], step["seconds"], step["outcome"]
+            );
         }
     }
-    assert_eq!(example.stack.resources()?, NOTHING);
     Ok(())
 }
