@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
-
-use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
-use crate::decide::StepError;
-use crate::decide::uninstall::{Tie, Tied, Uninstall, cloud_ids};
-use crate::observe::Unlisted;
+use crate::cluster::{Cluster, Detail, Trouble};
+use crate::decide::uninstall::{Search, Tie, Tied, Uninstall, cloud_ids};
+use crate::decide::{StepError, Undecided};
 use crate::observe::workloads::read_health;
-use crate::plan::builtin::{Builtin, is_builtin_group};
+use crate::observe::{Reader, Unlisted};
+use crate::plan::builtin::Builtin;
 use crate::plan::words::first_few;
 
 /// How old discovery may be. The guard's own steps have just read it.
@@ -23,19 +21,20 @@ pub async fn tied_objects(
     cluster: &Cluster,
     uninstall: &Uninstall<'_>,
 ) -> Result<(Vec<Tied>, Option<String>), StepError> {
-    let served = cluster
-        .served(RECENT)
-        .await
-        .map_err(StepError::undiscovered)?;
-    let lists: Vec<_> = stream::iter(uninstall.lists(&served))
-        .map(|query| list(cluster, uninstall, query))
-        .buffer_unordered(cluster.concurrency())
-        .try_collect()
-        .await?;
-    let (mut found, mut unread) = (uninstall.future_hooks(&served), BTreeSet::new());
-    for (objects, failure) in lists {
-        found.extend(objects);
-        unread.extend(failure);
+    let is_not_found = |it: &StepError| {
+        it.api_error()
+            .is_some_and(|it| *it.trouble() == Trouble::NoSuchPath)
+    };
+    let (found, failures) = match search(cluster, uninstall, RECENT).await {
+        // The kind's CRD may have gone, or moved to another version.
+        Err(error) if is_not_found(&error) => search(cluster, uninstall, Duration::ZERO).await,
+        outcome => outcome,
+    }?;
+    let mut unread = BTreeSet::new();
+    for failure in failures {
+        if !has_lost_its_crd(cluster, &failure).await {
+            unread.insert(failure.query.kind.to_string());
+        }
     }
     let warning = (!unread.is_empty()).then(|| {
         format!("it is unknown what the uninstall of {} leaves among {}, which could not be listed everywhere", uninstall.name, first_few(unread, 10))
@@ -43,40 +42,36 @@ pub async fn tied_objects(
     Ok((found, warning))
 }
 
-/// Whoever may not list every namespace may still list the release's.
-async fn list(
+/// With discovery no older than `max_age`.
+async fn search(
     cluster: &Cluster,
     uninstall: &Uninstall<'_>,
-    query: Query,
-) -> Result<(Vec<Tied>, Option<String>), Unlisted> {
-    let judge = |it| uninstall.judge(&it);
-    let cause = match cluster.list(&query, judge).await {
-        Ok(listed) => return Ok((listed.items, None)),
-        Err(cause) => cause,
-    };
-    let is_custom = !is_builtin_group(&query.kind.group);
-    let is_the_servers = matches!(cause, ApiError::Send(_))
-        || matches!(cause.trouble(), Trouble::NoAnswer | Trouble::Throttled);
-    let near = match cause.trouble() {
-        Trouble::NoSuchPath if is_custom => return Ok((Vec::new(), None)),
-        _ if cause.is_transient() && (is_the_servers || !is_custom) => {
-            return Err(Unlisted { query, cause });
+    max_age: Duration,
+) -> Result<(Vec<Tied>, Vec<Unlisted>), StepError> {
+    let served = cluster.served(max_age).await;
+    let served = served.map_err(StepError::undiscovered)?;
+    let search = Search::new(uninstall, &served);
+    let mut reader = Reader::new(cluster, &search, served, max_age.is_zero());
+    loop {
+        match search.found(&reader.snapshot) {
+            Ok(found) => return Ok(found),
+            Err(Undecided::Failed(error)) => return Err(error),
+            Err(Undecided::Needs(read)) => reader.read(read).await?,
         }
-        Trouble::Forbidden if query.kind.namespaced && query.namespace.is_none() => {
-            let home = Query::new(
-                &query.kind,
-                Some(uninstall.name.namespace.as_str()),
-                query.detail,
-            );
-            cluster
-                .list(&home, judge)
-                .await
-                .map(|it| it.items)
-                .unwrap_or_default()
-        }
-        _ => Vec::new(),
-    };
-    Ok((near, Some(query.kind.to_string())))
+    }
+}
+
+/// Discovery lags behind a CRD that has just gone, and a 404 alone may be a proxy's.
+async fn has_lost_its_crd(cluster: &Cluster, Unlisted { query, cause }: &Unlisted) -> bool {
+    let (crds, name) = (
+        Builtin::CustomResourceDefinition.kind(),
+        query.kind.to_string(),
+    );
+    *cause.trouble() == Trouble::NoSuchPath
+        && matches!(
+            cluster.get(crds, None, &name, Detail::Metadata).await,
+            Ok(None)
+        )
 }
 
 /// One that cannot be read is taken to run.

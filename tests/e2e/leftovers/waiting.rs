@@ -1,5 +1,8 @@
 //! A guard does not let its controller go while something that it serves is terminating.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use testbed::sim::aws;
 
 use super::*;
@@ -152,6 +155,44 @@ fn a_role_alone_makes_the_guard_wait_and_warn_and_why_name_the_workload() -> Res
         .warning_mentions(&["no progress", "probably"]);
     assert_eq!(left_behind(&scene)?, ["finalizer: stuck"]);
     assert_eq!(scene.writes()?, NOTHING);
+    Ok(())
+}
+
+#[test]
+fn a_404_is_not_taken_for_an_empty_list() -> Result<()> {
+    let (scene, _pool, _chart) = with_a_stuck_widget(false)?;
+    let proxy = FaultProxy::start(&scene.cluster)?;
+    let provider = format!(
+        "provider \"teardown\" {{\n  config_path = {:?}\n}}\n",
+        proxy.kubeconfig()?
+    );
+    scene.stack.file("proxy_override.tf", &provider)?;
+    // Sweeps list all namespaces, so only the end of the guard asks for this.
+    let path = format!("/namespaces/{}/widgets", scene.namespace);
+    let [is_lost, is_restarting, was_refused] =
+        [true, false, false].map(|it| Arc::new(AtomicBool::new(it)));
+    let (lost, refused) = (is_lost.clone(), was_refused.clone());
+    proxy.inject(Fault::Status(404), usize::MAX, move |call| {
+        let is_refused = call.uri.contains(&path) && lost.load(SeqCst);
+        refused.fetch_or(is_refused, SeqCst);
+        is_refused
+    });
+    // A server that restarts serves no CRDs until it has said that it is not ready.
+    let (restarting, refused) = (is_restarting.clone(), was_refused.clone());
+    proxy.inject(Fault::Status(503), usize::MAX, move |call| {
+        let is_due = restarting.load(SeqCst) && refused.load(SeqCst);
+        is_due && call.uri.starts_with("/readyz") && is_lost.swap(false, SeqCst)
+    });
+
+    let plan = scene.stack.plan().args(["-destroy", "-out=saved"]);
+    plan.succeeds()?
+        .warning_mentions(&["widgets.", "could not be listed"]);
+
+    was_refused.store(false, SeqCst);
+    is_restarting.store(true, SeqCst);
+    let destroy = scene.stack.command(["apply", "saved"]).succeeds()?;
+    destroy.warning_mentions(&["no progress", "/stuck"]);
+    assert!(proxy.faults().contains(&Fault::Status(503)));
     Ok(())
 }
 
