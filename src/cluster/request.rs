@@ -1,5 +1,6 @@
 //! One request: its path, its place in the queue and its time limit.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -18,6 +19,8 @@ use crate::plan::kinds::Kind;
 const SILENCE: Duration = Duration::from_secs(35);
 const LARGEST_REPLY: usize = 64 << 20;
 const READ_ATTEMPTS: usize = 4;
+/// As in client-go, for a server that says when to come back.
+const INVITED_RETRIES: usize = 10;
 const UNSAFE_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub(super) const JSON: &str = "application/json";
@@ -46,15 +49,27 @@ pub(super) fn request(method: Method, path: &str, accept: &str) -> http::request
         .header(header::ACCEPT, accept)
 }
 
+tokio::task_local! {
+    /// Whether the latest try of this read was answered with `Retry-After`. [`ApiError`] is
+    /// released, and has no room for that.
+    static IS_INVITED_BACK: Cell<bool>;
+}
+
 /// Repeats a read a few times while its failure looks passing.
 pub(super) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
     attempt: impl Fn() -> F,
 ) -> Result<T, ApiError> {
     let began = Instant::now();
-    retry(attempt, |error, tries| {
-        error.is_transient() && tries < READ_ATTEMPTS && began.elapsed() < SILENCE
-    })
-    .await
+    let again = |error: &ApiError, tries| {
+        let most = match IS_INVITED_BACK.with(Cell::take) {
+            true => 1 + INVITED_RETRIES,
+            false => READ_ATTEMPTS,
+        };
+        error.is_transient() && tries < most && began.elapsed() < SILENCE
+    };
+    IS_INVITED_BACK
+        .scope(Cell::new(false), retry(attempt, again))
+        .await
 }
 
 impl Cluster {
@@ -78,10 +93,14 @@ impl Cluster {
         }
         let pause = asked_until(response.headers());
         let error = ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
-        match pause {
-            Some(until) if *error.trouble() == Trouble::Throttled => self.pauses.hold_all(until),
-            Some(until) if status.is_server_error() => self.pauses.hold_path(path, until, last_try),
-            _ => {}
+        let is_throttled = *error.trouble() == Trouble::Throttled;
+        if let Some(until) = pause.filter(|_| is_throttled || status.is_server_error()) {
+            match is_throttled {
+                true => self.pauses.hold_all(until),
+                false => self.pauses.hold_path(path, until, last_try),
+            }
+            // A write is outside any such scope.
+            let _ = IS_INVITED_BACK.try_with(|it| it.set(true));
         }
         tracing::debug!(%status, trouble = ?error.trouble(), "a request failed");
         Err(error)

@@ -33,6 +33,10 @@ impl Proxied {
 
     /// Deletes the labelled ConfigMaps. `settings` adds to the step, or overrides it.
     fn run(&self, settings: Value) -> Result<Invocation> {
+        self.run_with("--yes", settings)
+    }
+
+    fn run_with(&self, flag: &str, settings: Value) -> Result<Invocation> {
         let mut step = json!({
             "action": "delete", "kinds": ["configmaps"], "namespaces": [self.namespace],
             "labels": "doomed=yes", "dependents": false, "timeout": "60s",
@@ -40,7 +44,7 @@ impl Proxied {
         for (name, value) in settings.as_object().into_iter().flatten() {
             step[name] = value.clone();
         }
-        let run = Invocation::of(BINARY).args(["run", "-", "--yes", "--kubeconfig"]);
+        let run = Invocation::of(BINARY).args(["run", "-", flag, "--kubeconfig"]);
         Ok(run
             .arg(self.proxy.kubeconfig()?)
             .stdin(json!({ "steps": [step] }).to_string()))

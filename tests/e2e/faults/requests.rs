@@ -20,6 +20,45 @@ fn retry_after_is_honoured() -> Result<()> {
     Ok(())
 }
 
+/// A dry run has no patience of its own, so it shows what one read does.
+#[test]
+fn a_read_is_repeated_ten_times_only_under_retry_after() -> Result<()> {
+    let mut runs = Vec::new();
+    for (fault, succeeds) in [
+        (Fault::Busy(0), true),
+        (Fault::Throttle(0), true),
+        (Fault::Status(503), false),
+    ] {
+        let scene = Proxied::new(&[("a", &[])])?;
+        scene.proxy.inject(fault, 10, is_list);
+        let running = scene.run_with("--dry-run", json!({}))?.spawn()?;
+        runs.push((fault, succeeds, running, scene));
+    }
+    for (fault, succeeds, mut running, scene) in runs {
+        let output = running.wait()?;
+        assert_eq!(output.code == Some(0), succeeds, "{fault:?}: {output}");
+        assert_eq!(scene.proxy.faults().len() == 10, succeeds, "{fault:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_sweep_is_quiet_about_a_kind_that_has_just_gone_and_no_other() -> Result<()> {
+    let scene = Proxied::new(&[("a", &[])])?;
+    let (gone, down) = (scene.cluster.crd("Departed")?, scene.cluster.crd("Broken")?);
+    for (fault, plural) in [(404, "departeds"), (503, "brokens")] {
+        let matches = move |call: &Call| call.concerns(plural);
+        scene.proxy.inject(Fault::Status(fault), ALWAYS, matches);
+    }
+    scene
+        .run(json!({ "dependents": true }))?
+        .succeeds()?
+        .mentions(&[&down.name()])
+        .omits(&[&gone.name()]);
+    assert!(scene.proxy.faults().contains(&Fault::Status(404)));
+    Ok(())
+}
+
 #[test]
 fn a_force_that_happened_despite_its_retry_after_is_made_once_and_reported() -> Result<()> {
     let scene = Proxied::new(&[("a", &[HARMLESS])])?;
