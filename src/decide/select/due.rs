@@ -1,16 +1,17 @@
-//! Objects that a collector is due to delete. They never turn terminating, so a wait for
+//! Objects that a collector is due to delete. They may never turn terminating, so a wait for
 //! terminating objects would pass while they still hold something in the cloud.
 
 use std::collections::HashSet;
 
 use super::clause::{Clause, Match};
 use super::relation::Relation;
-use super::{Included, Inclusion, Matcher, Role, Snapshot};
+use super::{Included, Inclusion, Matcher, Role, Snapshot, WaitOnly};
 use crate::decide::Undecided;
 use crate::decide::undecided::require;
 use crate::plan::catalog::behaviour::KNOWN;
 use crate::plan::kinds::KindPattern;
 use crate::plan::object::Fetched;
+use crate::plan::selection::Origin;
 
 /// Only a wait takes them, so that no step deletes more for it.
 pub fn relation(matcher: &Matcher<'_>, fetched: &Fetched) -> Option<Relation> {
@@ -27,12 +28,21 @@ pub fn relation(matcher: &Matcher<'_>, fetched: &Fetched) -> Option<Relation> {
             return Some(Relation::Uses(names.collect()));
         }
         let is_collected = rule.kind.is(&fetched.kind) && rule.labels.matches(&metadata.labels);
-        if !is_collected || metadata.deletion_timestamp.is_some() || fetched.is_protected() {
+        if !is_collected || fetched.is_protected() {
             return None;
         }
         let mut going = fetched.clone();
         going.metadata.deletion_timestamp = Some(jiff::Timestamp::UNIX_EPOCH);
-        let selects = |it: &Clause<'_>| it.judge(&going, matcher.step) == Some(Match::Selected);
+        // They carry none of the labels by which a user narrows a recipe.
+        let is_near = |it: &Clause<'_>| {
+            it.selection.origin != Origin::Written
+                && it.selection.labels.is_some()
+                && it.takes(&fetched.kind)
+                && (it.selection).covers_namespace(metadata.namespace.as_deref())
+        };
+        let selects = |it: &Clause<'_>| {
+            is_near(it) || it.judge(&going, matcher.step) == Some(Match::Selected)
+        };
         let user = metadata.label(&rule.user_label)?;
         clauses()
             .any(selects)
@@ -65,7 +75,11 @@ pub fn include_what_is_due(snapshot: &Snapshot, included: &mut Included) -> Resu
     }
     require(&snapshot.coverage, &lists)?;
     for (uid, _) in candidates.iter().filter(|(_, it)| !in_use.contains(it)) {
-        let due = Inclusion::root(Role::Selected, 0);
+        // The step's filters do not select it as it is, so it may be another's.
+        let due = Inclusion {
+            wait_only: Some(WaitOnly::Unattributed),
+            ..Inclusion::root(Role::Selected, 0)
+        };
         included.entry((*uid).clone()).or_insert(due);
     }
     Ok(())

@@ -8,32 +8,47 @@ use super::*;
 fn load_balancers_waits_for_an_ingresss_endpoint_groups_only() -> Result<()> {
     let cluster = cluster()?;
     let cloud = Cloud::new()?;
-    cluster.apply_in(
-        "gke",
-        "
-{ apiVersion: v1, kind: Namespace, metadata: { name: gke } }
----
+    cluster.apply("{ apiVersion: v1, kind: Namespace, metadata: { name: gke } }")?;
+    for (name, annotations) in [
+        ("web", "{ cloud.google.com/neg: exposed }"),
+        ("api", "{}"),
+        ("shop", "{}"),
+    ] {
+        cluster.apply_in(
+            "gke",
+            &format!(
+                "
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: { name: web }
-spec: { defaultBackend: { service: { name: web, port: { number: 80 } } } }
+metadata: {{ name: {name}, labels: {{ app: {name} }} }}
+spec: {{ defaultBackend: {{ service: {{ name: {name}, port: {{ number: 80 }} }} }} }}
 ---
 apiVersion: v1
 kind: Service
-metadata: { name: web, annotations: { cloud.google.com/neg: exposed } }
-spec: { ports: [{ name: a, port: 80 }, { name: b, port: 81 }] }
-",
-    )?;
+metadata: {{ name: {name}, annotations: {annotations} }}
+spec: {{ ports: [{{ name: a, port: 80 }}, {{ name: b, port: 81 }}] }}
+"
+            ),
+        )?;
+    }
     let _gke = sim::gke::start(&cluster, "gke", &cloud);
-    cloud.wait_for(2)?;
+    cloud.wait_for(4)?;
+    let recipe = |labels: &str| json!({ "recipe": "load_balancers", "namespaces": ["gke"], "labels": labels });
 
-    run(
-        &cluster,
-        json!({ "recipe": "load_balancers", "namespaces": ["gke"] }),
-        0,
-    )?
-    .assert_clean()?;
+    // The group turns terminating. No label says that it is the Ingress's, so it is not forced.
+    let mut impatient = recipe("app=web");
+    (impatient["timeout"], impatient["force_finalizers"]) = (json!("1s"), json!(["*"]));
+    let blocked = run(&cluster, impatient, 1)?;
+    assert_eq!(
+        blocked.objects("blocking")?,
+        ["ServiceNetworkEndpointGroup/web-ingress"]
+    );
 
+    run(&cluster, recipe("app=api"), 0)?.assert_clean()?;
+    assert_eq!(cloud.resources()?, ["shop-ingress", "web-standalone"]);
+
+    let whole = json!({ "recipe": "load_balancers", "namespaces": ["gke"] });
+    run(&cluster, whole, 0)?.assert_clean()?;
     assert_eq!(cloud.resources()?, ["web-standalone"]);
     assert_eq!(cluster.names(sim::gke::GROUPS, "gke")?, ["web-standalone"]);
     Ok(())

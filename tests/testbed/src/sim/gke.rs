@@ -21,13 +21,13 @@ pub(super) fn kinds() -> Vec<Crd> {
 
 /// Keeps groups for each Service of a namespace: `<name>-ingress` while an Ingress has it as its
 /// default backend, and `<name>-standalone` if it asks for one. A group that its Service no longer
-/// lists is collected a while later, and never turns terminating.
+/// lists is collected a while later. It turns terminating only if the Service still has another.
 pub fn start(cluster: &Cluster, namespace: &'static str, cloud: &Cloud) -> Controller {
     let (cloud, mut unlisted_since) = (cloud.clone(), HashMap::new());
     Controller::start(cluster, move |view| {
         let ingresses = view.watched("ingresses.networking.k8s.io", namespace)?;
         let groups = view.watched(GROUPS, namespace)?;
-        let mut listed = Vec::new();
+        let (mut listed, mut in_use) = (Vec::new(), Vec::new());
         for service in view.watched("services", namespace)? {
             let annotations = &service["metadata"]["annotations"];
             let mut backends = ingresses
@@ -56,6 +56,7 @@ pub fn start(cluster: &Cluster, namespace: &'static str, cloud: &Cloud) -> Contr
                     cloud.create(&name)?;
                 }
                 listed.push(name);
+                in_use.push(json!(service.name()));
             }
         }
         for group in groups
@@ -65,7 +66,10 @@ pub fn start(cluster: &Cluster, namespace: &'static str, cloud: &Cloud) -> Contr
             let since = unlisted_since
                 .entry(group.key())
                 .or_insert_with(Instant::now);
-            if since.elapsed() > COLLECT_AFTER {
+            let service = &group["metadata"]["labels"]["networking.gke.io/service-name"];
+            if in_use.contains(service) && !group.is_terminating() {
+                view.delete(GROUPS, &group.key())?;
+            } else if since.elapsed() > COLLECT_AFTER {
                 cloud.remove(group.name())?;
                 view.remove_finalizer(group, FINALIZER)?;
                 view.delete(GROUPS, &group.key())?;
