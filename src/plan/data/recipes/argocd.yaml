@@ -24,19 +24,19 @@ steps:
     patch: '{"spec":{"syncPolicy":{"automated":null}}}'
   # While its finalizer holds it, such a set deletes its own Applications, last step first. `keep` refuses
   # one that would take Argo CD along, and Applications are among the kinds only for that.
-  # A destination is given by server or by name.
+  # Argo CD ignores the order of a set with no steps, and also reads `reverse`. A destination is given by server or by name.
   - name: sets that delete in reverse
     action: delete
     kinds: [applicationsets.argoproj.io, applications.argoproj.io]
     namespaces: ["*"]
-    fields: spec.strategy.type=RollingSync,spec.strategy.deletionOrder=Reverse,spec.template.spec.destination.name=
+    fields: spec.strategy.type=RollingSync,spec.strategy.rollingSync.steps.*!=,spec.strategy.deletionOrder~=?everse,spec.template.spec.destination.name=
     finalizers: [resources-finalizer.argocd.argoproj.io]
     keep: spec.destination.server~=https://kubernetes.default.svc*,status.resources.*.name~=*application-controller,status.resources.*.name~=*repo-server
   - name: sets that delete in reverse, by cluster name
     action: delete
     kinds: [applicationsets.argoproj.io, applications.argoproj.io]
     namespaces: ["*"]
-    fields: spec.strategy.type=RollingSync,spec.strategy.deletionOrder=Reverse,spec.template.spec.destination.name!=
+    fields: spec.strategy.type=RollingSync,spec.strategy.rollingSync.steps.*!=,spec.strategy.deletionOrder~=?everse,spec.template.spec.destination.name!=
     finalizers: [resources-finalizer.argocd.argoproj.io]
     keep: spec.destination.name=in-cluster,status.resources.*.name~=*application-controller,status.resources.*.name~=*repo-server
   # A cascade would delete all of a set's Applications at once, whatever their waves.

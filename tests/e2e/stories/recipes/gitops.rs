@@ -188,8 +188,9 @@ fn argocd_never_cascades_to_itself() -> Result<()> {
     }
 
     // A set that deletes its own Applications would cascade.
-    for destination in here {
-        cluster.apply_in("itself", &reverse_set("itself", destination.clone()))?;
+    for (destination, order) in here.into_iter().zip(["Reverse", "reverse"]) {
+        let set = reverse_set("itself", destination.clone());
+        cluster.apply_in("itself", &set.replace("Reverse", order))?;
         cluster.patch(
             SETS,
             "itself/rollout",
