@@ -30,3 +30,54 @@ impl Controller {
                 .any(|kind| any_matches(&self.defines, kind))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::catalog::entries;
+
+    #[test]
+    fn each_controller_is_the_one_that_clears_its_finalizers() {
+        for controller in all() {
+            for glob in &controller.finalizers {
+                let mut names = entries().iter().map(|it| it.name.to_string());
+                let name = names.find(|it| glob.matches(it));
+                let found = name.and_then(|it| clearing(&it)).map(|it| &it.name);
+                assert_eq!(found, Some(&controller.name), "{glob}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_chart_is_recognised_only_as_its_own_controller() {
+        for (chart, finalizer, expected) in [
+            ("velero", "velero.io/pod-volume-finalizer", true),
+            ("cloudnative-pg", "cnpg.io/deleteDatabase", true),
+            ("kuberay-operator", "ray.io/rayjob-finalizer", true),
+            (
+                "nvidia-dra-driver-gpu",
+                "resource.nvidia.com/computeDomain",
+                true,
+            ),
+            (
+                "azure-service-operator",
+                "serviceoperator.azure.com/finalizer",
+                true,
+            ),
+            (
+                "strimzi-kafka-operator",
+                "strimzi.io/auto-rebalancing",
+                true,
+            ),
+            ("strimzi-kafka-operator", "strimzi.io/topic-operator", false),
+            ("velero", "ray.io/rayjob-finalizer", false),
+        ] {
+            let release = Installation {
+                charts: [chart.to_owned()].into(),
+                ..Installation::default()
+            };
+            let found = clearing(finalizer).is_some_and(|it| it.is(&release));
+            assert_eq!(found, expected, "{chart} {finalizer}");
+        }
+    }
+}

@@ -35,6 +35,8 @@ pub(crate) struct Controller {
     pub csi_drivers: Vec<String>,
     pub recipe: Option<RecipeName>,
     pub pre_delete_hook: Option<String>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
