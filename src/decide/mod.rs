@@ -12,6 +12,7 @@ pub mod jobs;
 mod memory;
 #[cfg(test)]
 mod model;
+pub mod orphaning;
 pub mod progress;
 pub mod select;
 pub mod serving;

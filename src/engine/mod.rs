@@ -12,6 +12,7 @@ mod inspect;
 mod investigate;
 mod job;
 mod last_stage;
+mod orphaning;
 mod prepare;
 mod repair;
 mod stages;

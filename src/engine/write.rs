@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use super::Event;
 use super::context::Context;
+use super::orphaning::possible_leaks;
 use crate::cluster::{ApiError, DeleteOptions, Detail, Trouble, Writer};
 use crate::decide::gate::{Permit, Write};
+use crate::decide::orphaning::Beneath;
 use crate::plan::catalog;
 use crate::plan::catalog::behaviour::Detachment;
 use crate::plan::object::{Fetched, Object};
@@ -118,11 +120,21 @@ pub enum Written {
 }
 
 /// Makes a step's delete, patch or force, and reports it.
-pub async fn perform(cx: Context<'_>, permit: Permit, detail: Detail) -> Written {
+pub async fn perform(
+    cx: Context<'_>,
+    permit: Permit,
+    detail: Detail,
+    beneath: &Beneath,
+) -> Written {
     let id = permit.object().id.clone();
     let outcome = async {
         let Write::Detach(detachment) = permit.write() else {
-            return reported(cx, events_for(cx, &permit).await?, send(cx.writer, permit)).await;
+            return reported(
+                cx,
+                events_for(cx, &permit, beneath).await?,
+                send(cx.writer, permit),
+            )
+            .await;
         };
         let on_patch = || cx.emit(Event::Patched(id.clone()));
         let write = detach(cx.writer, permit.object(), detachment, on_patch);
@@ -141,31 +153,17 @@ pub async fn perform(cx: Context<'_>, permit: Permit, detail: Detail) -> Written
     }
 }
 
-async fn events_for(cx: Context<'_>, permit: &Permit) -> Result<Vec<Event>, ApiError> {
+async fn events_for(
+    cx: Context<'_>,
+    permit: &Permit,
+    beneath: &Beneath,
+) -> Result<Vec<Event>, ApiError> {
     let object = permit.object();
     let Write::Patch { merge, add, remove } = permit.write() else {
-        let whole = read_whole(
-            cx,
-            object,
-            object
-                .finalizers
-                .iter()
-                .any(|it| !catalog::orphaning(it).is_empty()),
-        )
-        .await?;
-        let leaks = object.finalizers.iter().filter_map(|finalizer| {
-            let mut rules = catalog::orphaning(finalizer).iter();
-            let rule = rules.find(|rule| !whole.is_null() && rule.applies_to(&whole))?;
-            Some(Event::PossibleLeak(leak(
-                object,
-                finalizer,
-                &rule.leaks,
-                &whole,
-            )))
-        });
+        let leaks = possible_leaks(cx, object, beneath).await?;
         return Ok([Event::Deleted(object.id.clone())]
             .into_iter()
-            .chain(leaks)
+            .chain(leaks.into_iter().map(Event::PossibleLeak))
             .collect());
     };
     let has_cloud_id =

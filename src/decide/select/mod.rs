@@ -33,6 +33,7 @@ pub(super) use owners::include_top_owners;
 pub use owners::{Maker, maker};
 pub use question::Question;
 pub use referents::referents;
+pub(super) use relation::Dependencies;
 pub(super) use roots::{has_lost_its_owners, leave_endpoints_to_their_service, roots};
 pub use watches::sources_to_watch;
 

@@ -1,7 +1,7 @@
 //! The outer loop of a step: survey, decide, work, and survey again.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use crate::cluster::{Backoff, retry};
 use crate::decide::explain::Diagnoses;
+use crate::decide::orphaning::Beneath;
 use crate::decide::progress::{Gone, Queue, Schedule, SettleClock, StallClock, Tracker, actions};
 use crate::decide::select::{Matcher, Snapshot, sources_to_watch};
 use crate::decide::{Facts, PreparedStep, StepError, Survey, drain};
@@ -33,6 +34,7 @@ pub struct Driver<'a> {
     /// Since when all that a clean-up waits for has had no controller.
     unserved_since: Option<Instant>,
     pub(super) tracker: Tracker,
+    pub(super) beneath: Arc<Beneath>,
     pub(super) stall: StallClock,
     settle: SettleClock,
     pub(super) diagnoses: Diagnoses,
@@ -66,6 +68,7 @@ impl<'a> Driver<'a> {
                     .as_ref()
                     .and_then(|it| facts.memory.unfinished.get(it)),
             ),
+            beneath: Arc::default(),
             stall: StallClock::new(&step.policy, now),
             settle: SettleClock::default(),
             diagnoses: Diagnoses::default(),
@@ -215,6 +218,7 @@ impl<'a> Driver<'a> {
         {
             return Err(error);
         }
+        self.beneath = Arc::new(Beneath::of(self.step, &snapshot, &survey.included));
         let watched = sources_to_watch(
             matcher,
             &snapshot,

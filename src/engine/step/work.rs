@@ -55,6 +55,7 @@ impl Driver<'_> {
                 .into_iter()
                 .map(|it| cluster.watch(it.query, it.resource_version)),
         );
+        let beneath = &*self.beneath.clone();
         let mut writes = FuturesUnordered::new();
         let mut round = Round {
             matcher,
@@ -69,7 +70,9 @@ impl Driver<'_> {
                     if let Some(permit) = self.permit_for(&task, situation.now) {
                         let id = permit.object().id.clone();
                         let detail = matcher.detail(&id.kind);
-                        writes.push(async move { (perform(cx, permit, detail).await, id, task) });
+                        writes.push(async move {
+                            (perform(cx, permit, detail, beneath).await, id, task)
+                        });
                     }
                 }
                 Next::ResumeActions => {

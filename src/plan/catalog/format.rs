@@ -1,12 +1,15 @@
 //! The entries of a catalog file. docs/guides/catalog.md describes their fields.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::plan::fields::{FieldFilter, FieldPath};
 use crate::plan::kinds::KindPattern;
 use crate::plan::names::Glob;
+use crate::plan::object::{Fetched, Metadata};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -93,6 +96,7 @@ pub(crate) struct CloudIdField {
 pub(crate) struct Finalizer {
     pub entry: Entry,
     pub orphaning: Vec<Orphaning>,
+    pub takes_along: Vec<FieldPath>,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +110,8 @@ struct WrittenFinalizer {
     cloud_id: Vec<FieldPath>,
     #[serde(default)]
     leaks_if_deleted: Vec<Orphaning>,
+    #[serde(default)]
+    takes_along: Vec<FieldPath>,
     source: Option<String>,
 }
 
@@ -115,6 +121,8 @@ pub(crate) struct Orphaning {
     fields: FieldFilter,
     #[serde(default)]
     unless: Vec<FieldFilter>,
+    #[serde(default)]
+    pub inherits: BTreeMap<String, String>,
     pub leaks: String,
     #[serde(default)]
     pub spares_what_it_applied: bool,
@@ -123,6 +131,25 @@ pub(crate) struct Orphaning {
 impl Orphaning {
     pub fn applies_to(&self, object: &Value) -> bool {
         self.fields.matches(object) && !self.unless.iter().any(|it| it.matches(object))
+    }
+
+    /// With the annotations that the object lacks and takes from its Namespace.
+    pub fn applies_in(&self, whole: &Fetched, namespace: Option<&Metadata>) -> bool {
+        let Some(namespace) = namespace.filter(|_| !self.inherits.is_empty()) else {
+            return self.applies_to(&whole.body);
+        };
+        let mut annotations = whole.metadata.annotations.clone();
+        for (own, theirs) in &self.inherits {
+            if let Some(value) = namespace.annotation(&theirs.replace("{group}", &whole.kind.group))
+            {
+                annotations.entry(own.clone()).or_insert(value.into());
+            }
+        }
+        let mut body = whole.body.clone();
+        if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
+            metadata.insert("annotations".into(), json!(annotations));
+        }
+        self.applies_to(&body)
     }
 }
 
@@ -143,6 +170,7 @@ impl From<WrittenFinalizer> for Finalizer {
                 source: it.source,
             },
             orphaning: it.leaks_if_deleted,
+            takes_along: it.takes_along,
         }
     }
 }

@@ -17,6 +17,7 @@ pub use format::{Class, Entry, LeakOnDelete};
 pub(crate) use format::{Controller, Effect, Orphaning};
 use format::{File, Finalizer};
 
+use super::fields::FieldPath;
 use super::names::any_matches;
 use super::policy::Policy;
 
@@ -59,6 +60,11 @@ pub fn look_up(finalizer: &str) -> Option<&'static Entry> {
 /// The states in which its controller lets an object go without cleaning up.
 pub(crate) fn orphaning(finalizer: &str) -> &'static [Orphaning] {
     finalizer_named(finalizer).map_or(&[], |it| &it.orphaning)
+}
+
+/// Where an object refers to those that are deleted with it.
+pub(crate) fn takes_along(finalizer: &str) -> &'static [FieldPath] {
+    finalizer_named(finalizer).map_or(&[], |it| &it.takes_along)
 }
 
 /// How Argo CD names the cluster that it runs in.

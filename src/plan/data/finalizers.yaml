@@ -282,11 +282,13 @@ finalizers:
   owner: Crossplane
   leaks: the claim's composite and its external resources
   cloud_id: ['spec.resourceRef.name']
+  takes_along: [spec.resourceRef]
   source: https://github.com/crossplane/crossplane/blob/main/internal/controller/apiextensions/claim/reconciler.go
 - name: composite.apiextensions.crossplane.io
   class: guarding
   owner: Crossplane
   leaks: the composite's external resources
+  takes_along: ['spec.resourceRefs.*', 'spec.crossplane.resourceRefs.*']
   source: https://github.com/crossplane/crossplane/blob/main/internal/controller/apiextensions/composite/reconciler.go
 - name: usage.apiextensions.crossplane.io
   class: guarding
@@ -338,6 +340,7 @@ finalizers:
   leaks_if_deleted:
     - fields: metadata.annotations.services\.k8s\.aws/deletion-policy!=
       unless: [metadata.annotations.services\.k8s\.aws/deletion-policy=delete]
+      inherits: {services.k8s.aws/deletion-policy: '{group}/deletion-policy'}
       leaks: the AWS resource, since its deletion policy retains it
     - fields: metadata.annotations.services\.k8s\.aws/read-only=true
       leaks: the AWS resource, since it is marked read-only
@@ -467,8 +470,10 @@ finalizers:
   # https://github.com/Azure/azure-service-operator/blob/main/v2/pkg/common/annotations/reconcile_policy.go
   leaks_if_deleted:
     - fields: metadata.annotations.serviceoperator\.azure\.com/reconcile-policy=detach-on-delete
+      inherits: {serviceoperator.azure.com/reconcile-policy: serviceoperator.azure.com/reconcile-policy}
       leaks: the Azure resource, since its reconcile policy is detach-on-delete
     - fields: metadata.annotations.serviceoperator\.azure\.com/reconcile-policy=skip
+      inherits: {serviceoperator.azure.com/reconcile-policy: serviceoperator.azure.com/reconcile-policy}
       leaks: the Azure resource, since its reconcile policy is skip
   source: https://github.com/Azure/azure-service-operator/blob/07d6026bfee38670e3b8dab9f01deb8ff9275fd7/v2/internal/controllers/edge_case_test.go
 

@@ -342,5 +342,19 @@ fn flux_follows_dependencies_and_reports_what_it_skips() -> Result<()> {
         history.released(KUSTOMIZATIONS, "fleet/infrastructure"),
         history.deleted(RELEASES, "fleet/by-hand"),
     ]);
+
+    // Its release lacks the label, so it is pruned together with its account.
+    let apps = "{ apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: { name: apps, labels: { team: shop } }, spec: { path: apps, prune: true } }";
+    cluster.apply_in("fleet", apps)?;
+    cloud.wait_for(2)?;
+    eventually("it is applied", || {
+        let found = cluster.get(KUSTOMIZATIONS, "fleet/apps")?;
+        Ok(found.is_some_and(|it| it["status"].is_object()))
+    })?;
+    let narrowed = json!({ "recipe": "flux", "namespaces": ["fleet"], "labels": "team=shop" });
+    assert_eq!(
+        run(&cluster, narrowed, 0)?.objects("possible_leaks")?,
+        ["HelmRelease/shop"]
+    );
     Ok(())
 }

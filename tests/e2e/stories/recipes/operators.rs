@@ -1,4 +1,4 @@
-//! The `crossplane`, `keda` and `cert_manager` recipes.
+//! The `crossplane`, `keda` and `cert_manager` recipes, and deletes that orphan.
 
 use sim::crossplane::{CLAIMS, COMPOSITES, INSTANCES, PROVIDER_CONFIGS};
 
@@ -36,6 +36,23 @@ spec: {{ providerConfigRef: {{ name: default }} }}
     ))?;
     cloud.wait_for(4)?;
 
+    // Nothing but its claim is selected, and no owner reference leads from that.
+    let orphan = "{ apiVersion: platform.teardown.test/v1, kind: Database, metadata: { name: kept }, spec: { deletionPolicy: Orphan } }";
+    cluster.apply_in(&first, orphan)?;
+    cloud.wait_for(5)?;
+    let claim =
+        json!({ "action": "delete", "kinds": [CLAIMS], "namespaces": [first], "names": ["kept"] });
+    let kept = format!("{first}-kept");
+    assert_eq!(
+        run(&cluster, claim, 0)?.objects("possible_leaks")?,
+        [format!("Instance/{kept}")]
+    );
+    eventually("the instance goes", || {
+        Ok(!cluster.exists(INSTANCES, &kept)?)
+    })?;
+    assert!(cloud.resources()?.contains(&kept));
+    cloud.remove(&kept)?;
+
     run(
         &cluster,
         json!({ "recipe": "crossplane", "namespaces": [first] }),
@@ -64,6 +81,42 @@ spec: {{ providerConfigRef: {{ name: default }} }}
         history.deleted(PROVIDER_CONFIGS, "default"),
         history.released(PROVIDER_CONFIGS, "default"),
     ]);
+    Ok(())
+}
+
+#[test]
+fn a_namespaces_policy_is_reported_for_what_goes_with_its_owner() -> Result<()> {
+    let cluster = cluster()?;
+    let queues = Crd::new("sqs.services.k8s.aws", "Queue");
+    cluster.apply_json(&queues.definition())?;
+    let namespace = cluster.namespace("ack")?;
+    let policy = |key: &str, value: &str| json!({ "metadata": { "annotations": { key: value } } });
+    let retain = policy("sqs.services.k8s.aws/deletion-policy", "retain");
+    cluster.patch("namespaces", &namespace, &retain)?;
+    let owner = cluster.create(&config_map(&namespace, "owner", &[]))?;
+    let key = |name| format!("{namespace}/{name}");
+    let finalizer = "finalizers.sqs.services.k8s.aws/Queue";
+    for name in ["inherits", "overrides"] {
+        let mut queue = queues.object(&key(name), &[finalizer]);
+        queue["metadata"]["ownerReferences"] = json!([{ "apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner.uid() }]);
+        queue["status"] = json!({ "ackResourceMetadata": { "arn": format!("arn:{name}") } });
+        eventually("the kind is served", || {
+            cluster.create(&queue).map(|_| true)
+        })?;
+    }
+    let delete = policy("services.k8s.aws/deletion-policy", "delete");
+    cluster.patch(&queues.name(), &key("overrides"), &delete)?;
+
+    let step = json!({ "action": "delete", "kinds": ["configmaps"], "namespaces": [namespace], "names": ["owner"], "dependents": false });
+    assert_eq!(run(&cluster, step, 0)?.leaked_ids()?, ["arn:inherits"]);
+
+    for queue in cluster.list(&queues.name(), &namespace)? {
+        cluster.patch(
+            &queues.name(),
+            &queue.key(),
+            &json!({ "metadata": { "finalizers": null } }),
+        )?;
+    }
     Ok(())
 }
 

@@ -98,7 +98,14 @@ pub fn start_databases(cluster: &Cluster, cloud: &Cloud) -> Controller {
                 &composite,
                 aws("rds.", "Instance").object(composite.name(), &[]),
             );
-            instance["spec"] = json!({ "providerConfigRef": { "name": "default" } });
+            instance["spec"] = json!({ "providerConfigRef": { "name": "default" }, "deletionPolicy": composite["spec"]["deletionPolicy"] });
+            refer(
+                view,
+                COMPOSITES,
+                &composite,
+                "resourceRefs",
+                json!([reference(&instance)]),
+            )?;
             ensure_child(view, &composite, &instance)?;
         }
         let instances = view.watched(INSTANCES, "")?;
@@ -113,7 +120,11 @@ pub fn start_databases(cluster: &Cluster, cloud: &Cloud) -> Controller {
                 users.clone().next().is_some(),
             )?;
             for instance in users {
-                keeper.keep(view, instance, MANAGED, instance.name())?;
+                if instance.is_terminating() && instance["spec"]["deletionPolicy"] == "Orphan" {
+                    view.remove_finalizer(instance, MANAGED)?;
+                } else {
+                    keeper.keep(view, instance, MANAGED, instance.name())?;
+                }
             }
         }
         Ok(())
@@ -131,5 +142,19 @@ fn bind(view: &View, claim: &Value) -> Result<()> {
     composite["spec"]["claimRef"] = json!({
         "apiVersion": claim["apiVersion"], "kind": claim["kind"], "namespace": claim.namespace(), "name": claim.name(),
     });
+    composite["spec"]["deletionPolicy"] = claim["spec"]["deletionPolicy"].clone();
+    refer(view, CLAIMS, claim, "resourceRef", reference(&composite))?;
     ensure_child(view, claim, &composite)
+}
+
+fn reference(to: &Value) -> Value {
+    json!({ "apiVersion": to["apiVersion"], "kind": to["kind"], "name": to.name() })
+}
+
+/// Crossplane records a reference before it creates what that names.
+fn refer(view: &View, kind: &str, object: &Value, field: &str, value: Value) -> Result<()> {
+    if object["spec"][field] != value && !object.is_terminating() {
+        view.patch(kind, &object.key(), &json!({ "spec": { field: value } }))?;
+    }
+    Ok(())
 }
