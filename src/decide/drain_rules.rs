@@ -3,8 +3,10 @@
 use crate::helm::hooks::PreDelete;
 use crate::helm::manifest::DefinedKind;
 use crate::plan::catalog::Effect;
+use crate::plan::catalog::behaviour::ManagerKind;
 use crate::plan::catalog::kinds::{effect, entries_for};
 use crate::plan::kinds::Kind;
+use crate::plan::object::Fetched;
 
 pub struct DrainRules {
     /// The release's CRDs whose instances it drains.
@@ -24,6 +26,18 @@ impl DrainRules {
 
     pub fn spares(&self, kind: &Kind) -> Option<Spared> {
         self.default.as_ref()?.spares(kind)
+    }
+
+    /// Whether only an object's body can tell if it is spared.
+    pub fn may_spare_some(&self, kind: &Kind) -> bool {
+        self.default.is_some() && ManagerKind::of(kind).is_some()
+    }
+
+    /// A GitOps object deletes what it applied in its target, which may be another cluster.
+    pub fn spares_object(&self, whole: &Fetched) -> Option<Spared> {
+        self.default.as_ref()?;
+        ManagerKind::of(&whole.kind)?.other_cluster(&whole.body)?;
+        Some(Spared::OutOfBounds { is_selected: true })
     }
 }
 

@@ -105,6 +105,31 @@ fn a_default_drain_leaves_backups_and_what_a_hook_may_need() {
 }
 
 #[test]
+fn a_default_drain_leaves_what_applies_to_another_cluster() {
+    let application = |name, destination| {
+        Sample::of("Application", name).with("spec", json!({"destination": destination}))
+    };
+    let far = json!({"kubeConfig": {"secretRef": {"name": "spoke"}}});
+    let world = World::of([
+        application("here", json!({"server": "https://kubernetes.default.svc"})),
+        application("spoke", json!({"name": "spoke"})),
+        Sample::kustomization("local"),
+        Sample::kustomization("root"),
+        Sample::of("HelmRelease", "far")
+            .with("spec", far)
+            .applied_by("root"),
+    ]);
+    for (default, expected) in [
+        (None, "far here local root spoke"),
+        (Some(DefaultDrain { hook: None }), "here local"),
+    ] {
+        let included = drained(default, true, false, &world).included;
+        let roots = included.iter().filter(|it| it.1.is_root());
+        assert_eq!(names(roots.map(|it| it.0)), expected);
+    }
+}
+
+#[test]
 fn a_drain_is_known_to_fail_only_if_kueue_would_make_a_workload_again() {
     let workload = |name, owners| {
         Sample::of("Workload", name)

@@ -171,7 +171,8 @@ impl<'a> Matcher<'a> {
             .spared
             .iter()
             .find(|it| it.0.is(&fetched.kind))
-            .map(|it| it.1);
+            .map(|it| it.1)
+            .or_else(|| self.step.drain.as_ref()?.spares_object(fetched));
         if let Some(&(_, Match::Kept(reason))) =
             matches.iter().find(|it| matches!(it.1, Match::Kept(_)))
         {
@@ -257,7 +258,8 @@ impl Marker for Matcher<'_> {
             (clause.takes(kind) && (merges || is_ordered || clause.selection.needs_whole_objects()))
                 || (may_be_an_owner && clause.selection.keep.is_some())
         };
-        if self.clauses.iter().any(needs_whole) {
+        let may_be_spared = (self.step.drain.as_ref()).is_some_and(|it| it.may_spare_some(kind));
+        if may_be_spared || self.clauses.iter().any(needs_whole) {
             Detail::Whole
         } else {
             Detail::Metadata

@@ -4,6 +4,7 @@ use sim::argocd::{APPLICATIONS, SETS};
 use sim::flux::{KUSTOMIZATIONS, RELEASES};
 
 use super::*;
+use crate::scene::{Scene, guard};
 
 fn git(name: &str) -> PathBuf {
     repository()
@@ -279,6 +280,26 @@ fn argocd_names_the_approval_that_a_deletion_waits_for() -> Result<()> {
     cluster.patch(APPLICATIONS, "approval/shop", &approval)?;
     run(&cluster, recipe("60s"), 0)?.assert_clean()?;
     assert_eq!(cluster.names("configmaps", "approval")?, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_default_drain_spares_an_application_of_another_cluster() -> Result<()> {
+    let scene = Scene::at(Cli::Tofu, Home::on(cluster()?, "hub")?)?;
+    let mut chart = Chart::new()?;
+    for name in ["in-cluster", "spoke"] {
+        let application = format!(
+            "{{ apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{ name: {name} }}, spec: {{ destination: {{ name: {name} }} }} }}"
+        );
+        chart = chart.file(&format!("templates/{name}.yaml"), application)?;
+    }
+    let of = "release = helm_release.apps.name\nnamespace = helm_release.apps.namespace";
+    scene.apply(&(Stack::helm_release("apps", "$NS/apps", &chart, "") + &guard("apps", &[of])))?;
+
+    let destroy = scene.destroy().succeeds()?;
+
+    destroy.warning_mentions(&["other clusters", &scene.key("spoke")]);
+    assert_eq!(scene.writes()?, ["delete in-cluster"]);
     Ok(())
 }
 
