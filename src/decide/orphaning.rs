@@ -172,6 +172,10 @@ mod tests {
             let Sample(mut whole) = Sample::of("Widget", "a")
                 .finalizers(&[finalizer])
                 .with("metadata", json!({"annotations": annotations}));
+            whole
+                .metadata
+                .annotations
+                .extend(own.map(|it| (key.into(), it.into())));
             Arc::make_mut(&mut whole.kind).group = "s3.services.k8s.aws".into();
             let mut namespace = Metadata::default();
             namespace
@@ -199,6 +203,7 @@ mod tests {
         ] {
             let Sample(whole) = Sample::of("HelmRelease", "a")
                 .finalizers(&["finalizers.fluxcd.io"])
+                .with("metadata", json!({"namespace": "home"}))
                 .with("spec", spec.clone());
             let found = leak(&whole, None, &[going.into()]);
             assert_eq!(found.is_some(), expected, "{spec} {going}");
