@@ -15,6 +15,7 @@ pub mod liveness;
 mod memory;
 #[cfg(test)]
 mod model;
+pub mod orphaning;
 pub mod progress;
 pub mod select;
 pub mod serving;

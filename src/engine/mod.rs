@@ -15,6 +15,7 @@ mod job;
 mod last_stage;
 mod liveness;
 mod look_ahead;
+mod orphaning;
 mod prepare;
 mod repair;
 mod stages;

@@ -1,7 +1,7 @@
 //! The outer loop of a step: survey, decide, work, and survey again.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::abandoning::Abandoning;
 use crate::cluster::{Backoff, retry};
 use crate::decide::explain::Diagnoses;
+use crate::decide::orphaning::Beneath;
 use crate::decide::progress::{Gone, Queue, Schedule, SettleClock, StallClock, Tracker, actions};
 use crate::decide::select::{Matcher, Snapshot, sources_to_watch};
 use crate::decide::{Facts, PreparedStep, StepError, Survey, drain};
@@ -34,6 +35,7 @@ pub struct Driver<'a> {
     /// Since when all that a clean-up waits for has had no controller.
     unserved_since: Option<Instant>,
     pub(super) tracker: Tracker,
+    pub(super) beneath: Arc<Beneath>,
     pub(super) stall: StallClock,
     settle: SettleClock,
     pub(super) diagnoses: Diagnoses,
@@ -68,6 +70,7 @@ impl<'a> Driver<'a> {
                     .as_ref()
                     .and_then(|it| facts.memory.unfinished.get(it)),
             ),
+            beneath: Arc::default(),
             stall: StallClock::new(&step.policy, now),
             settle: SettleClock::default(),
             diagnoses: Diagnoses::default(),
@@ -221,6 +224,7 @@ impl<'a> Driver<'a> {
         {
             return Err(error);
         }
+        self.beneath = Arc::new(Beneath::of(self.step, &snapshot, &survey.included));
         let watched = sources_to_watch(
             matcher,
             &snapshot,

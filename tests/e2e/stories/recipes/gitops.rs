@@ -4,6 +4,7 @@ use sim::argocd::{APPLICATIONS, SETS};
 use sim::flux::{KUSTOMIZATIONS, RELEASES};
 
 use super::*;
+use crate::scene::{Scene, guard};
 
 fn git(name: &str) -> PathBuf {
     repository()
@@ -188,8 +189,9 @@ fn argocd_never_cascades_to_itself() -> Result<()> {
     }
 
     // A set that deletes its own Applications would cascade.
-    for destination in here {
-        cluster.apply_in("itself", &reverse_set("itself", destination.clone()))?;
+    for (destination, order) in here.into_iter().zip(["Reverse", "reverse"]) {
+        let set = reverse_set("itself", destination.clone());
+        cluster.apply_in("itself", &set.replace("Reverse", order))?;
         cluster.patch(
             SETS,
             "itself/rollout",
@@ -282,6 +284,26 @@ fn argocd_names_the_approval_that_a_deletion_waits_for() -> Result<()> {
 }
 
 #[test]
+fn a_default_drain_spares_an_application_of_another_cluster() -> Result<()> {
+    let scene = Scene::at(Cli::Tofu, Home::on(cluster()?, "hub")?)?;
+    let mut chart = Chart::new()?;
+    for name in ["in-cluster", "spoke"] {
+        let application = format!(
+            "{{ apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{ name: {name} }}, spec: {{ destination: {{ name: {name} }} }} }}"
+        );
+        chart = chart.file(&format!("templates/{name}.yaml"), application)?;
+    }
+    let of = "release = helm_release.apps.name\nnamespace = helm_release.apps.namespace";
+    scene.apply(&(Stack::helm_release("apps", "$NS/apps", &chart, "") + &guard("apps", &[of])))?;
+
+    let destroy = scene.destroy().succeeds()?;
+
+    destroy.warning_mentions(&["other clusters", &scene.key("spoke")]);
+    assert_eq!(scene.writes()?, ["delete in-cluster"]);
+    Ok(())
+}
+
+#[test]
 fn flux_follows_dependencies_and_reports_what_it_skips() -> Result<()> {
     let cluster = cluster()?;
     let cloud = Cloud::new()?;
@@ -341,5 +363,19 @@ fn flux_follows_dependencies_and_reports_what_it_skips() -> Result<()> {
         history.released(KUSTOMIZATIONS, "fleet/infrastructure"),
         history.deleted(RELEASES, "fleet/by-hand"),
     ]);
+
+    // Its release lacks the label, so it is pruned together with its account.
+    let apps = "{ apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: { name: apps, labels: { team: shop } }, spec: { path: apps, prune: true } }";
+    cluster.apply_in("fleet", apps)?;
+    cloud.wait_for(2)?;
+    eventually("it is applied", || {
+        let found = cluster.get(KUSTOMIZATIONS, "fleet/apps")?;
+        Ok(found.is_some_and(|it| it["status"].is_object()))
+    })?;
+    let narrowed = json!({ "recipe": "flux", "namespaces": ["fleet"], "labels": "team=shop" });
+    assert_eq!(
+        run(&cluster, narrowed, 0)?.objects("possible_leaks")?,
+        ["HelmRelease/shop"]
+    );
     Ok(())
 }
