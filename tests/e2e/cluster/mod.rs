@@ -1,3 +1,6 @@
 //! `teardown_cluster` and `clean`.
 
 mod command;
+mod lifecycle;
+mod lifecycle_retries;
+mod lifecycle_scene;

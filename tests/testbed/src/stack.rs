@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::object::split_key;
-use crate::tools::platform;
+use crate::tools::{TERRAGRUNT, platform};
 use crate::{Chart, Cluster, Invocation, Object, Scratch, Tools, repository};
 
 /// Which program runs a stack.
@@ -34,6 +34,7 @@ impl Cli {
 /// A root module in a temporary folder. Providers come only from a filesystem mirror.
 pub struct Stack {
     program: PathBuf,
+    terragrunt: Option<PathBuf>,
     root: Scratch,
     folder: PathBuf,
     cluster: Option<Cluster>,
@@ -64,6 +65,7 @@ impl Stack {
         fs::create_dir(&folder)?;
         Ok(Self {
             program: tools.program(cli.name())?,
+            terragrunt: None,
             root,
             folder,
             cluster: None,
@@ -85,6 +87,18 @@ impl Stack {
             cluster.kubeconfig_json(cluster.provider()).to_string(),
         )?;
         self.cluster = Some(cluster.clone());
+        Ok(self)
+    }
+
+    /// Makes every command go through Terragrunt, which runs the CLI in a copy of the folder.
+    pub fn under_terragrunt(mut self) -> Result<Self> {
+        self.terragrunt = Some(Tools::with(&TERRAGRUNT)?.program("terragrunt")?);
+        let state = self.folder.join("terraform.tfstate");
+        self.file("terragrunt.hcl", "")?;
+        self.file(
+            "backend.tf",
+            &format!("terraform {{\n  backend \"local\" {{ path = {state:?} }}\n}}\n"),
+        )?;
         Ok(self)
     }
 
@@ -216,7 +230,16 @@ impl Stack {
 
     /// Any subcommand, without colour or prompts.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Invocation {
-        Invocation::of(&self.program)
+        let program = match &self.terragrunt {
+            None => Invocation::of(&self.program),
+            // Its provider cache would be in the home folder, which lasts for one command.
+            Some(terragrunt) => Invocation::of(terragrunt)
+                .args(["run", "--non-interactive", "--no-auto-provider-cache-dir"])
+                .args(["--no-color", "--tf-forward-stdout", "--tf-path"])
+                .arg(&self.program)
+                .arg("--"),
+        };
+        program
             .args(arguments)
             .current_dir(&self.folder)
             .env("TF_CLI_CONFIG_FILE", self.root.join("cli.tfrc"))

@@ -21,6 +21,9 @@ const PINNED: [(&str, &str); 8] = [
     ("terraform-provider-kubernetes", "3.1.0"),
 ];
 
+/// Its package needs a Terraform, which the tests do not run.
+pub(crate) const TERRAGRUNT: [(&str, &str); 2] = [("terragrunt", "1.0.6"), PINNED[1]];
+
 /// A folder with programs in `bin`, and providers in `plugins`, laid out as a filesystem mirror.
 pub struct Tools(PathBuf);
 
