@@ -1,5 +1,6 @@
 //! `check`, on JSON that the real CLIs write here and now.
 
+mod cleaner;
 mod cure;
 mod edits;
 mod input;

@@ -6,7 +6,7 @@ use super::clusters::Clusters;
 use super::fix::Fixer;
 use super::graph::Id;
 use super::instance::Instance;
-use super::problem::{Cause, Doubt, Problem};
+use super::problem::{Cause, Consent, Doubt, Problem};
 use super::report::{Flaw, Input, Kind, Report};
 use super::stack::{Hints, Resource, Role, Stack, matches};
 use super::{placement, races};
@@ -65,7 +65,7 @@ fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
     let rank = match problem.cause {
         Cause::Race(_) => 1,
         Cause::AfterPools(_) => 2,
-        Cause::Unguarded { .. } => 3,
+        Cause::Unguarded { .. } | Cause::Spared { .. } => 3,
         _ => 0,
     };
     (problem.doubt, rank)
@@ -111,6 +111,7 @@ impl Writer<'_> {
             _ if problem.doubt == Some(Doubt::WhichCluster) => {}
             Cause::Race(pools) => self.order(&mut finding, subject, pools),
             Cause::LateGuard(release) => self.order(&mut finding, subject, &[release]),
+            Cause::LateCleaner(releases) => self.order(&mut finding, subject, releases),
             Cause::EarlyAnchor(release) => self.order(&mut finding, release, &[subject]),
             Cause::Unguarded { instances, .. } => {
                 finding.edits = self.fixer.guard(subject, instances);
@@ -118,7 +119,8 @@ impl Writer<'_> {
             cause => finding.advice = advice(cause).map(str::to_owned),
         }
         // A guard that races only because its release does is no news.
-        let follows_release = subject.role == Role::Guard && finding.kind == Kind::Race;
+        let follows_release =
+            matches!(subject.role, Role::Guard | Role::Cleaner) && finding.kind == Kind::Race;
         if !(follows_release && finding.cured_with.is_some()) {
             self.findings.push(finding);
         }
@@ -171,6 +173,9 @@ impl Writer<'_> {
             | Cause::EarlyAnchor(release)
             | Cause::WrongNamespace(release) => (Kind::Misplaced, addresses(&[release])),
             Cause::HoldsNothing | Cause::HoldsForNobody => (Kind::Misplaced, Vec::new()),
+            Cause::LateCleaner(releases) => (Kind::Misplaced, addresses(releases)),
+            Cause::Spared { by, .. } => (Kind::Unguarded, addresses(&[by])),
+            Cause::WideInModule | Cause::WideOnForeignCluster => (Kind::TooWide, Vec::new()),
         };
         let named = instances
             .iter()
@@ -206,7 +211,21 @@ fn message(cause: &Cause, related: &str) -> String {
             "Nothing drains the objects of {controller} before the uninstall, so their \
              finalizers can be left with no controller."
         ),
-        Cause::LateGuard(_) => {
+        Cause::Spared { controller, .. } => format!(
+            "{related} leaves the objects of {controller}, so their finalizers can be left with \
+             no controller."
+        ),
+        Cause::WideInModule => {
+            "Cleans every namespace from inside a module, so a destroy of just that module \
+             empties a cluster that stays."
+                .into()
+        }
+        Cause::WideOnForeignCluster => {
+            "Cleans every namespace of a cluster that this state does not own, so its destroy \
+             empties a cluster that stays."
+                .into()
+        }
+        Cause::LateGuard(_) | Cause::LateCleaner(_) => {
             format!("Does not run before the uninstall of {related}, so it drains too late.")
         }
         Cause::EarlyAnchor(_) => {
@@ -231,6 +250,20 @@ fn advice(cause: &Cause) -> Option<&'static str> {
         Cause::WrongNamespace(_) => "Set its namespace from the release's namespace attribute.",
         Cause::HoldsNothing => "Refer to the node pools in its `holds`, or remove it.",
         Cause::HoldsForNobody => "Name it in the depends_on of your releases, or remove it.",
+        Cause::Spared { lacking, .. } => match lacking {
+            Consent::DeleteData => "They hold data. If it may go, set data = \"delete\".",
+            Consent::AlsoDelete => {
+                "Deleting them may reach outside the cluster. If they may go, name their kinds in \
+                 also_delete: `plan -destroy` prints the line."
+            }
+        },
+        Cause::WideInModule => {
+            "Move it to the root module, or set namespaces. If the module only ever goes with the \
+             cluster, pass --ignore with its address."
+        }
+        Cause::WideOnForeignCluster => {
+            "Set namespaces to those of this state, or move it to the state that creates the cluster."
+        }
         _ => return None,
     })
 }
@@ -240,6 +273,11 @@ fn explain(doubt: Doubt, input: Input) -> &'static str {
         (Doubt::Locals, _) => {
             "The order may come from a local value, which a plan does not show until it is applied."
         }
+        (Doubt::Owner, _) => {
+            "It does not show which resource is its cluster. If one here is, name it with --cluster."
+        }
+        (Doubt::WhatItRuns, _) => "That does no harm unless a controller is among what they run.",
+        (Doubt::WhatExists, _) => "Only the cluster shows whether there are any.",
         (Doubt::WhichCluster, Input::State) => {
             "The state does not show whether they are in the same cluster. A plan may."
         }

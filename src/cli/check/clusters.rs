@@ -156,6 +156,29 @@ impl<'a> Clusters<'a> {
         !ours.is_empty() && !theirs.is_empty() && ours.is_disjoint(&theirs)
     }
 
+    /// Both are in one cluster, by the evidence or because there is no sign of a second.
+    pub fn are_together(&self, one: &Resource, other: &Resource) -> bool {
+        let (ours, theirs) = (self.homes(one), self.homes(other));
+        let is_lone = |it| self.all.len() == 1 && !self.a_sibling_has_another_provider(it);
+        (ours.len() == 1 && ours == theirs) || (is_lone(one) && is_lone(other))
+    }
+
+    /// Whether destroying this state destroys the resource's cluster, if the evidence says.
+    pub fn is_owned(&self, resource: &Resource) -> Option<bool> {
+        let mut homes = self.homes(resource);
+        if homes.is_empty() {
+            homes.extend(0..self.all.len());
+        }
+        let is_managed = |index: &usize| self.all[*index].managed.is_some();
+        if homes.iter().any(is_managed) {
+            return homes.iter().all(is_managed).then_some(true);
+        }
+        // A resource of a type that is not known here could be a cluster.
+        let known = self.stack.resources.iter().filter(|it| !it.block.is_data);
+        let all_is_known = known.count() == self.stack.managed.len();
+        (all_is_known || !self.blocks.is_empty()).then_some(false)
+    }
+
     /// Every block whose destroy takes nodes away.
     pub fn node_holders(&self) -> Vec<&'a Resource> {
         self.all

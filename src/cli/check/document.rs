@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 #[derive(Deserialize)]
@@ -69,6 +69,23 @@ pub struct Attributes {
     pub cluster_id: Value,
     pub cluster_name: Value,
     pub kubernetes_cluster_id: Value,
+    #[serde(deserialize_with = "known")]
+    pub namespaces: Option<Value>,
+    #[serde(deserialize_with = "known")]
+    pub except_namespaces: Option<Value>,
+    pub also_delete: Value,
+    /// The `data` of a Secret has this name too, so only the one word that matters is kept.
+    #[serde(rename = "data", deserialize_with = "says_delete")]
+    pub deletes_data: bool,
+}
+
+/// Tells null, which is `Some`, from unknown.
+fn known<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
+}
+
+fn says_delete<'de, D: Deserializer<'de>>(value: D) -> Result<bool, D::Error> {
+    Ok(Value::deserialize(value)? == "delete")
 }
 
 #[derive(Default, Deserialize)]

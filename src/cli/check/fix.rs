@@ -34,9 +34,9 @@ struct Target {
 impl<'a> Fixer<'a> {
     pub fn new(stack: &'a Stack) -> Self {
         let code = stack.code.clone().unwrap_or_default();
-        let ours = stack
-            .with_role(Role::Guard)
-            .chain(stack.with_role(Role::Anchor));
+        let ours = [Role::Guard, Role::Anchor, Role::Cleaner]
+            .into_iter()
+            .flat_map(|role| stack.with_role(role));
         let mut requiring_teardown = code.modules_that_require_teardown;
         requiring_teardown.extend(ours.map(|resource| resource.block.module.clone()));
         Self {

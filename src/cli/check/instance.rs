@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::address::Keys;
-use super::document::ResourceValues;
+use super::document::{Attributes, ResourceValues};
 
 pub struct Instance {
     pub address: String,
@@ -20,6 +20,23 @@ pub struct Instance {
     pub cluster: Option<String>,
     pub enabled: bool,
     pub steps: Vec<Step>,
+    /// For when it is a `teardown_cluster`.
+    pub cleaning: Cleaning,
+}
+
+pub struct Cleaning {
+    pub scope: Scope,
+    pub deletes_data: bool,
+    pub also_delete: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    WholeCluster,
+    /// Other teams' namespaces too, but no cluster-scoped objects.
+    AnyNamespace,
+    /// Also while `namespaces` is unknown.
+    SomeNamespaces,
 }
 
 #[derive(Clone, PartialEq)]
@@ -64,6 +81,7 @@ impl Instance {
             cluster: cluster.into_iter().find_map(last_segment),
             enabled: values.enabled != false,
             steps: items(&values.step).map(Step::new).collect(),
+            cleaning: Cleaning::new(&values),
         }
     }
 
@@ -79,6 +97,26 @@ impl ReleaseName {
         Self {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
+        }
+    }
+}
+
+impl Cleaning {
+    fn new(values: &Attributes) -> Self {
+        let scope = match (&values.namespaces, &values.except_namespaces) {
+            (Some(Value::Null), Some(spared)) if items(spared).next().is_none() => {
+                Scope::WholeCluster
+            }
+            (Some(Value::Null), _) => Scope::AnyNamespace,
+            (Some(names), _) if items(names).any(|name| name == "*") => Scope::AnyNamespace,
+            _ => Scope::SomeNamespaces,
+        };
+        Self {
+            scope,
+            deletes_data: values.deletes_data,
+            also_delete: items(&values.also_delete)
+                .filter_map(|kind| Some(kind.as_str()?.to_lowercase()))
+                .collect(),
         }
     }
 }

@@ -19,7 +19,7 @@ pub fn render(stack: &Stack, report: &Report) -> String {
     for (number, resource) in shown.iter().enumerate() {
         let (open, close) = match resource.role {
             Role::Pool | Role::Cluster => ("[(", ")]"),
-            Role::Guard | Role::Anchor => ("{{", "}}"),
+            Role::Guard | Role::Anchor | Role::Cleaner => ("{{", "}}"),
             Role::Release | Role::Object => ("[", "]"),
         };
         // A block's address holds no ASCII but letters, digits, `_`, `-` and `.`.

@@ -1,11 +1,12 @@
 //! `check`: finds faults in the destroy order of a state or a plan, with no cluster.
 //!
-//! `input` reads the JSON and `stack` makes a graph of it. The rules in `races` and `placement`
-//! find problems, `fix` writes their cure, and `analysis` joins them into a `report`, which `text`
-//! and `mermaid` draw. Only this file does I/O.
+//! `input` reads the JSON and `stack` makes a graph of it. The rules in `races`, `placement` and
+//! `cleaners` find problems, `fix` writes their cure, and `analysis` joins them into a `report`, which
+//! `text` and `mermaid` draw. Only this file does I/O.
 
 mod address;
 mod analysis;
+mod cleaners;
 mod clusters;
 mod config;
 mod document;
@@ -38,9 +39,9 @@ use stack::{Hints, Stack};
 /// Find races in the destroy order of a state or a plan
 ///
 /// Lists the Helm releases and Kubernetes resources that can be destroyed with or after their node
-/// pools, well-known controllers that have no guard, and guards or anchors in a place where they
-/// do nothing. Each finding comes with the lines to add. It needs no cluster, and knows the pools
-/// of GKE, EKS, AKS and OKE.
+/// pools, well-known controllers that have no guard, guards or anchors in a place where they do
+/// nothing, and a teardown_cluster that could empty someone else's cluster. Each finding comes with
+/// the lines to add. It needs no cluster, and knows the pools of GKE, EKS, AKS and OKE.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

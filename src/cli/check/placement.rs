@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::cleaners::Cleaners;
 use super::clusters::Clusters;
 use super::graph::{Id, Reach};
 use super::instance::{Instance, ReleaseName};
@@ -22,9 +23,11 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
     stack
         .with_role(Role::Anchor)
         .for_each(|anchor| rules.anchor(anchor));
+    let mut cleaners = Cleaners::new(stack, clusters);
     stack
         .with_role(Role::Release)
-        .for_each(|release| rules.release(release, hints));
+        .for_each(|release| rules.release(release, hints, &mut cleaners));
+    rules.problems.extend(cleaners.into_problems());
     rules.problems
 }
 
@@ -140,16 +143,27 @@ impl<'a> Rules<'a, '_> {
         }
     }
 
-    fn release(&mut self, release: &'a Resource, hints: &'a Hints) {
-        let unguarded: Vec<(&str, &Instance)> = release
-            .instances
-            .iter()
-            .filter(|instance| !self.guarded.contains(instance.address.as_str()))
+    fn release(
+        &mut self,
+        release: &'a Resource,
+        hints: &'a Hints,
+        cleaners: &mut Cleaners<'a, '_>,
+    ) {
+        let mut instances = Vec::from_iter(&release.instances);
+        instances.retain(|instance| !self.guarded.contains(instance.address.as_str()));
+        if instances.is_empty() {
+            return;
+        }
+        let unguarded: Vec<(&str, &Instance)> = instances
+            .into_iter()
             .filter_map(|instance| Some((controller(instance, hints)?, instance)))
             .collect();
         let mut controllers: Vec<&str> = unguarded.iter().map(|(name, _)| *name).collect();
         controllers.sort_unstable();
         controllers.dedup();
+        if cleaners.answer_for(release, &controllers) {
+            return;
+        }
         for controller in controllers {
             let of_it = unguarded.iter().filter(|(name, _)| *name == controller);
             let instances = of_it.map(|(_, instance)| *instance).collect();

@@ -28,6 +28,25 @@ pub enum Cause<'a> {
     HoldsNothing,
     /// An anchor with no steps, on which nothing depends.
     HoldsForNobody,
+    /// The `teardown_cluster` does not go before these releases.
+    LateCleaner(Vec<&'a Resource>),
+    /// The `teardown_cluster` goes before the release, and leaves its controller's objects.
+    Spared {
+        controller: &'a str,
+        by: &'a Resource,
+        lacking: Consent,
+    },
+    /// A `teardown_cluster` for every namespace, outside the root module.
+    WideInModule,
+    /// The same, in a state that does not own the cluster.
+    WideOnForeignCluster,
+}
+
+/// What a `teardown_cluster` must say before it deletes some objects.
+#[derive(Clone, Copy)]
+pub enum Consent {
+    DeleteData,
+    AlsoDelete,
 }
 
 /// Why the JSON cannot settle it.
@@ -36,4 +55,10 @@ pub enum Doubt {
     /// The missing edge may run through a local value.
     Locals,
     WhichCluster,
+    /// The state may own the cluster after all.
+    Owner,
+    /// A chart that the catalog does not know may have no controller.
+    WhatItRuns,
+    /// There may be no such objects.
+    WhatExists,
 }

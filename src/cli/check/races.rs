@@ -54,7 +54,7 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<Problem<'a>> {
 fn needs_nodes(resource: &Resource) -> bool {
     match resource.role {
         Role::Release | Role::Object => true,
-        Role::Guard => resource.enabled().next().is_some(),
+        Role::Guard | Role::Cleaner => resource.enabled().next().is_some(),
         Role::Anchor => resource.has_steps(),
         Role::Pool | Role::Cluster => false,
     }

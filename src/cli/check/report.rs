@@ -48,6 +48,7 @@ pub enum Kind {
     AfterPools,
     Unguarded,
     Misplaced,
+    TooWide,
 }
 
 #[derive(Serialize)]
@@ -77,6 +78,7 @@ impl Flaw {
             Kind::AfterPools => "too late",
             Kind::Unguarded => "no guard",
             Kind::Misplaced => "misplaced",
+            Kind::TooWide => "too wide",
         };
         format!("{}{kind}", if self.doubt.is_some() { "maybe " } else { "" })
     }

@@ -44,6 +44,8 @@ pub enum Role {
     Object,
     Guard,
     Anchor,
+    /// A `teardown_cluster`.
+    Cleaner,
 }
 
 pub struct Resource {
@@ -139,7 +141,7 @@ impl Stack {
 }
 
 impl Resource {
-    /// The instances of a guard or anchor that are not switched off.
+    /// The instances of one of our resources that are not switched off.
     pub fn enabled(&self) -> impl Iterator<Item = &Instance> {
         self.instances.iter().filter(|instance| instance.enabled)
     }
@@ -172,6 +174,7 @@ fn role(block: &Block, hints: &Hints) -> Option<Role> {
         "helm_release" => Role::Release,
         "teardown_helm_wait_guard" | "helm_wait_guard" => Role::Guard,
         "teardown_anchor" => Role::Anchor,
+        "teardown_cluster" => Role::Cleaner,
         kind if known::OBJECT_PREFIXES
             .iter()
             .any(|start| kind.starts_with(start)) =>

@@ -215,6 +215,130 @@ fn a_controller_is_known_however_its_chart_is_named() {
     }
 }
 
+/// The attributes of a `teardown_cluster` that has `arguments`.
+fn cleaner(arguments: Value) -> Value {
+    let mut values = json!({"data": "keep", "namespaces": null, "except_namespaces": null});
+    for (name, value) in arguments.as_object().unwrap() {
+        values[name] = value.clone();
+    }
+    values
+}
+
+#[test]
+fn a_cluster_teardown_stands_in_for_a_guard_as_far_as_it_deletes() {
+    let cluster = "aws_eks_cluster.c";
+    let unguarded = Some("no guard helm_release.r");
+    let spared = Some("maybe no guard helm_release.r teardown_cluster.t");
+    for (chart, arguments, expected) in [
+        ("kueue", json!({}), None),
+        ("keda", json!({}), None),
+        ("karpenter", json!({}), None),
+        ("aws-load-balancer-controller", json!({}), None),
+        ("cert-manager", json!({}), None),
+        ("argo-cd", json!({}), None),
+        ("flux2", json!({"except_namespaces": []}), None),
+        ("kueue", json!({"enabled": false}), unguarded),
+        ("kueue", json!({"namespaces": ["a"]}), unguarded),
+        ("kueue", json!({"except_namespaces": ["a"]}), unguarded),
+        ("rook-ceph", json!({}), spared),
+        ("rook-ceph", json!({"also_delete": ["*"]}), spared),
+        ("rook-ceph", json!({"data": "delete"}), None),
+        ("crossplane", json!({"data": "delete"}), spared),
+        ("crossplane", json!({"also_delete": ["*.other.io"]}), spared),
+        ("crossplane", json!({"also_delete": ["*"]}), None),
+        ("external-secrets", json!({}), spared),
+        (
+            "external-secrets",
+            json!({"also_delete": ["PushSecret.external-secrets.io"]}),
+            None,
+        ),
+    ] {
+        let found = findings(&[
+            (cluster, json!({}), &[]),
+            ("helm_release.r", json!({"chart": chart}), &[cluster]),
+            (
+                "teardown_cluster.t",
+                cleaner(arguments.clone()),
+                &["helm_release.r"],
+            ),
+        ]);
+        assert_eq!(found, Vec::from_iter(expected), "{chart} {arguments}");
+    }
+}
+
+#[test]
+fn a_cluster_teardown_guards_nothing_in_another_cluster() {
+    let (a, b) = ("aws_eks_cluster.a", "aws_eks_cluster.b");
+    let found = findings(&[
+        (a, json!({"name": "a"}), &[]),
+        (b, json!({"name": "b"}), &[]),
+        ("helm_release.ours", json!({"chart": "keda"}), &[a]),
+        ("helm_release.theirs", json!({"chart": "keda"}), &[b]),
+        ("teardown_cluster.t", cleaner(json!({})), &[a]),
+    ]);
+    let expected = [
+        "misplaced teardown_cluster.t helm_release.ours",
+        "no guard helm_release.theirs",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn only_the_owners_root_module_may_clean_every_namespace() {
+    let (root, nested) = ("teardown_cluster.t", "module.m.teardown_cluster.t");
+    let (owned, read, other) = (
+        "aws_eks_cluster.c",
+        "data.aws_eks_cluster.d",
+        "kind_cluster.k",
+    );
+    let (all, certain, maybe) = (cleaner(json!({})), Some("too wide"), Some("maybe too wide"));
+    for (address, values, beside, needs, expected) in [
+        (root, all.clone(), &[owned][..], &[owned][..], None),
+        (root, all.clone(), &[owned, read], &[owned], None),
+        (root, all.clone(), &[owned, read], &[read], certain),
+        (root, all.clone(), &[read, other], &[read], certain),
+        (
+            root,
+            all.clone(),
+            &["helm_release.r"],
+            &["helm_release.r"],
+            certain,
+        ),
+        (root, all.clone(), &[other], &[other], maybe),
+        (nested, all.clone(), &[owned], &[owned], certain),
+        (nested, all.clone(), &[other], &[other], certain),
+        (
+            nested,
+            cleaner(json!({"except_namespaces": ["a"]})),
+            &[],
+            &[],
+            certain,
+        ),
+        (
+            nested,
+            cleaner(json!({"namespaces": ["*"]})),
+            &[],
+            &[],
+            certain,
+        ),
+        (
+            nested,
+            cleaner(json!({"namespaces": ["pr-*"]})),
+            &[],
+            &[],
+            None,
+        ),
+        (nested, cleaner(json!({"enabled": false})), &[], &[], None),
+        // A plan leaves out what is unknown.
+        (nested, json!({"data": "keep"}), &[], &[], None),
+    ] {
+        let mut rows: Vec<Row> = vec![(address, values.clone(), needs)];
+        rows.extend(beside.iter().map(|it| (*it, json!({"name": it}), &[][..])));
+        let expected = Vec::from_iter(expected.map(|label| format!("{label} {address}")));
+        assert_eq!(findings(&rows), expected, "{values} {beside:?} {needs:?}");
+    }
+}
+
 const MODULES: [&str; 6] = [
     "",
     "module.a.",

@@ -1,0 +1,151 @@
+//! The rules for `teardown_cluster`: it goes before the releases, and empties only a cluster that
+//! goes with it.
+
+use std::collections::BTreeMap;
+
+use super::clusters::Clusters;
+use super::graph::Reach;
+use super::instance::{Cleaning, Scope};
+use super::problem::{Cause, Consent, Doubt, Problem};
+use super::stack::{Resource, Role, Stack};
+use crate::plan::catalog::{Effect, behaviour, controllers, kinds};
+use crate::plan::kinds::qualified;
+use crate::plan::names::Glob;
+
+pub struct Cleaners<'a, 'b> {
+    stack: &'a Stack,
+    clusters: &'b Clusters<'a>,
+    /// Any other spares objects in the namespaces left out, and those in none, so it guards nothing.
+    of_whole_clusters: Vec<Cleaner<'a>>,
+    problems: Vec<Problem<'a>>,
+}
+
+struct Cleaner<'a> {
+    resource: &'a Resource,
+    needs: Reach,
+    /// The releases that it does not go before. Those that depend on it are apart: no edge helps them.
+    missed: BTreeMap<(bool, Option<Doubt>), Vec<&'a Resource>>,
+}
+
+impl<'a, 'b> Cleaners<'a, 'b> {
+    pub fn new(stack: &'a Stack, clusters: &'b Clusters<'a>) -> Self {
+        let all = || stack.with_role(Role::Cleaner);
+        let whole = all().filter(|it| whole_cleanings(it).next().is_some());
+        Self {
+            stack,
+            clusters,
+            of_whole_clusters: whole
+                .map(|resource| Cleaner {
+                    resource,
+                    needs: stack.graph.needs(resource.id),
+                    missed: BTreeMap::new(),
+                })
+                .collect(),
+            problems: all().filter_map(|it| too_wide(it, clusters)).collect(),
+        }
+    }
+
+    /// Takes a release that has no guard, with its well-known controllers. True if a
+    /// `teardown_cluster` stands in for the guard, well placed or not.
+    pub fn answer_for(&mut self, release: &'a Resource, controllers: &[&'a str]) -> bool {
+        let graph = &self.stack.graph;
+        let nearby = (self.of_whole_clusters.iter_mut())
+            .filter(|it| !self.clusters.are_apart(it.resource, release));
+        let Some(cleaner) = nearby.max_by_key(|it| it.needs.has(release.id)) else {
+            return false;
+        };
+        let by = cleaner.resource;
+        if !cleaner.needs.has(release.id) {
+            if !self.clusters.are_together(by, release) {
+                return false;
+            }
+            let reversed = graph.needs(release.id).has(by.id);
+            let hidden = !reversed && graph.may_need(by.id).has(release.id);
+            let doubt = (hidden.then_some(Doubt::Locals))
+                .or(controllers.is_empty().then_some(Doubt::WhatItRuns));
+            let missed = cleaner.missed.entry((reversed, doubt));
+            missed.or_default().push(release);
+        }
+        for controller in controllers {
+            if let Some(lacking) = whole_cleanings(by).find_map(|it| lacking(it, controller)) {
+                self.problems.push(Problem {
+                    subject: release,
+                    cause: Cause::Spared {
+                        controller,
+                        by,
+                        lacking,
+                    },
+                    doubt: Some(Doubt::WhatExists),
+                });
+            }
+        }
+        true
+    }
+
+    pub fn into_problems(mut self) -> Vec<Problem<'a>> {
+        for cleaner in self.of_whole_clusters {
+            for ((_, doubt), releases) in cleaner.missed {
+                self.problems.push(Problem {
+                    subject: cleaner.resource,
+                    cause: Cause::LateCleaner(releases),
+                    doubt,
+                });
+            }
+        }
+        self.problems
+    }
+}
+
+fn whole_cleanings(cleaner: &Resource) -> impl Iterator<Item = &Cleaning> {
+    let cleanings = cleaner.enabled().map(|instance| &instance.cleaning);
+    cleanings.filter(|it| it.scope == Scope::WholeCluster)
+}
+
+fn too_wide<'a>(cleaner: &'a Resource, clusters: &Clusters) -> Option<Problem<'a>> {
+    (cleaner.enabled()).find(|it| it.cleaning.scope != Scope::SomeNamespaces)?;
+    let (cause, doubt) = match clusters.is_owned(cleaner) {
+        Some(false) => (Cause::WideOnForeignCluster, None),
+        _ if cleaner.block.module.depth() > 0 => (Cause::WideInModule, None),
+        None => (Cause::WideOnForeignCluster, Some(Doubt::Owner)),
+        Some(true) => return None,
+    };
+    Some(Problem {
+        subject: cleaner,
+        cause,
+        doubt,
+    })
+}
+
+/// What `cleaning` would have to say before it deleted the controller's objects.
+fn lacking(cleaning: &Cleaning, controller: &str) -> Option<Consent> {
+    let known = controllers::all().filter(|it| it.name == controller);
+    let its_kinds: Vec<String> = known
+        .flat_map(|it| {
+            let others = it.kinds.iter().map(ToString::to_string);
+            it.defines.iter().map(ToString::to_string).chain(others)
+        })
+        .collect();
+    let is_gitops = behaviour::KNOWN.managers.iter().any(|manager| {
+        let (plural, group) = manager.kind.plural_and_group();
+        its_kinds
+            .iter()
+            .any(|kind| Glob::new(kind).matches(&qualified(plural, group)))
+    });
+    // A manager is deleted or detached, whatever the arguments say.
+    if is_gitops {
+        return None;
+    }
+    let is_named = cleaning
+        .also_delete
+        .iter()
+        .any(|named| named == "*" || its_kinds.iter().any(|kind| Glob::new(kind).matches(named)));
+    match its_kinds
+        .iter()
+        .filter_map(|kind| kinds::effect(kind))
+        .max()
+    {
+        Some(Effect::FreesInfrastructure) => None,
+        Some(Effect::DestroysData) => (!cleaning.deletes_data).then_some(Consent::DeleteData),
+        _ => (!is_named).then_some(Consent::AlsoDelete),
+    }
+}
