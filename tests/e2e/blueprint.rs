@@ -1,4 +1,4 @@
-//! Turns the example blueprint into the root module that gcluster would write, with stand-ins for
+//! Turns an example blueprint into the root module that gcluster would write, with stand-ins for
 //! Cluster Toolkit's own modules.
 
 use std::collections::BTreeSet;
@@ -13,11 +13,13 @@ pub struct Entry {
     /// The last part of its `source`.
     pub module: String,
     uses: Vec<String>,
+    /// Only our own modules get them.
+    pub settings: Value,
 }
 
-/// The modules of `examples/gcluster/blueprint.yaml`.
-pub fn example() -> Result<Vec<Entry>> {
-    let blueprint = yaml(&repository().join("examples/gcluster/blueprint.yaml"))?;
+/// The modules of `examples/gcluster/<file>`.
+pub fn example(file: &str) -> Result<Vec<Entry>> {
+    let blueprint = yaml(&repository().join("examples/gcluster").join(file))?;
     let [group] = blueprint.items("/deployment_groups") else {
         bail!("expected one group")
     };
@@ -34,6 +36,7 @@ pub fn example() -> Result<Vec<Entry>> {
             .iter()
             .map(|id| id.text("").into())
             .collect(),
+        settings: module["settings"].clone(),
     };
     Ok(group.items("/modules").iter().map(entry).collect())
 }
@@ -49,7 +52,9 @@ pub fn write(stack: &Stack, entries: &[Entry], google: &Value, test: &Value) -> 
     let (mut root, mut used, mut must_be_used) = (json!({}), BTreeSet::new(), BTreeSet::new());
     for entry in entries {
         let ours = repository().join("modules").join(&entry.module);
+        let mut settings = Value::Null;
         if ours.exists() {
+            settings = entry.settings.clone();
             copy(stack, &ours, &entry.module)?;
             without_google(stack, &entry.module, google)?;
             if yaml(&ours.join("metadata.yaml"))?["ghpc"]["has_to_be_used"] == true {
@@ -66,7 +71,7 @@ pub fn write(stack: &Stack, entries: &[Entry], google: &Value, test: &Value) -> 
         }
 
         let variables = blocks(stack, &entry.module, "variable")?;
-        let mut settings = json!({ "source": format!("./{}", entry.module) });
+        settings["source"] = format!("./{}", entry.module).into();
         if variables.iter().any(|(name, _)| name == "test") {
             settings["test"] = test.clone();
         }

@@ -63,14 +63,35 @@ resource "terraform_data" "consumer" {{
 
 /// The modules' default releases have fixed names, so the CLIs take turns on a cluster of their own.
 #[test]
-fn the_gcluster_pair_orders_every_release_with_use_alone() -> Result<()> {
+fn the_gcluster_modules_order_every_release_with_use_alone() -> Result<()> {
     let cluster = Cluster::start()?;
-    [Cli::Terraform, Cli::Tofu]
-        .into_iter()
-        .try_for_each(|cli| deploy_and_destroy_the_blueprint(cli, &cluster))
+    let claims = || cluster.names("persistentvolumeclaims", "default");
+    let guarded = blueprint::example("blueprint.yaml")?;
+    let guard = |key: &str| format!("module.guard.teardown_helm_wait_guard.this[{key:?}]");
+    let mut whole = blueprint::example("whole-cluster.yaml")?;
+    // No catalog knows the kinds of the stand-in operators.
+    whole.last_mut().context("no modules")?.settings["also_delete"] = json!(["*"]);
+    let cleaner = |_: &str| "module.teardown.teardown_cluster.this".to_owned();
+    for cli in [Cli::Terraform, Cli::Tofu] {
+        cluster.apply_in("default", CLAIM)?;
+        deploy_and_destroy(cli, &cluster, &guarded, guard)?;
+        assert_eq!(claims()?, ["results"]);
+        deploy_and_destroy(cli, &cluster, &whole, cleaner)?;
+        assert_eq!(claims()?, NOTHING);
+    }
+    Ok(())
 }
 
-fn deploy_and_destroy_the_blueprint(cli: Cli, cluster: &Cluster) -> Result<()> {
+const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: results},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+
+/// `drainer` gives the address of what must go before a release.
+fn deploy_and_destroy(
+    cli: Cli,
+    cluster: &Cluster,
+    entries: &[blueprint::Entry],
+    drainer: impl Fn(&str) -> String,
+) -> Result<()> {
     let pool = NodePool::serving(cluster, &["kueue-system", "gpu-operator"]);
     let pool = pool
         .termination(seconds(1))
@@ -92,7 +113,7 @@ fn deploy_and_destroy_the_blueprint(cli: Cli, cluster: &Cluster) -> Result<()> {
     });
     let google = json!({ "access_token": cluster.provider().token, "endpoint": null, "ca_certificate": null });
     let stack = Stack::new(cli, BINARY)?;
-    blueprint::write(&stack, &blueprint::example()?, &google, &test)?;
+    blueprint::write(&stack, entries, &google, &test)?;
     stack.init().succeeds()?;
     stack.apply().succeeds()?;
     assert_eq!(
@@ -104,7 +125,9 @@ fn deploy_and_destroy_the_blueprint(cli: Cli, cluster: &Cluster) -> Result<()> {
     kueue.cloud.wait_for(1)?;
     gpu.cloud.wait_for(1)?;
 
-    let destroy = stack.destroy().succeeds()?;
+    // As gcluster does it.
+    stack.plan().args(["-destroy", "-out=plan"]).succeeds()?;
+    let destroy = stack.command(["apply", "plan"]).succeeds()?;
     for (key, label) in [
         ("kueue-system/kueue", "kueue"),
         ("gpu-operator/gpu-operator", "gpu_operator"),
@@ -113,13 +136,12 @@ fn deploy_and_destroy_the_blueprint(cli: Cli, cluster: &Cluster) -> Result<()> {
             "module.cluster.module.system_pool.terraform_data.nodes",
             "module.pool.terraform_data.pool",
         ] {
-            let guard = format!("module.guard.teardown_helm_wait_guard.this[{key:?}]");
             let release = format!("module.workloads.helm_release.{label}");
             let (anchor, cluster) = (
                 "module.anchor.teardown_anchor.this",
                 "module.cluster.terraform_data.cluster",
             );
-            assert_destroyed_in_order(&destroy, &[&guard, &release, anchor, pool, cluster]);
+            assert_destroyed_in_order(&destroy, &[&drainer(key), &release, anchor, pool, cluster]);
         }
     }
     assert!(!cluster.exists("jobs.batch", &job.key())?);
@@ -149,8 +171,28 @@ fn queue_a_job(cluster: &Cluster, kueue: &Operator) -> Result<Value> {
 
 #[test]
 fn the_gcluster_pair_assumes_no_release_on_a_cluster_that_it_did_not_create() -> Result<()> {
+    on_a_pre_existing_cluster(Cli::Terraform, "blueprint.yaml")?
+        .plan()
+        .arg("-target=module.anchor")
+        .fails()?
+        .error_mentions(&["Set helm_releases"]);
+    Ok(())
+}
+
+on_both_clis!(gcluster_cluster_refuses_a_cluster_that_it_did_not_create);
+
+fn gcluster_cluster_refuses_a_cluster_that_it_did_not_create(cli: Cli) -> Result<()> {
+    on_a_pre_existing_cluster(cli, "whole-cluster.yaml")?
+        .plan()
+        .fails()?
+        .error_mentions(&["empties the whole cluster", "gcluster-guard"]);
+    Ok(())
+}
+
+/// Only to be planned: the cluster is the shared one.
+fn on_a_pre_existing_cluster(cli: Cli, file: &str) -> Result<Stack> {
     let cluster = Cluster::shared()?;
-    let mut entries = blueprint::example()?;
+    let mut entries = blueprint::example(file)?;
     for entry in entries
         .iter_mut()
         .filter(|entry| entry.module == "gke-cluster")
@@ -162,15 +204,10 @@ fn the_gcluster_pair_assumes_no_release_on_a_cluster_that_it_did_not_create() ->
         "endpoint": cluster.address().to_string(),
         "ca_certificate": cluster.authority().bundle(),
     });
-    let stack = Stack::new(Cli::Terraform, BINARY)?;
+    let stack = Stack::new(cli, BINARY)?;
     blueprint::write(&stack, &entries, &google, &json!({}))?;
     stack.init().succeeds()?;
-    stack
-        .plan()
-        .arg("-target=module.anchor")
-        .fails()?
-        .error_mentions(&["Set helm_releases"]);
-    Ok(())
+    Ok(stack)
 }
 
 /// Each resource's destroy ended before the next one's began.

@@ -58,18 +58,9 @@ module "keda" {
 }
 
 # Destroyed first. Whatever the cluster made outside its node resource group would outlive it.
-resource "teardown_anchor" "cloud_resources" {
+resource "teardown_cluster" "this" {
+  data    = "delete"
   timeout = "10m"
-
-  step {
-    recipe     = "load_balancers"
-    namespaces = ["*"]
-  }
-
-  step {
-    recipe     = "volumes"
-    namespaces = ["*"]
-  }
 
   depends_on = [module.keda]
 }

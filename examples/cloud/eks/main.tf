@@ -65,19 +65,10 @@ module "load_balancer_controller" {
 }
 
 # Destroyed first. Load balancers that outlive the cluster keep the VPC from being deleted, and volumes stay billed.
-resource "teardown_anchor" "cloud_resources" {
+resource "teardown_cluster" "this" {
+  data    = "delete"
   holds   = [aws_eks_addon.ebs.id]
   timeout = "10m"
-
-  step {
-    recipe     = "load_balancers"
-    namespaces = ["*"]
-  }
-
-  step {
-    recipe     = "volumes"
-    namespaces = ["*"]
-  }
 
   depends_on = [module.load_balancer_controller]
 }

@@ -54,18 +54,9 @@ module "kueue" {
 }
 
 # Destroyed first. Load balancers that outlive the cluster keep the network from being deleted, and disks stay billed.
-resource "teardown_anchor" "cloud_resources" {
+resource "teardown_cluster" "this" {
+  data    = "delete"
   timeout = "10m"
-
-  step {
-    recipe     = "load_balancers"
-    namespaces = ["*"]
-  }
-
-  step {
-    recipe     = "volumes"
-    namespaces = ["*"]
-  }
 
   depends_on = [module.kueue]
 }

@@ -1,0 +1,4 @@
+spec:
+  requirements:
+    services:
+      - container.googleapis.com

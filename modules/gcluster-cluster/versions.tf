@@ -1,0 +1,8 @@
+terraform {
+  required_version = ">= 1.3"
+
+  required_providers {
+    google   = { source = "hashicorp/google", version = ">= 6.9" }
+    teardown = { source = "terraform.local/local/teardown" }
+  }
+}
