@@ -12,3 +12,4 @@ mod killed_node;
 mod pool_race;
 mod scene;
 mod test_bed;
+mod whole_cluster;

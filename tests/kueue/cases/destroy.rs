@@ -12,12 +12,20 @@ fn without_delete_owners(example: String) -> Result<String> {
     replace_once(&example, "delete_owners = true", "")
 }
 
-/// Only the bystander is left, Kueue removed its own finalizers, and its node outlived it.
+/// As [`assert_only_the_bystander_left`], and Kueue's node outlived its pod.
 fn assert_nothing_left(bed: &Bed, stack: &Stack) -> Result<()> {
+    assert_eq!(bed.cluster.names("pods", "kueue-system")?, [""; 0]);
+    assert_eq!(bed.system.lost_pods(), [""; 0]);
+    assert_only_the_bystander_left(bed, stack)
+}
+
+/// Kueue removed its own finalizers. Its own pod may have gone with its node: only an anchor waits for that.
+fn assert_only_the_bystander_left(bed: &Bed, stack: &Stack) -> Result<()> {
     let cluster = &bed.cluster;
     assert_eq!(stack.resources()?, [""; 0]);
     assert_eq!(cluster.names("jobs.batch", "")?, ["bystander"]);
-    let pods = cluster.list("pods", "")?;
+    let mut pods = cluster.list("pods", "")?;
+    pods.retain(|pod| !pod.key().starts_with("kueue-system/"));
     let names: Vec<_> = pods.iter().map(Object::name).collect();
     assert!(
         matches!(names[..], [only] if only.starts_with("bystander-")),
@@ -37,7 +45,6 @@ fn assert_nothing_left(bed: &Bed, stack: &Stack) -> Result<()> {
     let mut roles = cluster.names("clusterroles.rbac.authorization.k8s.io", "")?;
     roles.retain(|name| name.starts_with("kueue"));
     assert_eq!(roles, [""; 0]);
-    assert_eq!(bed.system.lost_pods(), [""; 0]);
     assert_eq!(cluster.names("nodes", "")?, bed.workers.nodes());
     let forced: Vec<_> = cluster
         .writes()?
@@ -48,11 +55,7 @@ fn assert_nothing_left(bed: &Bed, stack: &Stack) -> Result<()> {
     Ok(())
 }
 
-on_both_clis!(the_readme_example_leaves_nothing);
-
-fn the_readme_example_leaves_nothing(cli: Cli) -> Result<()> {
-    let bed = bed()?;
-    let stack = bed.install(cli, Ok)?;
+fn submit_jobs_and_deployments(bed: &Bed) -> Result<()> {
     submit(
         &bed.cluster,
         &[
@@ -62,11 +65,30 @@ fn the_readme_example_leaves_nothing(cli: Cli) -> Result<()> {
             deployment("large", Waits),
             bystander(),
         ],
-    )?;
+    )
+}
+
+on_both_clis!(the_readme_guard_leaves_nothing);
+
+fn the_readme_guard_leaves_nothing(cli: Cli) -> Result<()> {
+    let bed = bed()?;
+    let stack = bed.install(cli, Ok)?;
+    submit_jobs_and_deployments(&bed)?;
 
     stack.destroy().succeeds()?;
 
     assert_nothing_left(&bed, &stack)
+}
+
+#[test]
+fn the_readme_teardown_cluster_leaves_nothing() -> Result<()> {
+    let bed = bed()?;
+    let stack = bed.install_for_whole_cluster(Cli::Terraform)?;
+    submit_jobs_and_deployments(&bed)?;
+
+    stack.destroy().succeeds()?;
+
+    assert_only_the_bystander_left(&bed, &stack)
 }
 
 #[test]

@@ -44,13 +44,24 @@ pub struct Bed {
 }
 
 impl Bed {
-    /// Applies the README's opening example after `edit`, and makes the queue `research/main`.
+    /// Applies the README's example with a guard, after `edit`.
     fn install(&self, cli: Cli, edit: impl FnOnce(String) -> Result<String>) -> Result<Stack> {
+        let opening = readme_example(0)?;
+        let (providers, _) = opening.split_once("\nresource ").context("no resource")?;
+        self.apply(cli, edit(providers.to_owned() + &readme_example(1)?)?)
+    }
+
+    /// Applies the README's opening example, which has a `teardown_cluster`.
+    fn install_for_whole_cluster(&self, cli: Cli) -> Result<Stack> {
+        self.apply(cli, readme_example(0)?)
+    }
+
+    /// Fills in what the example leaves open, applies it, and makes the queue `research/main`.
+    fn apply(&self, cli: Cli, mut example: String) -> Result<Stack> {
         let stack = stack(cli, &self.cluster)?;
         let kubeconfig = stack.kubeconfig();
-        let mut example = readme_example()?;
         for (printed, ours) in [
-            ("google_container_node_pool.system.id", "module.pool.id"),
+            ("google_container_node_pool.system", "module.pool"),
             ("~/.kube/config", &kubeconfig.to_string_lossy()),
             ("# ...", &self.release_arguments()),
         ] {
@@ -60,7 +71,7 @@ impl Bed {
         let helm = format!(
             "provider \"helm\" {{\n  kubernetes = {{\n    config_path = {admin:?}\n  }}\n}}\n"
         );
-        stack.file("main.tf", &edit(example)?)?;
+        stack.file("main.tf", &example)?;
         stack.file("cluster.tf", &(helm + &self.system.hcl()))?;
         stack.init().succeeds()?;
         stack.apply().succeeds()?;
@@ -85,13 +96,13 @@ impl Bed {
     }
 }
 
-fn readme_example() -> Result<String> {
+fn readme_example(index: usize) -> Result<String> {
     let readme = fs::read_to_string(repository().join("README.md"))?;
     let block = readme
         .split("```terraform\n")
-        .nth(1)
+        .nth(index + 1)
         .and_then(|rest| rest.split("```").next());
-    Ok(block.context("the README has no example")?.to_owned())
+    Ok(block.context("the README lacks an example")?.to_owned())
 }
 
 fn replace_once(example: &str, printed: &str, ours: &str) -> Result<String> {
