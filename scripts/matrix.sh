@@ -3,7 +3,7 @@
 set -euo pipefail
 
 cases=(
-  cluster::lifecycle_retries::a_stored_stamp_never_passes
+  cluster::lifecycle_retries::an_earlier_refresh_never_passes
   force::an_unserved_finalizer_fails_by_name_until_permitted
   guard::each_mode_drains_its_share
   lifecycle::edits_and_replacements_tear_nothing_down

@@ -106,7 +106,7 @@ fn where_it_cannot_tell_it_asks(it: &Whole) -> Result<()> {
     assert_eq!(it.stack.resources()?, ["terraform_data.pool"]);
 
     it.set_up(&root("this", ""))?;
-    // This stores the stamp of a run that is over.
+    // This leaves the note of a run that is over.
     it.spares(it.apply(&["-refresh-only"]))?;
     it.asks(it.destroy(&[ON_RELEASE]).with(CLEAN, &id))?;
     it.cleans(it.destroy(&[ON_RELEASE]).with(CLEAN, &it.id()?))

@@ -1,11 +1,11 @@
-//! What an earlier run leaves behind, in the state or the configuration, and what the next one makes of it.
+//! What an earlier run leaves behind, and what the next one makes of it.
 
 use super::lifecycle_scene::{Way, Whole, cleaner};
 use crate::support::*;
 
 on_both_clis!(
     a_retry_gets_past_a_data_source_that_reads_what_was_cleaned,
-    a_stored_stamp_never_passes,
+    an_earlier_refresh_never_passes,
     a_refresh_shows_no_change,
     a_removed_block_counts_only_once_it_is_applied,
 );
@@ -51,7 +51,7 @@ fn a_retry_gets_past_a_data_source_that_reads_what_was_cleaned(cli: Cli) -> Resu
 }
 
 /// It needs no `terraform_data`, so the oldest CLIs run it too.
-fn a_stored_stamp_never_passes(cli: Cli) -> Result<()> {
+fn an_earlier_refresh_never_passes(cli: Cli) -> Result<()> {
     let it = Whole::new(cli, Way::Directly)?;
     it.set_up(&cleaner("this", ""))?;
     it.write(&cleaner("renamed", ""))?;

@@ -43,7 +43,8 @@ impl Change {
 impl Whole {
     pub fn new(cli: Cli, way: Way) -> Result<Self> {
         let home = Home::on(Cluster::shared()?, "whole")?;
-        let mut stack = stack(cli, &home.cluster)?;
+        // The provider notes its refreshes there, and an old note must never pass.
+        let mut stack = stack(cli, &home.cluster)?.with_one_temporary_folder()?;
         if way == Way::Terragrunt {
             stack = stack.under_terragrunt()?;
         }

@@ -35,6 +35,7 @@ impl Cli {
 pub struct Stack {
     program: PathBuf,
     terragrunt: Option<PathBuf>,
+    temporary_folder: Option<Scratch>,
     root: Scratch,
     folder: PathBuf,
     cluster: Option<Cluster>,
@@ -66,6 +67,7 @@ impl Stack {
         Ok(Self {
             program: tools.program(cli.name())?,
             terragrunt: None,
+            temporary_folder: None,
             root,
             folder,
             cluster: None,
@@ -99,6 +101,12 @@ impl Stack {
             "backend.tf",
             &format!("terraform {{\n  backend \"local\" {{ path = {state:?} }}\n}}\n"),
         )?;
+        Ok(self)
+    }
+
+    /// Gives all commands one `TMPDIR`, so that each finds what the earlier ones left there.
+    pub fn with_one_temporary_folder(mut self) -> Result<Self> {
+        self.temporary_folder = Some(Scratch::new("tmp")?);
         Ok(self)
     }
 
@@ -230,7 +238,7 @@ impl Stack {
 
     /// Any subcommand, without colour or prompts.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Invocation {
-        let program = match &self.terragrunt {
+        let mut program = match &self.terragrunt {
             None => Invocation::of(&self.program),
             // Its provider cache would be in the home folder, which lasts for one command.
             Some(terragrunt) => Invocation::of(terragrunt)
@@ -239,6 +247,9 @@ impl Stack {
                 .arg(&self.program)
                 .arg("--"),
         };
+        if let Some(folder) = &self.temporary_folder {
+            program = program.env("TMPDIR", &**folder);
+        }
         program
             .args(arguments)
             .current_dir(&self.folder)
