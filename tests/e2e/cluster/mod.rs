@@ -4,3 +4,6 @@ mod command;
 mod example;
 mod example_record;
 mod flux;
+mod lifecycle;
+mod lifecycle_retries;
+mod lifecycle_scene;
