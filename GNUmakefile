@@ -27,6 +27,11 @@ chaos:
 chaos-sabotage:
 	CARGO=$(CARGO) scripts/chaos-sabotage.sh $(FAULTS)
 
+.PHONY: test-clean
+
+test-clean:
+	TEARDOWN_TEST_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e cluster::seeded:: -- --nocapture
+
 # Rewrites the generated parts of the manual.
 docs:
 	TEARDOWN_WRITE_DOCS=1 $(CARGO) test --locked --test e2e docs::

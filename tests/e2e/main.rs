@@ -10,6 +10,7 @@ mod support;
 mod blueprint;
 mod chaos;
 mod check;
+mod cluster;
 mod cluster_pin;
 mod command_line;
 mod credentials;

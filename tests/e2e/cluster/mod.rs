@@ -1,0 +1,2 @@
+mod previews;
+mod seeded;
