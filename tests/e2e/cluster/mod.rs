@@ -1,2 +1,5 @@
+//! `teardown_cluster` and `clean`.
+
+mod command;
 mod previews;
 mod seeded;
