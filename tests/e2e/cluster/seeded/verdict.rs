@@ -38,7 +38,7 @@ fn written(history: &History) -> Ids {
 }
 
 fn fails_only_for_a_circle(history: &History, model: &Model) -> Result<()> {
-    let output = &history.output.stderr;
+    let output = history.output.text();
     let is_named = |id: &Id| output.contains(&history.scenario.name(*id));
     ensure!(
         history.succeeded() || model.circle_of_top_owners().iter().any(is_named),
