@@ -7,12 +7,12 @@ use super::model::Model;
 use super::scenario::{Effect, Evidence, Id, Kind, Scenario};
 
 /// Of this many seeds in a row, the first have a case each, and the rest are left to chance.
-const ROUND: u64 = 16;
+const ROUND: u64 = 20;
 
 type Case = fn(&Model, Id) -> bool;
 
 /// Each holds for some object of a scenario.
-pub const CASES: [(&str, Case); 8] = [
+const CASES: [(&str, Case); 13] = [
     (
         "an installed operator that the catalog knows",
         |model, id| goes_before_an_installer(model, id, Evidence::Catalog),
@@ -55,6 +55,42 @@ pub const CASES: [(&str, Case); 8] = [
             && model.owners(id).len() > 1
             && model.owners(id).iter().all(|it| model.may_go.contains(it))
             && has_work(model)
+    }),
+    (
+        "an owner of both an operator and its object",
+        |model, id| {
+            let above = |it: &Id| model.outlived_by(id).contains(it);
+            model.must_go.contains(&id)
+                && model.owners(id).iter().any(above)
+                && model.circle().is_empty()
+        },
+    ),
+    ("an operator whose claim goes", |model, id| {
+        let mounts = |it: Id| &model.scenario.things[it].mounts;
+        let frees = |it| mounts(it).iter().any(|claim| model.must_go.contains(claim));
+        model.controller(id).is_some_and(frees) && model.circle().is_empty()
+    }),
+    ("an operator with several owners", |model, id| {
+        let goes = |it: &Id| model.must_go.contains(it);
+        let is_shared = |it| model.owners(it).len() > 1 && model.owners(it).iter().any(goes);
+        model.controller(id).is_some_and(is_shared) && model.circle().is_empty()
+    }),
+    (
+        "an installed operator that installs another",
+        |model, id| {
+            let later = |it| {
+                Vec::from_iter(
+                    model
+                        .outlived_by(it)
+                        .into_iter()
+                        .filter(|it| model.must_go.contains(it)),
+                )
+            };
+            later(id).into_iter().any(|it| !later(it).is_empty()) && has_work(model)
+        },
+    ),
+    ("a load balancer of an installed operator", |model, id| {
+        model.kind(id) == Kind::LoadBalancer && model.outlived_by(id).len() > 1 && has_work(model)
     }),
 ];
 

@@ -20,11 +20,12 @@ use world::World;
 
 use crate::support::*;
 
+const DEFAULT_SEEDS: &str = "0..8";
 /// Each seed reads the whole audit log, so a cluster is not used for ever.
 const SEEDS_OF_A_CLUSTER: usize = 50;
 
 fn seeds() -> Result<Vec<u64>> {
-    let range = env::var("TEARDOWN_TEST_SEEDS").unwrap_or(format!("0..{}", cases::CASES.len()));
+    let range = env::var("TEARDOWN_TEST_SEEDS").unwrap_or(DEFAULT_SEEDS.into());
     let (first, end) = range
         .split_once("..")
         .context("TEARDOWN_TEST_SEEDS must look like 0..200")?;
