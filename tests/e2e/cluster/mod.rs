@@ -1,5 +1,6 @@
 //! `teardown_cluster` and `clean`.
 
 mod command;
+mod flux;
 mod previews;
 mod seeded;
