@@ -7,3 +7,5 @@ mod flux;
 mod lifecycle;
 mod lifecycle_retries;
 mod lifecycle_scene;
+mod previews;
+mod seeded;
