@@ -16,7 +16,7 @@ jobs:
     timeout-minutes: 90
     env:
       TEARDOWN_REPORT_DIR: ${{ github.workspace }}/teardown-reports
-      TEARDOWN_PROGRESS: ${{ github.workspace }}/teardown-progress.log
+      TEARDOWN_PROGRESS: stderr
       TEARDOWN_DEADLINE: 30m
     steps:
       - uses: actions/checkout@v4
@@ -37,10 +37,14 @@ jobs:
 
       - name: Destroy
         run: |
-          touch "$TEARDOWN_PROGRESS"
-          tail --follow --pid $$ "$TEARDOWN_PROGRESS" &
+          mkdir -p "$TEARDOWN_REPORT_DIR"
           tofu init -input=false
           tofu destroy -input=false -auto-approve
+
+      # Add --fail-on-leak to fail the job if something may still bill.
+      - name: Put the receipt in the summary
+        if: always()
+        run: terraform-provider-teardown report "$TEARDOWN_REPORT_DIR" -o markdown >> "$GITHUB_STEP_SUMMARY"
 
       - name: Keep the reports
         if: always()

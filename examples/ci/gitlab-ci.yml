@@ -18,14 +18,18 @@ destroy:
   timeout: 90m
   variables:
     TEARDOWN_REPORT_DIR: $CI_PROJECT_DIR/teardown-reports
-    TEARDOWN_PROGRESS: $CI_PROJECT_DIR/teardown-progress.log
+    TEARDOWN_PROGRESS: stderr
     TEARDOWN_DEADLINE: 30m
   script:
     - .teardown/bin/terraform-provider-teardown install
-    - touch "$TEARDOWN_PROGRESS"
-    - tail --follow --pid $$ "$TEARDOWN_PROGRESS" &
+    - mkdir -p "$TEARDOWN_REPORT_DIR"
     - tofu init -input=false
-    - tofu destroy -input=false -auto-approve
+    # A pipe of the job's own is one that the provider may open, whichever user the image runs as.
+    - set -o pipefail
+    - tofu destroy -input=false -auto-approve 2>&1 | cat
+  # GitLab has no job summary, so the receipt ends the log and is kept with the reports.
+  after_script:
+    - .teardown/bin/terraform-provider-teardown report "$TEARDOWN_REPORT_DIR" -o markdown | tee "$TEARDOWN_REPORT_DIR/receipt.md"
   artifacts:
     when: always
     paths: [teardown-reports]

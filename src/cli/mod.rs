@@ -4,6 +4,7 @@ mod check;
 mod connect;
 mod install;
 mod recipes;
+mod report;
 mod run;
 mod status;
 mod style;
@@ -38,6 +39,7 @@ Examples:
   {bin} why namespace/shop
   {bin} clean --data keep --dry-run
   {bin} run --recipe load_balancers
+  {bin} report teardown-reports
   terraform show -json | {bin} check -
 
 Exit status:
@@ -61,6 +63,7 @@ enum Command {
     Why(why::Args),
     Run(run::Args),
     Clean(run::clean::Args),
+    Report(report::Args),
     Check(check::Args),
     Recipes(recipes::Args),
     /// Print a completion script for a shell
@@ -106,6 +109,7 @@ fn dispatch(cli: Cli, program: &'static str) -> Result<Status, Failure> {
         Command::Why(args) => why::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Clean(args) => run::clean::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Recipes(args) => recipes::run(&args),
         Command::Completions { shell } => completions(shell, program),

@@ -13,6 +13,7 @@ mod memory;
 #[cfg(test)]
 mod model;
 pub mod progress;
+pub mod receipt;
 pub mod select;
 pub mod serving;
 mod step;

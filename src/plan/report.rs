@@ -50,14 +50,28 @@ pub(crate) struct FullReport<'a> {
     pub extras: &'a ReportExtras,
 }
 
+/// Which resource wrote a report.
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub(crate) struct Author {
+    /// The resource's `id`, which its `name` replaces in `subject`. Absent if a command wrote the report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+}
+
 fn add_extras(schema: &mut schemars::Schema) {
     let settings = SchemaSettings::default()
         .for_serialize()
         .with(|it| it.inline_subschemas = true);
-    let extras = settings.into_generator().subschema_for::<ReportExtras>();
-    let added = extras.get("properties").and_then(|it| it.as_object());
+    let mut generator = settings.into_generator();
+    let extras = [
+        generator.subschema_for::<ReportExtras>(),
+        generator.subschema_for::<Author>(),
+    ];
+    let added = extras
+        .iter()
+        .filter_map(|it| it.get("properties")?.as_object());
     if let Some(properties) = schema.get_mut("properties") {
-        for (key, property) in added.into_iter().flatten() {
+        for (key, property) in added.flatten() {
             properties[key] = property.clone();
         }
     }

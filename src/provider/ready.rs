@@ -26,6 +26,8 @@ struct Arguments {
     /// The namespace of the Helm release.
     #[schemars(extend("x-required" = true))]
     namespace: Option<Name>,
+    /// What to call this resource in messages, in place of `id`.
+    name: Option<String>,
     /// Any value. The wait comes after what it refers to, and is repeated when it changes.
     #[serde(rename = "holds")]
     _holds: Option<serde_json::Value>,
@@ -73,7 +75,9 @@ pub(super) async fn read(session: &Session, request: ReadRequest) -> Response {
     let text = |key| request.state.get(key).as_str().unwrap_or_default();
     let subject = format!(
         "readiness wait {} for {}/{}",
-        text("id"),
+        Some(text("name"))
+            .filter(|it| !it.is_empty())
+            .unwrap_or(text("id")),
         text("namespace"),
         text("release")
     );
@@ -98,9 +102,11 @@ pub(super) fn plan(request: &PlanRequest) -> Response {
 }
 
 pub(super) async fn apply(session: &Session, request: ApplyRequest) -> Response {
-    let mut with_new_timeout = request.prior.clone();
-    with_new_timeout.set("timeout", request.planned.get("timeout").clone());
-    if request.planned.is_null() || request.planned == with_new_timeout {
+    let mut same_wait = request.prior.clone();
+    for key in ["timeout", "name"] {
+        same_wait.set(key, request.planned.get(key).clone());
+    }
+    if request.planned.is_null() || request.planned == same_wait {
         return Response {
             state: request.planned,
             ..Response::default()
@@ -125,9 +131,11 @@ async fn wait(session: &Session, request: &ApplyRequest) -> Outcome {
         .cancel
         .run_until_cancelled(readiness::wait(writer, &release, limit))
         .await;
+    let name = arguments.name.iter().find(|it| !it.is_empty());
+    let waiter = name.map_or(String::new(), |it| format!(" (readiness wait {it})"));
     let unproven = outcome.ok_or_else(interrupted)?.map_err(|cause| {
         vec![error(
-            &format!("The Helm release {release} is not ready"),
+            &format!("The Helm release {release} is not ready{waiter}"),
             &cause.to_string(),
         )]
     })?;

@@ -30,6 +30,9 @@ struct Arguments {
     /// What uses it. `of` is free once nothing matches this.
     #[schemars(extend("x-required" = true))]
     by: Option<TargetArguments>,
+    /// What to call this resource in messages, in place of `id`.
+    #[serde(rename = "name")]
+    _name: Option<String>,
     /// How long a create or an update waits for both kinds to be served and the policy to take effect, as a Go duration. Default `2m`.
     timeout: Option<Limit>,
     /// A random identifier. The policy and its binding have it in the label `teardown/usage`.
@@ -80,6 +83,11 @@ fn id(state: &Value) -> &str {
     state.get("id").as_str().unwrap_or_default()
 }
 
+fn name(state: &Value) -> &str {
+    let name = state.get("name").as_str().filter(|it| !it.is_empty());
+    name.unwrap_or(id(state))
+}
+
 pub(super) fn block() -> Block {
     Block::of::<Arguments>()
 }
@@ -101,7 +109,7 @@ pub(super) fn validate(config: &Value) -> Vec<Diagnostic> {
 /// Never reports the resource gone: what is left of it must still be removed by its destroy.
 pub(super) async fn read(session: &Session, request: ReadRequest) -> Response {
     let (id, policy) = (id(&request.state), request.state.get("policy").as_str());
-    let subject = format!("usage {id}");
+    let subject = format!("usage {}", name(&request.state));
     let look = async {
         let cluster = pinned::look(session, &request.state, &subject).await?;
         let intact = usage::is_intact(cluster, id, policy.unwrap_or_default()).await;
@@ -172,7 +180,7 @@ async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
     let usage = arguments.usage()?;
     let limit = arguments.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.0);
     let writer = pinned::bind(session, &mut state, None, cancel).await?;
-    let id = id(&state).to_owned();
+    let (id, name) = (id(&state).to_owned(), name(&state).to_owned());
     let failure = |summary: String, cause| match cause {
         UsageError::Argument(problem) => diagnostics(vec![problem]),
         cause => vec![error(&summary, &cause.to_string())],
@@ -195,7 +203,7 @@ async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
             "The {usage} is in force, and holds nothing until both sides exist. If this one should exist by now, check its name."
         );
         warning(
-            &format!("In the usage {id}, {side} matches nothing"),
+            &format!("In the usage {name}, {side} matches nothing"),
             &detail,
         )
     };
@@ -209,13 +217,14 @@ async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
 /// A replacement removes its policy too: nothing else ever would, and no user's object is deleted.
 async fn delete(session: &Session, request: &ApplyRequest) -> Outcome {
     let (id, options) = (id(&request.prior), &session.options);
+    let name = name(&request.prior);
     let left = |cause: &NoCluster| {
         let detail = format!(
             "{cause}.\n\nIf its cluster still exists, its policy still refuses deletes. Remove it with: {}",
             usage::removal_command(id)
         );
         let diagnostics = vec![warning(
-            &format!("The usage {id} was not removed from its cluster"),
+            &format!("The usage {name} was not removed from its cluster"),
             &detail,
         )];
         Ok(Response {
@@ -225,7 +234,7 @@ async fn delete(session: &Session, request: &ApplyRequest) -> Outcome {
     };
     let failed = |why: String| {
         Err(vec![error(
-            &format!("Cannot remove the usage {id}"),
+            &format!("Cannot remove the usage {name}"),
             &format!("{why}."),
         )])
     };

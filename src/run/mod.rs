@@ -2,7 +2,9 @@
 //! teardown, progress, and the report as a file and as text.
 
 mod catalog_file;
+pub(crate) mod json;
 mod options;
+mod parent_stderr;
 mod progress;
 mod recorder;
 mod teardown;
@@ -12,6 +14,6 @@ pub(crate) use catalog_file::add_catalog_file;
 pub(crate) use options::{Consents, delete_owners};
 pub use options::{OnUnreachable, Options, OptionsError, RunArguments};
 pub use progress::{Progress, ProgressTarget};
-pub(crate) use recorder::write_full_report;
+pub(crate) use recorder::{ReportFile, write_full_report};
 pub use recorder::{report_path, write_report};
 pub use teardown::{Teardown, unconnected};

@@ -97,6 +97,7 @@ impl Options {
             progress: match env.text::<String>("TEARDOWN_PROGRESS")?.as_deref() {
                 None | Some("auto") => ProgressTarget::Terminal,
                 Some("off") => ProgressTarget::Off,
+                Some("stderr") => ProgressTarget::stderr(),
                 Some(path) => ProgressTarget::File(path.into()),
             },
         })

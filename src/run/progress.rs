@@ -1,21 +1,24 @@
 //! Lines about a blocked step. Terraform shows nothing from a provider during a destroy, so they
-//! go straight to the terminal or to a file.
+//! go straight to the terminal, to a file or to the CLI's standard error.
 
-use std::fs::OpenOptions;
-use std::io::Write;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::text;
+use super::{parent_stderr, text};
 use crate::engine::Event;
 use crate::lock::locked;
 
 const FIRST_LINE: Duration = Duration::from_secs(2);
 const EVERY: Duration = Duration::from_secs(10);
 const TERMINAL: &str = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
+/// [`ProgressTarget`] cannot grow, so this file name stands for standard error.
+const STDERR: &str = "stderr";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ProgressTarget {
@@ -26,13 +29,27 @@ pub enum ProgressTarget {
 }
 
 /// Turns events into a line every ten seconds.
-#[derive(Default)]
 pub struct Progress {
+    /// The resource. Several are destroyed at once.
+    subject: Option<String>,
     /// The running step, and when its next line is due.
     step: Mutex<Option<(String, Instant)>>,
 }
 
+impl Default for Progress {
+    fn default() -> Self {
+        Self::of(None)
+    }
+}
+
 impl Progress {
+    pub(crate) fn of(subject: Option<String>) -> Self {
+        Self {
+            subject,
+            step: Mutex::default(),
+        }
+    }
+
     pub fn line_for(&self, event: &Event) -> Option<String> {
         let mut step = locked(&self.step);
         match (event, &mut *step) {
@@ -42,8 +59,11 @@ impl Progress {
             (Event::Waiting(waiting), Some((name, due))) if Instant::now() >= *due => {
                 *due += EVERY;
                 *due = (*due).max(Instant::now() + EVERY / 2);
+                let subject = self.subject.as_ref().map(|it| format!("{it}: "));
                 return Some(crate::plan::words::printable(&format!(
-                    "{name}: {}",
+                    "{:.0} {}{name}: {}",
+                    Timestamp::now(),
+                    subject.unwrap_or_default(),
                     text::waiting(waiting)
                 )));
             }
@@ -54,6 +74,15 @@ impl Progress {
 }
 
 impl ProgressTarget {
+    pub(super) fn stderr() -> Self {
+        parent_stderr::note_parent();
+        Self::File(STDERR.into())
+    }
+
+    pub(crate) fn is_stderr(&self) -> bool {
+        matches!(self, Self::File(path) if path.as_os_str() == STDERR)
+    }
+
     /// Progress is a courtesy, so a line that cannot be written is only logged.
     pub fn write(&self, line: &str) {
         tracing::info!("{line}");
@@ -62,26 +91,32 @@ impl ProgressTarget {
 
     /// Keeps the line out of the log, and says whether it was written.
     pub(crate) fn show(&self, line: &str) -> bool {
-        let (path, is_file) = match self {
-            Self::Terminal => (Path::new(TERMINAL), false),
-            Self::File(path) => (path.as_path(), true),
+        let file = match self {
             Self::Off => return false,
+            Self::Terminal => open(Path::new(TERMINAL), false),
+            Self::File(_) if self.is_stderr() => parent_stderr::path()
+                .and_then(|path| open(&path, false))
+                .or_else(|cause| open(Path::new(TERMINAL), false).map_err(|_| cause)),
+            Self::File(path) => open(path, true),
         };
-        let mut options = OpenOptions::new();
-        // A FIFO with no reader, or a stopped terminal, would hold the teardown past its deadline.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::custom_flags(
-            &mut options,
-            rustix::fs::OFlags::NONBLOCK.bits() as i32,
-        );
-        let file = options.append(true).create(is_file).open(path);
         let written =
             file.and_then(|mut file| file.write_all(format!("teardown: {line}\n").as_bytes()));
-        if is_file && let Err(error) = &written {
+        if let (Self::File(_), Err(error)) = (self, &written) {
             tracing::warn!("TEARDOWN_PROGRESS cannot be written: {error}");
         }
         written.is_ok()
     }
+}
+
+fn open(path: &Path, create: bool) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    // A pipe that nobody reads, or a stopped terminal, would hold the teardown past its deadline.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        (rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY).bits() as i32,
+    );
+    options.append(true).create(create).open(path)
 }
 
 #[cfg(test)]
@@ -92,7 +127,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_quick_step_is_silent_and_a_blocked_one_speaks_every_ten_seconds() {
-        let progress = Progress::default();
+        let progress = Progress::of(Some("anchor it".into()));
         progress.line_for(&Event::StepStarted {
             name: "a".into(),
             action: ActionName::Wait,
@@ -103,7 +138,12 @@ mod tests {
                 on: "b".into(),
                 patience_left: None,
             });
-            spoke_at.extend(progress.line_for(&waiting).map(|_| second));
+            if let Some(line) = progress.line_for(&waiting) {
+                let (time, rest) = line.split_once(' ').unwrap();
+                time.parse::<Timestamp>().unwrap();
+                assert_eq!(rest, "anchor it: a: waiting for b");
+                spoke_at.push(second);
+            }
             tokio::time::advance(Duration::from_secs(1)).await;
         }
         assert_eq!(spoke_at, [2, 12, 22]);

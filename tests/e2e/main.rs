@@ -31,6 +31,7 @@ mod overrides;
 mod plugin;
 mod progress;
 mod ready;
+mod receipt;
 mod recipes_command;
 mod released_state;
 mod repairs;

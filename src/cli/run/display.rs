@@ -13,7 +13,7 @@ use crate::plan::duration::Span;
 use crate::plan::left_behind::{LeftBehind, ReportExtras};
 use crate::plan::report::{Outcome, Report};
 use crate::plan::words::{count, printable, printable_lines};
-use crate::run::{Progress, ProgressTarget, text};
+use crate::run::{Progress, ProgressTarget, json, text};
 
 pub fn preview(
     FullPreview {
@@ -54,7 +54,9 @@ fn left(heading: &str, all: &[LeftBehind]) -> String {
 /// YAML, with each step as one line of JSON.
 pub fn derived_steps(preview: &FullPreview) -> String {
     let steps = preview.cleaning.iter().flat_map(|it| &it.steps);
-    let lines: String = steps.map(|it| format!("\n  - {it}")).collect();
+    let lines: String = steps
+        .map(|it| format!("\n  - {}", json::one_line(it)))
+        .collect();
     format!("steps:{}\n", if lines.is_empty() { " []" } else { &lines })
 }
 
@@ -140,6 +142,7 @@ impl Live {
             (Some(line), ProgressTarget::Terminal) if !self.rewrites => {
                 style::eprint(&format!("{line}\n"))
             }
+            (Some(line), target) if target.is_stderr() => style::eprint(&format!("{line}\n")),
             (Some(line), ProgressTarget::File(_)) => self.target.write(&line),
             _ => {}
         }

@@ -4,7 +4,6 @@ use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::consent::Keyboard;
@@ -20,7 +19,9 @@ use crate::plan::left_behind::ReportExtras;
 use crate::plan::report::{FullReport, Outcome, Report};
 use crate::plan::step::Plan;
 use crate::plan::words::printable;
-use crate::run::{Options, RunArguments, Teardown, report_path, unconnected, write_full_report};
+use crate::run::{
+    Options, RunArguments, Teardown, json, report_path, unconnected, write_full_report,
+};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -223,7 +224,7 @@ impl Session<'_> {
                 "\n{}\nThis was a dry run: nothing was written.\n",
                 display::preview(preview)
             ),
-            Output::Json => format!("{:#}\n", json!(preview)),
+            Output::Json => json::pretty(preview).map_err(Failure::failed)?,
             Output::Plan => display::derived_steps(preview),
         })?;
         Ok(
@@ -257,7 +258,9 @@ impl Session<'_> {
             .try_for_each(|path| save(ending, path));
         style::print(&match self.work.output {
             Output::Text => display::report(report, extras),
-            Output::Json => format!("{:#}\n", json!(FullReport { report, extras })),
+            Output::Json => {
+                json::pretty(&FullReport { report, extras }).map_err(Failure::failed)?
+            }
             Output::Plan => {
                 return Err(Failure::failed(report.error.as_deref().unwrap_or_default()));
             }

@@ -2,6 +2,7 @@
 //! forced and what that may leak.
 
 pub(crate) mod behaviour;
+pub(crate) mod billing;
 pub(crate) mod controllers;
 mod files;
 mod format;

@@ -1,5 +1,7 @@
 //! The arguments of anchors, guards and `teardown_cluster`, and the plan that they make.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,10 +14,12 @@ use crate::plan::keep;
 use crate::plan::names::{Name, NamespacedName};
 use crate::plan::policy::{Policy, PolicyArguments};
 use crate::plan::problem::{self, Place, Problem};
+use crate::plan::report::Report;
 use crate::plan::step::{Drain, DrainMode, Plan};
 use crate::plugin::{Block, Diagnostic, Value};
 use crate::provider::input::{Input, diagnostics};
 use crate::provider::session::Session;
+use crate::run::ReportFile;
 
 /// A guard is an anchor that also drains a release, and `teardown_cluster` one that also cleans the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +32,8 @@ pub enum Flavor {
 /// Holds its place in the destroy order, and runs its steps when it is destroyed.
 #[derive(Deserialize, JsonSchema)]
 struct AnchorArguments {
+    /// What to call this resource in messages, progress and its report, in place of `id`.
+    name: Option<String>,
     /// Any value. What it refers to stays alive until this resource is destroyed.
     #[serde(rename = "holds")]
     _holds: Option<serde_json::Value>,
@@ -35,7 +41,7 @@ struct AnchorArguments {
     enabled: Option<bool>,
     /// Tear down on a replacement too, for use with `replace_triggered_by`. Default false.
     teardown_on_replace: Option<bool>,
-    /// A random identifier, which also appears in warnings and in the report's file name.
+    /// A random identifier, which stands for the resource wherever it has no `name`.
     #[schemars(extend("x-computed" = true))]
     id: Option<String>,
     /// The UID of the cluster's `kube-system` namespace. No other cluster gets a write. Null while the resource needs no cluster.
@@ -90,6 +96,7 @@ pub struct Anchor {
     pub teardown_on_replace: bool,
     pub teardown_on_removal: bool,
     pub id: String,
+    name: Option<String>,
     pub pin: Option<ClusterPin>,
 }
 
@@ -204,6 +211,7 @@ impl Flavor {
             teardown_on_replace: anchor.teardown_on_replace.unwrap_or_default(),
             teardown_on_removal: removal.teardown_on_removal.unwrap_or(self != Self::Cluster),
             id: anchor.id.unwrap_or_default(),
+            name: anchor.name.filter(|it| !it.is_empty()),
             pin: anchor.cluster_uid.as_deref().map(ClusterPin::from_stored),
         })
     }
@@ -237,10 +245,15 @@ impl Anchor {
 
     /// A provider is not told a resource's address, so this stands for it.
     pub fn subject(&self) -> String {
+        let name = self.name.as_ref().unwrap_or(&self.id);
         match &self.plan.drain {
-            Some(drain) => format!("guard {} of {}", self.id, drain.release),
-            None if self.extras.cleaning.is_some() => format!("cluster clean-up {}", self.id),
-            None => format!("anchor {}", self.id),
+            Some(drain) => format!("guard {name} of {}", drain.release),
+            None if self.extras.cleaning.is_some() => format!("cluster clean-up {name}"),
+            None => format!("anchor {name}"),
         }
+    }
+
+    pub fn report_file(&self, folder: &Path, report: &Report) -> ReportFile {
+        ReportFile::of_resource(folder, report, &self.id, self.name.as_deref())
     }
 }

@@ -15,7 +15,7 @@ use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, Response, Value};
 use crate::provider::input::warning;
 use crate::provider::private::Private;
 use crate::provider::session::Session;
-use crate::run::{Progress, Teardown, report_path, write_full_report};
+use crate::run::{Progress, Teardown, write_full_report};
 
 impl Anchors {
     /// Sets the marker, captures what will be unreadable later, and warns of what would go.
@@ -119,7 +119,7 @@ impl Anchors {
             &extras.left_behind,
         ));
         if let Some(folder) = &session.options.report_dir {
-            let path = report_path(folder, &report, &anchor.id);
+            let path = anchor.report_file(folder, &report);
             if let Err(cause) = write_full_report(
                 &FullReport {
                     report: &report,

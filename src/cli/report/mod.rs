@@ -1,0 +1,69 @@
+//! `report`: the receipt of a folder of reports.
+
+mod folder;
+mod render;
+
+use std::path::PathBuf;
+
+use super::status::{Failure, Status};
+use super::style;
+use crate::decide::receipt::{self, Outcome, Receipt};
+use crate::run::json;
+
+/// Merge a folder of reports into one list of what may still bill
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  {bin} report teardown-reports
+  {bin} report teardown-reports -o markdown >> \"$GITHUB_STEP_SUMMARY\"
+
+Exit status:
+  0  no teardown failed
+  1  a last attempt failed, a file cannot be read, or there is no report
+  2  the folder cannot be read
+  3  something may bill or was not torn down, under --fail-on-leak")]
+pub(super) struct Args {
+    /// The folder that TEARDOWN_REPORT_DIR or report_dir named
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The format of the receipt
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
+    output: Output,
+    /// Exit with 3 unless the receipt is clean
+    #[arg(long)]
+    fail_on_leak: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Output {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status, Failure> {
+    let found = folder::read(&args.folder)
+        .map_err(|cause| Failure::bad_input(format!("{}: {cause}", args.folder.display())))?;
+    let receipt = receipt::merge(&found.reports, found.unreadable);
+    style::print(&match args.output {
+        Output::Text => render::receipt(&receipt, render::Markup::Text),
+        Output::Markdown => render::receipt(&receipt, render::Markup::Markdown),
+        Output::Json => json::pretty(&receipt).map_err(Failure::failed)?,
+    })?;
+    Ok(if has_failure(&receipt) {
+        Status::Failed
+    } else if args.fail_on_leak && !receipt.clean {
+        Status::PossibleLeaks
+    } else {
+        Status::Done
+    })
+}
+
+/// As for `run`, it is no failure to skip or to continue, since the user asked for that.
+fn has_failure(receipt: &Receipt) -> bool {
+    let mut unfinished = receipt.clusters.iter().flat_map(|it| &it.unfinished);
+    receipt.reports == 0
+        || !receipt.unreadable.is_empty()
+        || unfinished.any(|it| !matches!(it.outcome, Outcome::Skipped | Outcome::Continued))
+}
