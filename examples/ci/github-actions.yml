@@ -37,14 +37,17 @@ jobs:
 
       - name: Destroy
         run: |
-          mkdir -p "$TEARDOWN_REPORT_DIR"
           tofu init -input=false
-          tofu destroy -input=false -auto-approve
+          # A pipe of the job's own is one that the provider may open, whichever user the job runs as.
+          set -o pipefail
+          tofu destroy -input=false -auto-approve 2>&1 | cat
 
       # Add --fail-on-leak to fail the job if something may still bill.
       - name: Put the receipt in the summary
         if: always()
-        run: terraform-provider-teardown report "$TEARDOWN_REPORT_DIR" -o markdown >> "$GITHUB_STEP_SUMMARY"
+        run: |
+          mkdir -p "$TEARDOWN_REPORT_DIR"
+          terraform-provider-teardown report "$TEARDOWN_REPORT_DIR" -o markdown >> "$GITHUB_STEP_SUMMARY"
 
       - name: Keep the reports
         if: always()

@@ -1,5 +1,7 @@
 //! The receipt in words. All that came from a report passes through [`Markup::literal`].
 
+use std::collections::BTreeSet;
+
 use crate::cli::style::{BAD, CODE, GOOD, STRONG, WARN, paint};
 use crate::decide::receipt::{ClusterReceipt, Outcome, Receipt, Thing, Unfinished};
 use crate::plan::words::{count, excerpt, first_few, join};
@@ -143,9 +145,13 @@ fn thing(number: usize, thing: &Thing, markup: Markup) -> String {
     let mut details = Vec::new();
     for it in &thing.findings {
         let why = format!("{}: {}", it.reason.replace('_', " "), excerpt(&it.why));
-        let (why, subject) = (markup.literal(why), markup.literal(&it.subject));
-        details.push(format!("why: {why}, from {subject}"));
+        details.push(format!("why: {}", markup.literal(why)));
     }
+    let subjects = thing.findings.iter().map(|it| markup.literal(&it.subject));
+    details.push(format!(
+        "from: {}",
+        join(BTreeSet::from_iter(subjects), ", ")
+    ));
     for it in &thing.cloud_ids {
         let label = match it.r#type.as_str() {
             "volume_name" => "its volume",

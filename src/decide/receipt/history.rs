@@ -43,22 +43,16 @@ impl<'a> History<'a> {
         if mention.source == Source::PossibleLeak || was_overridden || object.uid.is_empty() {
             return Fate::Outstanding;
         }
-        let stuck_in = |step| self.was_retried(attempt, step, object);
-        let is_resolved = match mention.source {
-            Source::Blocking(step) => stuck_in(step),
-            Source::LeftBehind("stuck") => {
-                let steps = attempt.report.steps.iter().enumerate();
-                let mut failed = steps.filter(|it| it.1.outcome != Outcome::Done).peekable();
-                failed.peek().is_some() && failed.all(|it| stuck_in(it.0))
-            }
-            _ => false,
-        };
+        if let Source::Blocking(step) = mention.source
+            && self.was_retried(attempt, step, object)
+        {
+            return Fate::CleanedUp;
+        }
         // Deleting a volume's object may leave its disk, and a manager's what it applied elsewhere.
         let outlives_its_object = object.is_volume()
             || mention.source == Source::LeftBehind("volume")
             || (mention.cloud_ids.iter()).any(|it| it.r#type() == Some("cluster"));
         match self.deleter(attempt, object) {
-            _ if is_resolved => Fate::CleanedUp,
             None => Fate::Outstanding,
             Some(_) if outlives_its_object => Fate::Outstanding,
             Some((deleter, step)) if object.is_claim() && !self.saw_volumes(deleter, step) => {
@@ -81,18 +75,13 @@ impl<'a> History<'a> {
     /// Whether a retry looked where this step had, and no longer found the object.
     fn was_retried(&self, attempt: &Attempt, step: usize, object: &ObjectReference) -> bool {
         let (before, step) = (&attempt.report.steps[..step], &attempt.report.steps[step]);
-        let derives_its_last_steps = match attempt.subject() {
-            Subject::Resource(_) => {
-                attempt.is_clean_up() || attempt.report.subject.starts_with("guard ")
-            }
-            // Flags narrow a command. Only the name that a step gets by default shows how.
-            Subject::CommandLine(_) => {
-                if attempt.is_clean_up() || !step.name.starts_with(&format!("{} ", step.action)) {
-                    return false;
-                }
-                false
-            }
-        };
+        let is_command = matches!(attempt.subject(), Subject::CommandLine(_));
+        // Flags narrow a command. Only the name that a step gets by default shows how.
+        if is_command && !step.name.starts_with(&format!("{} ", step.action)) {
+            return false;
+        }
+        let derives_its_last_steps =
+            !is_command && (attempt.is_clean_up() || attempt.report.subject.starts_with("guard "));
         // Those steps do not appear if there is nothing for them to do.
         let had_no_need = |retry: &Attempt| {
             let steps = &retry.report.steps;

@@ -130,7 +130,7 @@ fn a_step_that_is_missing_or_vague_counts_only_where_it_is_derived() {
             vec![step(json!({"name": "x: a"}))],
             false,
         ),
-        ("clean", "delete it", vec![step(json!({}))], false),
+        ("clean", "clean the cluster", vec![drain()], false),
     ] {
         let blocked = with(blocked_step("Service/a"), json!({"name": name}));
         let reports = [failed(&[drain(), blocked]), done(&retry)];
