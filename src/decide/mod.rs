@@ -17,6 +17,7 @@ mod memory;
 mod model;
 pub mod orphaning;
 pub mod progress;
+pub mod receipt;
 pub mod select;
 pub mod serving;
 mod step;
