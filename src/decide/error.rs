@@ -1,5 +1,7 @@
 //! Why a step did not finish.
 
+use std::time::Duration;
+
 use crate::cluster::{ApiError, Trouble};
 use crate::observe::Unlisted;
 use crate::plan::duration::Span;
@@ -12,7 +14,7 @@ use crate::plan::words::count;
 pub enum Halt {
     #[error("it was interrupted, and is safe to repeat")]
     Interrupted,
-    #[error("the deadline of {0} passed. Repeat it, or raise `deadline` or TEARDOWN_DEADLINE")]
+    #[error("the deadline of {} passed. Repeat it with TEARDOWN_DEADLINE={}, or raise `deadline`", .0, longer(.0))]
     Deadline(Span),
 }
 
@@ -36,19 +38,23 @@ pub enum StepError {
     /// Any other cause, in words.
     #[error("{0}")]
     Unknown(String),
-    #[error("could not {what}: {cause}{}", advice(cause))]
+    #[error("could not {what}: {cause}{}", advice_on_request(cause))]
     Refused { what: String, cause: ApiError },
     #[error("{}, after {waited} with no progress", match remaining { 1 => "1 object remains".into(), many => format!("{} remain", count(*many, "object")) })]
     Stalled { remaining: usize, waited: Span },
     #[error(
-        "{0}. Remove its teardown/protect annotation or label if it may go, or narrow what is deleted"
+        "{0}. Remove its teardown/protect annotation or label if it may go, or narrow what is deleted (in Terraform, apply that first)"
     )]
     Protected(String),
     #[error("{object} keeps coming back: {maker}")]
     KeepsComingBack { object: String, maker: String },
-    #[error("matching objects kept appearing, so the selection never stayed empty for {0}")]
+    #[error(
+        "matching objects kept appearing, so the selection never stayed empty for {0}. Stop what creates them or, to go on regardless, repeat this with TEARDOWN_ON_FAILURE=continue"
+    )]
     Unsettled(Span),
-    #[error("order_by: the annotation {annotation} of {object} is not an integer")]
+    #[error(
+        "order_by: the annotation {annotation} of {object} is not an integer. Correct or remove it, and repeat this"
+    )]
     BadWave { object: String, annotation: String },
     #[error("{0}")]
     Job(String),
@@ -99,22 +105,33 @@ impl StepError {
     }
 }
 
+fn longer(limit: &Span) -> Span {
+    Span(limit.0.saturating_mul(2).max(Duration::from_secs(300)))
+}
+
 fn advice(cause: &ApiError) -> &'static str {
     match cause {
         ApiError::Status {
             trouble: Trouble::Forbidden,
             ..
-        } => ". Grant that right, or narrow the step",
+        } => ". Grant that right, or narrow the step (in Terraform, apply that first)",
         ApiError::Status {
             trouble: Trouble::ConversionDown,
             ..
         } => {
-            ". Bring the conversion webhook back or, if it is gone for good, set repair = [\"conversion_webhooks\"]"
+            ". Bring the conversion webhook back or, if it is gone for good, repeat this with TEARDOWN_REPAIR=conversion_webhooks (as an argument, repair = [\"conversion_webhooks\"])"
         }
-        ApiError::Status {
-            trouble: Trouble::WebhookDown(_),
-            ..
-        } => ". Bring the webhook back or, if it is gone for good, set repair = [\"webhooks\"]",
         _ => "",
+    }
+}
+
+/// No repair is made for such a request, as the one that creates a step's Job.
+fn advice_on_request(cause: &ApiError) -> &'static str {
+    match cause.trouble() {
+        Trouble::WebhookDown(_) => {
+            ". Bring the webhook back or, if it is gone for good, remove it from its configuration"
+        }
+        Trouble::ConversionDown => ". Bring the conversion webhook back",
+        _ => advice(cause),
     }
 }

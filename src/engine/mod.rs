@@ -23,6 +23,7 @@ mod write;
 
 pub(crate) use clean::CleaningPreview;
 pub use diagnose::{Diagnosis, diagnose};
+pub(crate) use diagnose::{Findings, Subject, diagnose_in_full};
 pub use ending::Failure;
 pub use event::{Event, Waiting};
 pub(crate) use execute::execute_with;

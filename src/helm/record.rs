@@ -52,6 +52,24 @@ pub enum Status {
     Unknown,
 }
 
+impl Status {
+    /// Helm's last operation on it failed, or has not ended.
+    pub(crate) fn is_unfinished(self) -> bool {
+        !matches!(
+            self,
+            Self::Deployed | Self::Superseded | Self::Uninstalled | Self::Unknown
+        )
+    }
+}
+
+/// A hook that Helm began, and did not see succeed.
+#[derive(Clone, Debug)]
+pub(crate) struct UnfinishedHook {
+    /// Such as `pre-delete`.
+    pub events: String,
+    pub object: Manifested,
+}
+
 impl std::fmt::Display for Status {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         serde::Serialize::serialize(self, f)
@@ -210,6 +228,32 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
         pre_delete: PreDelete::of(&pre_delete, others, namespace),
         aggregated_roles: manifest::aggregated_roles(&record.manifest),
     })
+}
+
+/// A failed uninstall does not save the record again, so its hook stays `Running` there.
+pub(super) fn unfinished_hooks(
+    payload: &[u8],
+    namespace: &str,
+) -> Result<Vec<UnfinishedHook>, RecordError> {
+    let packed = BASE64_STANDARD
+        .decode(payload.trim_ascii())
+        .map_err(|_| RecordError::NotBase64)?;
+    let record = parse(&packed, LARGEST_UNPACKED)?;
+    let unfinished = |hook: Hook| {
+        let events = hook.events?;
+        let is_current = record.info.status != Status::Uninstalling
+            || events.iter().any(|it| it.ends_with("-delete"));
+        let is_test = events.iter().all(|it| it.starts_with("test"));
+        if !is_current || is_test || matches!(&*hook.last_run.phase, "" | "Succeeded") {
+            return None;
+        }
+        Some(UnfinishedHook {
+            events: excerpt(&events.join(", ")),
+            object: manifest::objects(&hook.manifest, namespace).ok()?.pop()?,
+        })
+    };
+    let hooks = record.hooks.into_iter().flatten();
+    Ok(hooks.filter_map(unfinished).collect())
 }
 
 /// Streams, so that the values and templates are skipped without being held.

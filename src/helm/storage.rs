@@ -1,13 +1,16 @@
-//! Finds a release's latest record, in Secrets or ConfigMaps.
+//! Finds the releases and their latest records, in Secrets or ConfigMaps.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::record::{self, Installed, RecordError, Release};
-use crate::cluster::{ApiError, Cluster, Detail, Query};
+use super::record::{self, Installed, RecordError, Release, Status, UnfinishedHook};
+use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
 use crate::plan::builtin::Builtin;
 use crate::plan::names::NamespacedName;
-use crate::plan::object::Fetched;
+use crate::plan::object::{Fetched, Identity};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
@@ -79,16 +82,81 @@ async fn latest_in(
 }
 
 fn decode(record: &Fetched, namespace: &str) -> Result<Installed, RecordError> {
+    record::decode_in_full(&payload(record)?, namespace)
+}
+
+fn payload(record: &Fetched) -> Result<Vec<u8>, RecordError> {
     let stored = record
         .text("/data/release")
         .ok_or(RecordError::NotARelease)?;
-    if !Builtin::Secret.is(&record.kind) {
-        return record::decode_in_full(stored.as_bytes(), namespace);
-    }
-    record::decode_in_full(
-        &BASE64_STANDARD
+    match Builtin::Secret.is(&record.kind) {
+        true => BASE64_STANDARD
             .decode(stored)
-            .map_err(|_| RecordError::NotBase64)?,
-        namespace,
-    )
+            .map_err(|_| RecordError::NotBase64),
+        false => Ok(stored.into()),
+    }
+}
+
+/// What the labels of a release's latest record say.
+#[derive(Clone)]
+pub(crate) struct Head {
+    pub name: NamespacedName,
+    pub status: Status,
+    pub record: Arc<Identity>,
+    revision: u64,
+}
+
+impl Head {
+    fn of(record: Fetched) -> Option<Self> {
+        let metadata = &record.metadata;
+        let (namespace, name) = (metadata.namespace.as_ref()?, metadata.label("name")?);
+        let revision = metadata.label("version").and_then(|it| it.parse().ok());
+        Some(Self {
+            name: format!("{namespace}/{name}").parse().ok()?,
+            status: serde_json::from_value(metadata.label("status").into()).unwrap_or_default(),
+            record: record.object().id,
+            revision: revision.unwrap_or_default(),
+        })
+    }
+
+    /// Nothing if the record cannot be read.
+    pub async fn unfinished_hooks(&self, cluster: &Cluster) -> Option<Vec<UnfinishedHook>> {
+        let whole = cluster.refresh(&self.record, Detail::Whole).await.ok()??;
+        record::unfinished_hooks(&payload(&whole).ok()?, self.name.namespace.as_str()).ok()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Releases {
+    pub latest: BTreeMap<NamespacedName, Head>,
+    /// A list that was forbidden, so that there may be more.
+    pub refusal: Option<ApiError>,
+}
+
+/// The releases in these namespaces. `None` is all of them, and if it can be read the rest are not.
+pub(crate) async fn releases(
+    cluster: &Cluster,
+    namespaces: &[Option<&str>],
+) -> Result<Releases, (Query, ApiError)> {
+    let (mut heads, mut found) = (Vec::new(), Releases::default());
+    for store in [Builtin::Secret, Builtin::ConfigMap] {
+        for &namespace in namespaces {
+            let query =
+                Query::new(store.kind(), namespace, Detail::Metadata).labelled("owner=helm");
+            match cluster.list(&query, Head::of).await {
+                Ok(listed) => heads.extend(listed.items),
+                Err(cause) if *cause.trouble() == Trouble::Forbidden => {
+                    found.refusal = Some(cause);
+                    continue;
+                }
+                Err(cause) => return Err((query, cause)),
+            }
+            if namespace.is_none() {
+                break;
+            }
+        }
+    }
+    heads.sort_by_key(|it| it.revision);
+    (found.latest).extend(heads.into_iter().map(|it| (it.name.clone(), it)));
+    Ok(found)
 }

@@ -4,11 +4,14 @@
 pub mod api_services;
 mod coverage;
 mod graph;
+pub mod hook_runs;
 pub mod installations;
 pub mod pods;
 mod reader;
+pub mod refusing;
 pub mod roles;
 mod snapshot;
+pub mod volumes;
 pub mod webhooks;
 pub mod workloads;
 

@@ -60,6 +60,9 @@ fn the_chain_leads_from_the_selected_object_to_its_cause() -> Result<()> {
         bail!("expected only the root cause:\n{}", ended.output)
     };
     assert_eq!(only["remedy"]["force_finalizers"], json!([finalizer]));
+    ended
+        .again_with(&["TEARDOWN_FORCE_FINALIZERS"])?
+        .succeeds()?;
     Ok(())
 }
 
@@ -95,6 +98,7 @@ fn a_wait_says_when_nothing_was_deleted() -> Result<()> {
     let ended = Run::start(&cluster, "timeout: 1s", &step)?.fails()?;
     let output = &ended.wrote_only_to(&[]).output;
     output.mentions(&["nothing has asked for its deletion", r#"action = "delete""#]);
+    ended.again_with(&["TEARDOWN_ON_FAILURE"])?.succeeds()?;
     Ok(())
 }
 

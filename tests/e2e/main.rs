@@ -7,6 +7,7 @@ mod home;
 mod stacks;
 mod support;
 
+mod advice;
 mod blueprint;
 mod chaos;
 mod check;

@@ -25,11 +25,26 @@ fn nothing_is_written_without_consent_or_on_another_cluster() -> Result<()> {
     let preview: Value =
         serde_json::from_str(&run()?.args(["--dry-run", "-o", "json"]).succeeds()?.stdout)?;
     assert_eq!(preview.text("/steps/0/objects/0/name"), "a");
-    run()?
+    let declined = run()?
+        .env("TEARDOWN_FORCE_FINALIZERS", "service.k8s.aws/resources")
+        .env("TEARDOWN_REPAIR", "dead_node_pods")
         .on_terminal()
         .stdin("n\n")
+        .fails()?;
+    let text = declined.text();
+    let (before, _) = text.split_once("[y/N]").context("it did not ask")?;
+    for fact in [
+        &site.key("a"),
+        "force service.k8s.aws/resources, which may leak",
+        "repair dead_node_pods",
+    ] {
+        assert!(before.contains(fact), "{fact}: {declined}");
+    }
+    let clean = site.command(&["clean", "--data", "keep", "-n", &site.namespace])?;
+    (clean.env("TEARDOWN_REPAIR", "webhooks").on_terminal())
+        .stdin("n\n")
         .fails()?
-        .mentions(&[&site.key("a"), "[y/N]"]);
+        .mentions(&["repair webhooks", "[y/N]"]);
     run()?
         .args(["--yes", "--cluster-uid", "another"])
         .fails()?

@@ -4,6 +4,7 @@ pub(super) mod clean;
 mod consent;
 mod display;
 mod file;
+mod permits;
 mod session;
 
 use std::io::Read;

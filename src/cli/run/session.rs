@@ -161,6 +161,7 @@ impl Session<'_> {
                 return self.finish_dry_run(&preview);
             };
             style::eprint(&format!("\n{}", display::preview(&preview)));
+            style::eprint(&super::permits::text(&self.work.plan, &self.work.extras));
             if self.stop.run_until_cancelled(keyboard.agrees(&name)).await != Some(true) {
                 return interrupted();
             }

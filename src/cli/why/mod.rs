@@ -10,20 +10,20 @@ use tokio::time::timeout;
 
 use super::connect;
 use super::status::{Failure, Status};
-use super::style::{self, GOOD, notes, paint};
+use super::style::{self, GOOD, WARN, notes, paint};
 use crate::cluster::{Backoff, Cluster};
-use crate::engine::{self, Diagnosis, StepError};
+use crate::engine::{self, Findings, StepError, Subject};
 use crate::plan::arguments::KindAndName;
-use crate::plan::kinds::KindPattern;
-use crate::plan::names::{Glob, Name};
-use crate::plan::selection::{Origin, Selection};
+use crate::plan::names::Name;
 use crate::plan::words::printable;
 use crate::run::RunArguments;
 
 /// Explain what blocks an object, or everything that is stuck terminating
 ///
 /// Draws the tree from the object to each root cause, with what forcing would leak and the next
-/// step. It never writes. Exits with 1 if something is stuck, except under `-o plan`.
+/// step. Also names unfinished Helm releases, volumes that nobody reclaims, and dead webhooks that
+/// would refuse a delete. It never writes. Exits with 1 if something is stuck or could not be read;
+/// under `-o plan`, if something could not be read or no plan could succeed.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -56,54 +56,45 @@ enum Format {
 pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let options = args.connection.options(RunArguments::default())?;
     let settings = args.connection.settings()?;
-    let mut diagnosis = connect::block_on(async {
+    let findings = connect::block_on(async {
         let cluster = Cluster::new(settings, options.concurrency);
-        let selections = args.selections(&cluster, options.connect_timeout).await?;
-        engine::diagnose(&cluster, selections)
+        let subject = args.subject(&cluster, options.connect_timeout).await?;
+        Box::pin(engine::diagnose_in_full(&cluster, &subject))
             .await
             .map_err(Failure::failed)
     })?;
-    let found = !diagnosis.families.is_empty();
-    diagnosis
-        .families
-        .retain(|(top, rest)| top.is_terminating() || rest.iter().any(|it| it.is_terminating()));
-    let is_stuck = !diagnosis.families.is_empty();
-    if !is_stuck {
-        diagnosis.blockages.clear();
-    }
-    let Diagnosis {
-        blockages,
-        warnings,
-        ..
-    } = &diagnosis;
+    let (is_stuck, warnings) = (findings.is_stuck(), &findings.diagnosis.warnings);
     style::print(&match args.output {
         Format::Json => format!(
             "{:#}\n",
-            json!({"stuck": is_stuck, "blocking": blockages, "warnings": warnings})
+            json!({
+                "stuck": is_stuck,
+                "complete": findings.is_complete,
+                "blocking": findings.blockages().collect::<Vec<_>>(),
+                "in_the_cloud": findings.in_the_cloud,
+                "warnings": warnings,
+            })
         ),
-        Format::Plan => rescue::plan(&diagnosis),
-        Format::Text if is_stuck => {
-            tree::draw(&diagnosis, jiff::Timestamp::now()) + &notes(warnings)
+        Format::Plan => {
+            style::eprint(&notes(warnings));
+            rescue::plan(&findings).map_err(Failure::failed)?
         }
-        Format::Text => format!(
-            "{}\n{}",
-            paint(GOOD, printable(&args.all_clear(found, warnings.is_empty()))),
-            notes(warnings)
-        ),
+        Format::Text if is_stuck => {
+            tree::draw(&findings, jiff::Timestamp::now()) + &notes(warnings)
+        }
+        Format::Text => format!("{}\n{}", args.all_clear(&findings), notes(warnings)),
     })?;
-    Ok(if is_stuck && args.output != Format::Plan {
-        Status::Failed
-    } else {
-        Status::Done
-    })
+    Ok(
+        if !findings.is_complete || (is_stuck && args.output != Format::Plan) {
+            Status::Failed
+        } else {
+            Status::Done
+        },
+    )
 }
 
 impl Args {
-    async fn selections(
-        &self,
-        cluster: &Cluster,
-        patience: Duration,
-    ) -> Result<Vec<Selection>, Failure> {
+    async fn subject(&self, cluster: &Cluster, patience: Duration) -> Result<Subject, Failure> {
         let unreachable = |cause: &dyn std::fmt::Display| {
             Failure::failed(format!(
                 "cannot read the cluster at {}: {cause}",
@@ -128,38 +119,23 @@ impl Args {
             .await
             .map_err(|_| unreachable(&last))?;
         let served = served.map_err(|cause| unreachable(&cause))?;
-        let inspection = Selection {
-            origin: Origin::Inspection,
-            ..Selection::default()
-        };
-        let only = |name: &str| Some(vec![Glob::new(name)]);
         let namespace = self.namespace.as_ref().map(Name::as_str);
         let Some(KindAndName { kind, name }) = &self.object else {
-            let stuck = Selection {
-                terminating: true,
-                names: only("*").map(Into::into),
-                ..inspection
-            };
-            return Ok(vec![Selection {
-                namespaces: namespace.and_then(only),
-                ..stuck
-            }]);
+            return Ok(Subject::Everything(namespace.map(String::from)));
         };
         match served
             .resolve(kind)
             .map_err(|error| Failure::bad_input(StepError::from(error)))?
             .first()
         {
-            Some(found) => Ok(vec![Selection {
-                kinds: Some(vec![KindPattern::exactly(&found.plural, &found.group)]),
-                names: Some(vec![name.clone()].into()),
-                namespaces: only(
-                    namespace
-                        .or(cluster.settings().namespace())
-                        .unwrap_or("default"),
-                ),
-                ..inspection
-            }]),
+            Some(found) => Ok(Subject::Object {
+                kind: found.clone(),
+                name: name.clone(),
+                namespace: namespace
+                    .or(cluster.settings().namespace())
+                    .unwrap_or("default")
+                    .into(),
+            }),
             None => {
                 Err(Failure::bad_input(served.near_miss(kind).map_or(
                     format!("the cluster serves no kind \"{kind}\""),
@@ -169,17 +145,23 @@ impl Args {
         }
     }
 
-    fn all_clear(&self, found: bool, saw_everything: bool) -> String {
-        match &self.object {
-            Some(KindAndName { kind, name }) if found => {
+    fn all_clear(&self, findings: &Findings) -> String {
+        let text = match &self.object {
+            _ if !findings.is_complete => {
+                return paint(
+                    WARN,
+                    "Nothing that could be read is stuck. The rest is unknown.",
+                );
+            }
+            Some(KindAndName { kind, name }) if findings.exists => {
                 format!("{kind}/{name} is not being deleted.")
             }
             Some(KindAndName { kind, name }) if self.namespace.is_none() => {
                 format!("{kind}/{name} does not exist. If it is in another namespace, pass -n.")
             }
             Some(KindAndName { kind, name }) => format!("{kind}/{name} does not exist."),
-            None if saw_everything => "Nothing is terminating.".into(),
-            None => "Nothing that could be listed is terminating.".into(),
-        }
+            None => "Nothing is terminating.".into(),
+        };
+        paint(GOOD, printable(&text))
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::cli::style::{BAD, CODE, STRONG, WARN, paint, wrap};
-use crate::engine::Diagnosis;
+use crate::engine::Findings;
 use crate::plan::duration::Span;
+use crate::plan::left_behind::CloudId;
 use crate::plan::object::{Identity, Object, Uid};
 use crate::plan::report::Blockage;
 use crate::plan::words::printable;
@@ -28,22 +29,26 @@ struct Node {
 
 struct Painter<'a> {
     objects: HashMap<&'a Uid, &'a Object>,
+    cloud_ids: HashMap<&'a Uid, &'a [CloudId]>,
     now: Timestamp,
 }
 
-pub fn draw(diagnosis: &Diagnosis, now: Timestamp) -> String {
-    let everyone = diagnosis
+pub fn draw(findings: &Findings, now: Timestamp) -> String {
+    let everyone = findings
+        .diagnosis
         .families
         .iter()
         .flat_map(|(top, rest)| rest.iter().chain([top]));
     let painter = Painter {
         objects: everyone.map(|object| (object.uid(), object)).collect(),
+        cloud_ids: (findings.in_the_cloud.iter())
+            .map(|it| (&it.object.uid, &it.cloud_ids[..]))
+            .collect(),
         now,
     };
     let mut forest = Node::default();
-    diagnosis
-        .blockages
-        .iter()
+    findings
+        .blockages()
         .for_each(|blockage| painter.add(&mut forest, blockage));
     let drawn = forest.children.iter().map(|tree| {
         let mut out = String::new();
@@ -64,11 +69,9 @@ impl Painter<'_> {
                 .1
                 .push(&blocker.object);
         }
-        let hidden: usize = places
-            .values()
-            .skip(PLACES_SHOWN)
-            .map(|(_, objects)| objects.len())
-            .sum();
+        let hidden: Vec<_> = (places.values().skip(PLACES_SHOWN))
+            .flat_map(|(_, objects)| objects.clone())
+            .collect();
         let last = places.len().min(PLACES_SHOWN).saturating_sub(1);
         for (index, (chain, objects)) in places.into_values().take(PLACES_SHOWN).enumerate() {
             let parent = chain
@@ -77,19 +80,21 @@ impl Painter<'_> {
             let leaf = match objects[..] {
                 [only] => self.child(parent, only),
                 _ => parent.children.push_mut(Node {
-                    label: paint(STRONG, by_kind(objects).join("; ")),
+                    label: paint(STRONG, by_kind(objects.clone()).join("; ")),
                     ..Node::default()
                 }),
             };
             if index == 0 {
                 leaf.details
                     .push((paint(BAD, "why: "), blockage.why.clone()));
-                leaf.details.extend(
-                    blockage
-                        .evidence
-                        .iter()
-                        .map(|line| (paint(WARN, "seen:"), line.clone())),
-                );
+                // The evidence is about the first object alone.
+                let about = match &blockage.objects[..] {
+                    [first, _, ..] => format!("(on {}) ", first.object.name),
+                    _ => String::new(),
+                };
+                let seen = |line| (paint(WARN, "seen:"), format!("{about}{line}"));
+                leaf.details.extend(blockage.evidence.iter().map(seen));
+                leaf.details.extend(self.in_the_cloud(&objects));
                 leaf.details
                     .push((paint(CODE, "next:"), blockage.next_step.clone()));
             } else {
@@ -97,14 +102,27 @@ impl Painter<'_> {
                     paint(BAD, "why: "),
                     format!("as for {}", blockage.objects[0].object),
                 ));
+                leaf.details.extend(self.in_the_cloud(&objects));
             }
-            if index == last && hidden > 0 {
+            if index == last && !hidden.is_empty() {
                 leaf.details.push((
                     paint(WARN, "also:"),
-                    format!("{} elsewhere", count(hidden, "such object")),
+                    format!("{} elsewhere", count(hidden.len(), "such object")),
                 ));
+                leaf.details.extend(self.in_the_cloud(&hidden));
             }
         }
+    }
+
+    fn in_the_cloud(&self, objects: &[&Arc<Identity>]) -> Vec<(String, String)> {
+        let line = |id: &&Arc<Identity>| {
+            let ids = join(self.cloud_ids.get(&id.uid)?.iter().map(|it| &it.id), ", ");
+            Some((
+                paint(WARN, "seen:"),
+                format!("in the cloud, {} is {ids}", id.path()),
+            ))
+        };
+        objects.iter().filter_map(line).collect()
     }
 
     fn child<'n>(&self, parent: &'n mut Node, id: &Arc<Identity>) -> &'n mut Node {
@@ -159,7 +177,7 @@ impl Node {
             let room = WIDTH.saturating_sub(gutter.chars().count() + 6).max(40);
             *out += &format!(
                 "{gutter}{tag} {}\n",
-                wrap(&printable(text), room).join(&format!("\n{gutter}      "))
+                wrap_around_commands(&printable(text), room).join(&format!("\n{gutter}      "))
             );
         }
         for (index, child) in self.children.iter().enumerate() {
@@ -175,4 +193,14 @@ impl Node {
             );
         }
     }
+}
+
+/// What is between backticks stays on one line, so that it can be copied. `text` has no NUL.
+fn wrap_around_commands(text: &str, width: usize) -> Vec<String> {
+    let glue = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.to_owned(),
+        _ => part.replace(' ', "\0"),
+    };
+    let lines = wrap(&join(text.split('`').enumerate().map(glue), "`"), width);
+    lines.iter().map(|it| it.replace('\0', " ")).collect()
 }

@@ -1,103 +1,149 @@
 //! Puts a cause into words: why it blocks, and the next step.
+//!
+//! A destroy reads its arguments from the state, so advice gives the variable, or says to apply.
 
-use super::{Cause, Evidence, Symptom, WriteFailure};
-use crate::decide::gate::{MustStay, Refusal};
-use crate::decide::select::WaitOnly;
+use std::time::Duration;
+
+use super::commands::kubectl;
+use super::holders::held_by;
+use super::{Cause, Evidence, Explained, Symptom, WriteFailure};
+use crate::decide::gate::Refusal;
 use crate::observe::pods::NodeState;
-use crate::plan::catalog::{self, Permission};
-use crate::plan::object::{Object, Owner};
+use crate::plan::builtin::Builtin;
+use crate::plan::duration::Span;
 use crate::plan::policy::Repair;
-use crate::plan::report::{Blockage, Remedy};
+use crate::plan::report::{Blockage, Blocker, Remedy};
 use crate::plan::step::Step;
-use crate::plan::words::{excerpt, join};
+use crate::plan::words::join;
 
-struct Advice<'a> {
-    step: &'a Step,
-    evidence: &'a Evidence,
-    remedy: Remedy,
+pub(super) const GO_ON: &str = "repeat this with TEARDOWN_ON_FAILURE=continue";
+
+pub(super) struct Advice<'a> {
+    pub step: &'a Step,
+    pub objects: &'a [Blocker],
+    pub evidence: &'a Evidence,
+    pub remedy: Remedy,
+    pub needs_a_person: bool,
 }
 
-pub fn blockage(
+pub fn explain(
     Cause {
         symptom,
         objects,
         evidence,
     }: Cause,
     step: &Step,
-) -> Blockage {
+) -> Explained {
     let mut advice = Advice {
         step,
+        objects: &objects,
         evidence: &evidence,
         remedy: Remedy::default(),
+        needs_a_person: false,
     };
     let (why, next_step) = advice.on(&symptom);
-    Blockage {
+    let Advice {
+        remedy,
+        needs_a_person,
+        ..
+    } = advice;
+    let blockage = Blockage {
         why,
         next_step,
-        remedy: advice.remedy,
+        remedy,
         evidence: evidence.lines,
         objects,
+    };
+    Explained {
+        blockage,
+        needs_a_person,
     }
 }
 
 impl Advice<'_> {
     /// Why, and the next steps in order: webhooks first, since nothing else works until they do.
     fn on(&mut self, symptom: &Symptom) -> (String, String) {
+        let evidence = self.evidence;
         let mut steps = self.webhooks();
         let is_explained = !steps.is_empty();
-        let unless_explained = |step: &str| (!is_explained).then(|| step.to_owned());
         let (why, step) = match symptom {
             Symptom::WriteFailed { how, .. } => (
-                format!("the write failed: {}", self.evidence.refusal),
+                format!("the write failed: {}", evidence.refusal),
                 (!is_explained).then(|| self.failed_write(how)),
             ),
             Symptom::Finalizers { finalizers, refusal } => {
-                if self.evidence.is_on_dead_node() {
+                if evidence.is_on_dead_node() {
                     steps.push(self.pod(*refusal));
                 }
                 let mut why = format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &*it.0)));
-                if self.evidence.missing_approval.is_some() {
+                if evidence.missing_approval.is_some() {
                     why += ", which waits for the deletion to be approved";
                 }
                 (why, Some(self.finalizers(finalizers, *refusal)))
             }
             Symptom::StillHasFinalizers(finalizers) => (
                 format!("still has {}", held_by(finalizers.iter().map(|it| &**it))),
-                unless_explained("find out why its controller keeps it; an object that is not terminating is never forced"),
+                (!is_explained).then(|| {
+                    format!("{}. An object that is not terminating is never forced; to leave it, {GO_ON}", self.revive("its controller"))
+                }),
             ),
-            Symptom::PodNotStopped { refusal } => ("terminating, and its node has not confirmed that it stopped".into(), Some(self.pod(*refusal))),
+            Symptom::PodNotStopped { refusal } => (
+                "terminating, and its node has not confirmed that it stopped".into(),
+                Some(self.pod(*refusal)),
+            ),
             Symptom::ClaimInUse => (
                 "a pod still uses the claim".into(),
-                Some("delete that pod or its workload first, as recipe = \"volumes\" does; a claim in use is never forced".into()),
+                Some(self.by_hand("delete that pod or its workload first, as recipe = \"volumes\" does; a claim in use is never forced")),
             ),
             Symptom::Namespace { .. } => {
-                let why = match &self.evidence.foreign_finalizers[..] {
+                let why = match &evidence.foreign_finalizers[..] {
                     [] => "terminating, and the namespace controller has not finished".into(),
                     foreign => format!("terminating, held by {} in spec.finalizers", join(foreign, " and ")),
                 };
                 (why, self.namespace(is_explained))
             }
-            Symptom::Cleanup(finalizers) if finalizers.is_empty() => ("terminating, with no finalizer".into(), unless_explained("repeat the destroy")),
-            Symptom::Cleanup(finalizers) => (
-                format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &**it))),
-                unless_explained("check that kube-controller-manager runs, and that no webhook or policy refuses to delete what it waits for; Kubernetes' own finalizers are never forced"),
+            Symptom::Cleanup(finalizers) => self.cleanup(finalizers, is_explained),
+            Symptom::NotCollected | Symptom::NotDeleted => self.undeleted(symptom, is_explained),
+            Symptom::NotReached => (
+                "its turn had not come".into(),
+                Some("clear the other blockers, and repeat the destroy".into()),
             ),
-            Symptom::NotCollected => (
-                "its owner was deleted, and the garbage collector has not deleted it".into(),
-                unless_explained("raise `timeout`, since the collector learns of a new CRD only every 30s; else look for a webhook or policy that refuses its deletion"),
-            ),
-            Symptom::NotDeleted if self.step.selections.iter().all(|it| it.terminating) => (
-                "it is no longer in use, and its controller has not collected it".into(),
-                Some("raise `timeout`, since a collector runs only every few minutes; else look for what still uses it in the cloud".into()),
-            ),
-            Symptom::NotDeleted => (
-                "nothing has asked for its deletion".into(),
-                Some("make what deletes it depend on this resource, so that it is destroyed first, or set action = \"delete\"".into()),
-            ),
-            Symptom::NotReached => ("its turn had not come".into(), Some("clear the other blockers, and repeat the destroy".into())),
         };
         steps.extend(step);
+        // Once it is deleted, it will not stop.
+        if self.node_is_dead()
+            && matches!(
+                symptom,
+                Symptom::NotCollected | Symptom::NotDeleted | Symptom::Cleanup(_)
+            )
+        {
+            steps.push(self.pod(None));
+        }
         (why, steps.join(". Then "))
+    }
+
+    pub(super) fn first(&self) -> Option<&Blocker> {
+        self.objects.first()
+    }
+
+    fn is(&self, kind: Builtin) -> bool {
+        self.first().is_some_and(|it| kind.is(&it.object.kind))
+    }
+
+    pub(super) fn node_is_dead(&self) -> bool {
+        self.evidence.node.is_some_and(|it| it != NodeState::Ready)
+    }
+
+    /// Twice the timeout, and at least what the cause is known to take.
+    pub(super) fn more_time(&self, seconds: u64) -> String {
+        let doubled = self.step.policy.timeout.saturating_mul(2);
+        let timeout = Span(doubled.max(Duration::from_secs(seconds)));
+        format!("repeat this with TEARDOWN_TIMEOUT={timeout}")
+    }
+
+    fn by_hand(&mut self, step: &str) -> String {
+        self.needs_a_person = true;
+        step.into()
     }
 
     /// The fix by hand, and the setting that would do instead, unless that is already set.
@@ -106,7 +152,12 @@ impl Advice<'_> {
             return format!("{by_hand} (the {repair} repair is on, and was not enough)");
         }
         self.remedy.repair.push(repair);
-        format!("{by_hand}, or set repair = [\"{repair}\"] (or TEARDOWN_REPAIR={repair})")
+        // With those before it, since the variable can be set only once.
+        let all: Vec<_> = self.remedy.repair.iter().map(Repair::to_string).collect();
+        format!(
+            "{by_hand}, or repeat this with TEARDOWN_REPAIR={} (as an argument, repair = {all:?})",
+            join(&all, ",")
+        )
     }
 
     fn webhooks(&mut self) -> Vec<String> {
@@ -121,9 +172,9 @@ impl Advice<'_> {
         let advise = |(is_dead, what, repair): (Option<bool>, &str, Repair)| {
             Some(match is_dead? {
                 true => self.or_repair(&format!("bring the {what} back"), repair),
-                false => format!(
+                false => self.by_hand(&format!(
                     "find out why the API server cannot call the {what}; it is not proven dead, so it is never bypassed"
-                ),
+                )),
             })
         };
         found.into_iter().filter_map(advise).collect()
@@ -139,88 +190,130 @@ impl Advice<'_> {
                 Repair::ConversionWebhooks,
             ),
             WriteFailure::Denied => {
-                "remove what it objects to first; a live denial is never bypassed".into()
+                self.by_hand("remove what it objects to first; a live denial is never bypassed")
             }
-            WriteFailure::Forbidden => "grant that right, and repeat the destroy".into(),
+            WriteFailure::Forbidden => self.by_hand("grant that right, and repeat the destroy"),
             WriteFailure::Other => {
                 "repeat the destroy once the API server accepts the write".into()
             }
         }
     }
 
-    fn finalizers(
-        &mut self,
-        finalizers: &[(Box<str>, Permission)],
-        refusal: Option<Refusal>,
-    ) -> String {
-        let first = match (
-            self.evidence.controller_is_dead,
-            self.evidence.missing_approval,
-        ) {
-            (Some(true), _) => "bring the controller back".into(),
-            (_, Some(annotation)) => format!(
-                "if its resources may go, annotate it with {annotation} set to the current time, in RFC 3339"
+    fn undeleted(&mut self, symptom: &Symptom, is_explained: bool) -> (String, Option<String>) {
+        let evidence = self.evidence;
+        if let Some(volume) = evidence.volume.as_ref().filter(|it| it.awaits_reclaim) {
+            let driver = volume.driver_in_words();
+            let delete = self
+                .first()
+                .map(|it| kubectl("delete", &it.object, " --wait=false"));
+            let step = format!(
+                "{}. A driver must outlive its volumes. Or delete the disk in the cloud yourself, and then each volume, as with {}. To leave the disk, which may go on billing, {GO_ON}",
+                self.revive(&driver),
+                delete.unwrap_or_default()
+            );
+            return (
+                format!("it is released, and {driver} has not deleted it"),
+                Some(self.by_hand(&step)),
+            );
+        }
+        if let Some(release) = &evidence.release {
+            return (
+                format!("its {}", release.why()),
+                Some(self.by_hand(&release.way_out())),
+            );
+        }
+        let (why, step) = match symptom {
+            _ if self.is(Builtin::VolumeAttachment) => (
+                "its volume is still attached",
+                format!("stop the pod that uses the volume, and check its node and its storage driver. To leave it attached, {GO_ON}"),
             ),
-            (Some(false), None) => "fix what stops the controller, or raise `timeout`".into(),
-            (None, None) => "check that its controller is running".into(),
-        };
-        let with = |wanted| {
-            finalizers
-                .iter()
-                .filter(move |it| it.1 == wanted)
-                .map(|it| &*it.0)
-        };
-        let unlisted: Vec<_> = with(Permission::NotListed).collect();
-        let otherwise = match refusal {
-            Some(refusal) => never_forced(refusal).into(),
-            None if !unlisted.is_empty() => {
-                self.remedy.force_finalizers = unlisted.iter().map(ToString::to_string).collect();
-                let leaks: Vec<_> = unlisted
-                    .iter()
-                    .filter_map(|it| catalog::leak(it))
-                    .collect::<std::collections::BTreeSet<_>>()
-                    .into_iter()
-                    .collect();
+            Symptom::NotCollected if self.is(Builtin::PersistentVolume) => (
+                "its claim has not been released",
+                format!("if its claim is gone, {}", self.more_time(60)),
+            ),
+            Symptom::NotCollected => {
+                let why = "its owner was deleted, and the garbage collector has not deleted it";
+                let step = format!(
+                    "{}, since the collector learns of a new CRD only every 30s; else look for a webhook or policy that refuses its deletion",
+                    self.more_time(60)
+                );
+                return (why.into(), (!is_explained && !self.node_is_dead()).then_some(step));
+            }
+            _ if self.step.selections.iter().all(|it| it.terminating) => (
+                "it is no longer in use, and its controller has not collected it",
                 format!(
-                    "Or permit force with {}force_finalizers = {unlisted:?} (or TEARDOWN_FORCE_FINALIZERS={}), which may leak {}",
-                    if self.step.policy.force {
-                        ""
-                    } else {
-                        "force = true and "
-                    },
-                    join(&unlisted, ","),
-                    join(leaks, "; "),
-                )
-            }
-            None if with(Permission::ForceIsOff).count() > 0 => {
-                "Or set force = true (or TEARDOWN_FORCE=true)".into()
-            }
-            None => "Otherwise a teardown forces it once it has stalled for `timeout`".into(),
+                    "{}, since a collector runs only every few minutes; else look for what still uses it in the cloud",
+                    self.more_time(600)
+                ),
+            ),
+            _ => (
+                "nothing has asked for its deletion",
+                self.by_hand(&format!(
+                    "make what deletes it depend on this resource, so that it is destroyed first, or set action = \"delete\", and apply. To leave it, {GO_ON}"
+                )),
+            ),
         };
-        format!("{first}. {otherwise}")
+        (why.into(), Some(step))
+    }
+
+    fn cleanup(&mut self, finalizers: &[Box<str>], is_explained: bool) -> (String, Option<String>) {
+        if self.is(Builtin::CustomResourceDefinition) {
+            let why = "terminating, and the API server deletes its instances first".into();
+            return (why, (!is_explained).then(|| self.contents()));
+        }
+        let (why, step) = match finalizers {
+            [] => (
+                "terminating, with no finalizer".into(),
+                "repeat the destroy",
+            ),
+            _ => (
+                format!(
+                    "terminating, held by {}",
+                    held_by(finalizers.iter().map(|it| &**it))
+                ),
+                "check that kube-controller-manager runs, and that no webhook or policy refuses to delete what it waits for; Kubernetes' own finalizers are never forced",
+            ),
+        };
+        self.needs_a_person |= !is_explained && !finalizers.is_empty() && !self.evidence.is_recent;
+        (why, (!is_explained).then(|| step.into()))
+    }
+
+    /// For a namespace or a CRD that waits for what is in it.
+    fn contents(&mut self) -> String {
+        let finalizers: Vec<_> = self.evidence.contents.finalizers.iter().cloned().collect();
+        let wait = format!(
+            "{}, so that what it contains has time to go",
+            self.more_time(20)
+        );
+        match self.permission_to_force(&finalizers) {
+            Some(permission) => {
+                format!("{wait}. If no controller clears those finalizers, also {permission}")
+            }
+            None => wait,
+        }
     }
 
     fn pod(&mut self, refusal: Option<Refusal>) -> String {
-        match self.evidence.node {
-            Some(NodeState::Ready) if self.evidence.grace_is_over => {
+        match (self.evidence.node, refusal) {
+            (Some(NodeState::Ready), _) if self.evidence.grace_is_over => {
+                self.needs_a_person |= !self.evidence.is_recent;
                 "look at the kubelet of that node".into()
             }
-            Some(NodeState::Ready) => "wait for its grace period to end".into(),
-            Some(_) if !self.evidence.grace_is_over && refusal.is_none() => {
+            (Some(NodeState::Ready), _) => "repeat this once its grace period has ended".into(),
+            (Some(_), Some(refusal)) => format!(
+                "bring the node back, or delete the pod by hand. {}",
+                self.never_forced(refusal)
+            ),
+            (Some(_), None) if self.evidence.grace_is_over => {
+                self.or_repair("bring the node back", Repair::DeadNodePods)
+            }
+            (Some(_), None) => {
                 self.or_repair("bring the node back", Repair::DeadNodePods)
                     + "; the repair waits for the grace period to end"
             }
-            Some(_) => match refusal {
-                Some(refusal) => format!(
-                    "bring the node back, or delete the pod by hand. {}",
-                    never_forced(refusal)
-                ),
-                None => self.or_repair("bring the node back", Repair::DeadNodePods),
-            },
-            None => {
-                "check its node; if that is dead, repair = [\"dead_node_pods\"] removes the pod"
-                    .into()
-            }
+            (None, _) => self.by_hand(
+                "check its node; if that is dead, and nodes may be read, TEARDOWN_REPAIR=dead_node_pods removes the pod",
+            ),
         }
     }
 
@@ -230,84 +323,16 @@ impl Advice<'_> {
         Some(match self.evidence.api_service_is_orphaned {
             Some(true) => self.or_repair("delete the APIService", Repair::ApiServices),
             Some(false) if is_empty => self.or_repair(revive, Repair::Namespaces),
-            Some(false) => revive.into(),
-            None if !self.evidence.foreign_finalizers.is_empty() => {
-                "check that its controller is running; what is in spec.finalizers is never forced, and changes only through the namespace's /finalize".into()
-            }
+            Some(false) => self.by_hand(revive),
+            None if !self.evidence.foreign_finalizers.is_empty() => self.by_hand(
+                "start the controller that added it; what is in spec.finalizers is never forced, and changes only through the namespace's /finalize",
+            ),
             None if is_explained => return None,
-            None if is_empty => self.or_repair("raise `timeout`, since a namespace takes at least 5s", Repair::Namespaces),
-            None => "raise `timeout`, or delete what its conditions name".into(),
+            None if !is_empty => self.contents(),
+            None if self.evidence.is_recent => {
+                format!("{}, since a namespace takes at least 5s", self.more_time(20))
+            }
+            None => self.or_repair("check that kube-controller-manager runs", Repair::Namespaces),
         })
     }
-}
-
-fn never_forced(refusal: Refusal) -> &'static str {
-    match refusal {
-        Refusal::Itself(MustStay::Protected) => "It is protected, so it is never forced",
-        Refusal::Itself(MustStay::Kept) => "It is kept, so it is never forced",
-        Refusal::Itself(MustStay::OutsideNamespaces) => {
-            "It is outside the step's namespaces, so it is never forced"
-        }
-        Refusal::Dependent(MustStay::Protected) => {
-            "It is not forced, since that would delete a protected dependent"
-        }
-        Refusal::Dependent(MustStay::Kept) => {
-            "It is not forced, since that would delete a kept dependent"
-        }
-        Refusal::Dependent(MustStay::OutsideNamespaces) => {
-            "It is not forced, since that would delete a dependent outside the step's namespaces"
-        }
-        Refusal::WaitOnly(WaitOnly::Unqualified) => {
-            "To allow force on cluster-scoped objects, give the step `names` or `labels`"
-        }
-        Refusal::WaitOnly(WaitOnly::Unattributed) => {
-            "It may not be the release's, so it is never forced"
-        }
-        Refusal::Unchecked => "It is not forced until all that would go with it is known",
-    }
-}
-
-/// Who makes an object again and again, and what to do about it. `field_manager` is the last resort.
-pub fn about_returns(
-    step: &Step,
-    object: &Object,
-    top_owner: Option<&Owner>,
-    field_manager: Option<&str>,
-) -> String {
-    let could_delete_owners = step.deletion().is_some_and(|it| !it.owners);
-    match (top_owner, &object.manager) {
-        (Some(Owner { kind, name, .. }), _) => {
-            let next = match (could_delete_owners, step.draining.is_some()) {
-                (true, true) => {
-                    "To delete that too, repeat this with TEARDOWN_DELETE_OWNERS=true. For later destroys, set delete_owners = true on the guard and apply"
-                }
-                (true, false) => "Set delete_owners = true, or delete that in an earlier step",
-                (false, _) => "Stop that in an earlier step",
-            };
-            let direct = object
-                .owners
-                .iter()
-                .find(|it| it.controller && (&it.kind, &it.name) != (kind, name));
-            let through = direct.map(|it| format!(", through {} {}", it.kind, it.name));
-            format!(
-                "its owner is {kind} {name}{}. {next}",
-                through.unwrap_or_default()
-            )
-        }
-        (None, Some(manager)) => {
-            format!("{manager} applies it. Suspend or delete that in an earlier step")
-        }
-        (None, None) => {
-            let name = excerpt(field_manager.unwrap_or("unknown"));
-            format!("its field manager is \"{name}\". Stop that in an earlier step")
-        }
-    }
-}
-
-fn held_by<'a>(finalizers: impl Iterator<Item = &'a str>) -> String {
-    let describe = |finalizer: &str| match catalog::look_up(finalizer) {
-        Some(entry) => format!("the finalizer {finalizer} of {}", entry.owner),
-        None => format!("the finalizer {finalizer}"),
-    };
-    join(finalizers.map(describe), " and ")
 }

@@ -2,26 +2,35 @@
 
 mod advice;
 mod approval;
+mod commands;
+mod contents;
 mod diagnoses;
+mod holders;
 mod proof;
+mod returns;
+pub mod standing;
 mod symptom;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
-pub use advice::about_returns;
 pub use approval::missing_approval;
 pub use diagnoses::Diagnoses;
 pub use proof::{has_lasted, may_be_proven, proof};
+pub use returns::about_returns;
 pub use symptom::{Symptom, WriteFailure};
 
 use super::progress::Tracker;
 use crate::observe::pods::NodeState;
+use crate::observe::volumes::Volume;
 use crate::plan::builtin::Builtin;
+use crate::plan::names::NamespacedName;
 use crate::plan::object::Uid;
 use crate::plan::report::{Blockage, Blocker};
 use crate::plan::step::Step;
+use contents::{Containers, Contents};
+use standing::UnfinishedRelease;
 
 /// The objects that show one symptom.
 pub struct Cause {
@@ -54,11 +63,42 @@ pub struct Evidence {
     pub has_contents: bool,
     /// For a namespace: its `spec.finalizers` other than `kubernetes`.
     pub foreign_finalizers: Vec<String>,
+    /// For a namespace or a CRD: what the step saw in it.
+    pub contents: Contents,
+    /// Its deletion began a moment ago, so Kubernetes' controllers may not have come to it yet.
+    pub is_recent: bool,
+    /// Who should clear its finalizers or delete its disk, whatever controllers the step names.
+    pub server: Option<Server>,
+    pub volume: Option<Volume>,
+    /// For an object that nothing has deleted: its release.
+    pub release: Option<UnfinishedRelease>,
+    /// How it is marked `teardown/protect`, as the kubectl verbs that change such marks.
+    pub protection: Vec<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Server {
+    Found {
+        workloads: Vec<NamespacedName>,
+        is_running: bool,
+        /// If not, only a role speaks for it.
+        is_certain: bool,
+    },
+    /// The release that brought the object's CRD or CSIDriver is gone.
+    Uninstalled(NamespacedName),
+    /// It is known by this name, and nothing in the cluster looks like it.
+    Absent(String),
+}
+
+pub struct Explained {
+    pub blockage: Blockage,
+    /// No wait, force or repair gets past it.
+    pub needs_a_person: bool,
 }
 
 impl Evidence {
     /// What the step already knows, with no request.
-    fn at_hand(tracker: &Tracker, uid: &Uid) -> Self {
+    fn at_hand(tracker: &Tracker, uid: &Uid, contents: Contents) -> Self {
         let refusal = tracker
             .get(uid)
             .and_then(|(tracked, _)| tracked.refusal.as_ref());
@@ -67,7 +107,9 @@ impl Evidence {
             None => "its namespace's pods could not be listed, so it counts as in use".into(),
         });
         Self {
-            lines: user.into_iter().collect(),
+            lines: user.into_iter().chain(contents.line()).collect(),
+            has_contents: !contents.is_empty(),
+            contents,
             refusal: refusal.map(ToString::to_string).unwrap_or_default(),
             ..Self::default()
         }
@@ -105,31 +147,49 @@ impl Cause {
 /// The root causes among what remains: an object that only waits for another is left out, and
 /// appears in that one's chain.
 pub fn causes(tracker: &Tracker, step: &Step) -> Vec<Cause> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    let (mut groups, mut containers) = (BTreeMap::<_, Vec<_>>::new(), Containers::default());
     for (object, symptom) in symptom::root_causes(tracker, step) {
         let mut holds_up: Vec<_> = tracker
             .ancestors(object.uid())
             .map(|it| it.object.id.clone())
             .collect();
         holds_up.reverse();
-        let key = (symptom, object.id.kind.to_string());
-        groups.entry(key).or_default().push(Blocker {
+        let contents = match symptom {
+            // Those that are stuck are causes of their own.
+            Symptom::Namespace {
+                has_stuck_contents: true,
+            } => containers.of(&object.id, tracker, step).without_holders(),
+            Symptom::Namespace { .. } | Symptom::Cleanup(_) => {
+                containers.of(&object.id, tracker, step)
+            }
+            _ => Contents::default(),
+        };
+        let key = (symptom, object.id.kind.to_string(), contents.likeness());
+        let blocker = Blocker {
             object: object.id.clone(),
             holds_up,
+        };
+        groups.entry(key).or_default().push((blocker, contents));
+    }
+    let mut causes = Vec::new();
+    for ((symptom, ..), mut group) in groups {
+        group.sort_by(|a, b| a.0.object.sort_key().cmp(&b.0.object.sort_key()));
+        let (first, contents) = &group[0];
+        causes.push(Cause {
+            symptom,
+            evidence: Evidence::at_hand(tracker, &first.object.uid, contents.clone()),
+            objects: group.into_iter().map(|it| it.0).collect(),
         });
     }
-    let cause = |((symptom, _), mut objects): ((Symptom, String), Vec<Blocker>)| {
-        objects.sort_by(|a, b| a.object.sort_key().cmp(&b.object.sort_key()));
-        Cause {
-            symptom,
-            evidence: Evidence::at_hand(tracker, &objects[0].object.uid),
-            objects,
-        }
-    };
-    groups.into_iter().map(cause).collect()
+    causes
 }
 
 pub fn blockages(causes: Vec<Cause>, step: &Step) -> Vec<Blockage> {
+    let all = explain(causes, step).into_iter();
+    all.map(|it| it.blockage).collect()
+}
+
+pub fn explain(causes: Vec<Cause>, step: &Step) -> Vec<Explained> {
     let telling = causes.into_iter().filter(Cause::says_something);
-    telling.map(|cause| advice::blockage(cause, step)).collect()
+    telling.map(|cause| advice::explain(cause, step)).collect()
 }

@@ -187,3 +187,116 @@ fn a_cause_is_proven_only_if_nothing_permitted_can_help() {
         assert!(expected.is_none() || may_be_proven(&causes, &step));
     }
 }
+
+#[test]
+fn a_container_blames_what_it_contains_before_its_conditions_do() {
+    let namespace = || Sample::of("Namespace", "home").selected().terminating();
+    let held = || Sample::of("Widget", "w").finalizers(&["example.com/x"]);
+    let crd = Sample::of("CustomResourceDefinition", "widgets.example.com")
+        .finalizers(&["customresourcecleanup.apiextensions.k8s.io"]);
+    for samples in [
+        vec![namespace(), held()],
+        // The instance is in the chain of its namespace, and not of its CRD.
+        vec![
+            namespace(),
+            held().terminating(),
+            crd.selected().terminating(),
+        ],
+    ] {
+        let all = explained(&tracking(samples));
+        assert!(!all.is_empty());
+        for it in all {
+            assert_eq!(it.remedy.force_finalizers, ["example.com/x"], "{it:?}");
+            assert_eq!(it.remedy.repair, [], "{it:?}");
+            assert!(!it.next_step.contains("kube-controller-manager"), "{it:?}");
+        }
+    }
+}
+
+#[test]
+fn the_advice_follows_the_evidence() {
+    let operator = || "home/operator".parse().unwrap();
+    let served_by = |server| Evidence {
+        server: Some(server),
+        ..Evidence::default()
+    };
+    let found = |is_running| {
+        served_by(Server::Found {
+            workloads: vec![operator()],
+            is_running,
+            is_certain: true,
+        })
+    };
+    let held = || Symptom::Finalizers {
+        finalizers: vec![(
+            "example.com/x".into(),
+            crate::plan::catalog::Permission::NotListed,
+        )],
+        refusal: None,
+    };
+    let on_gone_node = || Evidence {
+        node: Some(NodeState::Gone),
+        awaits_kubelet: true,
+        ..found(true)
+    };
+    let released = || Evidence {
+        volume: Some(Volume {
+            driver: Some("disk.example.com".into()),
+            is_csi: true,
+            awaits_reclaim: true,
+        }),
+        ..found(false)
+    };
+    let empty = |is_recent| {
+        let (has_stuck_contents, evidence) = (false, Evidence::default());
+        (
+            Symptom::Namespace { has_stuck_contents },
+            Evidence {
+                is_recent,
+                ..evidence
+            },
+        )
+    };
+    let (more_time, pods) = ("TEARDOWN_TIMEOUT=10m", "TEARDOWN_REPAIR=dead_node_pods");
+    for ((symptom, evidence), says, omits) in [
+        ((held(), found(true)), more_time, "back"),
+        (
+            (held(), found(false)),
+            "bring home/operator back",
+            more_time,
+        ),
+        (
+            (held(), served_by(Server::Uninstalled(operator()))),
+            "is uninstalled",
+            more_time,
+        ),
+        ((held(), on_gone_node()), pods, more_time),
+        ((Symptom::NotCollected, on_gone_node()), pods, more_time),
+        (
+            (Symptom::NotCollected, released()),
+            "driver disk.example.com",
+            "collector",
+        ),
+        (
+            (Symptom::NotDeleted, released()),
+            "bring home/operator back",
+            "nothing has asked",
+        ),
+        (empty(true), more_time, "TEARDOWN_REPAIR"),
+        (empty(false), "TEARDOWN_REPAIR=namespaces", more_time),
+    ] {
+        let step = Step::new(Action::Wait, Vec::new(), Policy::default());
+        let cause = Cause {
+            symptom,
+            objects: Vec::new(),
+            evidence,
+        };
+        let it = blockages(vec![cause], &step).remove(0);
+        let text = format!("{} {}", it.why, it.next_step);
+        assert!(text.contains(says) && !text.contains(omits), "{text}");
+        assert_eq!(
+            it.remedy.repair.is_empty(),
+            !text.contains("TEARDOWN_REPAIR")
+        );
+    }
+}

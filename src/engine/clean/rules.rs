@@ -7,16 +7,15 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::timeout;
 
-use crate::cluster::{Cluster, Detail, Query, Trouble};
+use crate::cluster::Cluster;
 use crate::decide::StepError;
 use crate::decide::clean::Rules;
 use crate::engine::prepare::record;
 use crate::helm::record::Status;
+use crate::helm::storage;
 use crate::observe::Unlisted;
-use crate::plan::builtin::Builtin;
 use crate::plan::cleaning::Cleaning;
 use crate::plan::names::NamespacedName;
-use crate::plan::object::Fetched;
 
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -59,27 +58,12 @@ async fn release_names(
     cluster: &Cluster,
     cleaning: &Cleaning,
 ) -> Result<BTreeSet<NamespacedName>, Unlisted> {
-    let name = |it: Fetched| {
-        let (namespace, name) = (it.metadata.namespace.as_ref()?, it.metadata.label("name")?);
-        format!("{namespace}/{name}").parse().ok()
-    };
-    let mut names = BTreeSet::new();
-    for store in [Builtin::Secret, Builtin::ConfigMap] {
-        let named = cleaning.exact_namespaces().into_iter().flatten().map(Some);
-        for namespace in [None].into_iter().chain(named) {
-            let query =
-                Query::new(store.kind(), namespace, Detail::Metadata).labelled("owner=helm");
-            match cluster.list(&query, name).await {
-                Ok(listed) => names.extend(listed.items),
-                Err(cause) if *cause.trouble() == Trouble::Forbidden => continue,
-                Err(cause) => return Err(Unlisted { query, cause }),
-            }
-            if namespace.is_none() {
-                break;
-            }
-        }
+    let named = cleaning.exact_namespaces().into_iter().flatten().map(Some);
+    let namespaces: Vec<_> = [None].into_iter().chain(named).collect();
+    match storage::releases(cluster, &namespaces).await {
+        Ok(found) => Ok(found.latest.into_keys().collect()),
+        Err((query, cause)) => Err(Unlisted { query, cause }),
     }
-    Ok(names)
 }
 
 fn hostname() -> Option<String> {

@@ -1,18 +1,23 @@
 //! Asks the cluster about the first object of each cause. What cannot be read is left out.
 
+mod releases;
+mod servers;
 mod split;
+pub mod standing;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use futures::future::join_all;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Detail, Query, without_refusal};
 use crate::decide::explain::{Cause, Evidence, Symptom, WriteFailure, missing_approval};
+use crate::decide::uninstall::cloud_ids;
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
 use crate::observe::pods::{self, BoundPod};
+use crate::observe::volumes::Volume;
 use crate::observe::webhooks::{
     WebhookBackend, conversion_webhook, dead_webhooks_over, unconvertible_contents, webhooks_named,
 };
@@ -21,13 +26,17 @@ use crate::plan::builtin::Builtin;
 use crate::plan::catalog;
 use crate::plan::duration::Span;
 use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Identity, Uid};
+use crate::plan::object::{Fetched, Identity, PROTECT_ANNOTATION, Uid};
 use crate::plan::report::Blocker;
 use crate::plan::step::Step;
 use crate::plan::words::{excerpt, first_few};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const MOST_CAUSES: usize = 20;
+/// The namespace controller waits 5s before it begins, and as long again between its looks.
+const RECENT: SignedDuration = SignedDuration::from_secs(30);
+/// Begins the line of evidence with the first object's cloud identifiers.
+pub const IN_THE_CLOUD: &str = "in the cloud it is";
 
 fn note_webhooks(evidence: &mut Evidence, webhooks: impl IntoIterator<Item = WebhookBackend>) {
     for it in webhooks {
@@ -73,6 +82,9 @@ pub async fn investigate(cluster: &Cluster, step: &Step, causes: &mut Vec<Cause>
         .await;
     };
     let _ = tokio::time::timeout(PATIENCE, work).await;
+    let examined = causes.len().min(MOST_CAUSES);
+    let naming = servers::name(cluster, &mut causes[..examined]);
+    let _ = tokio::time::timeout(PATIENCE, Box::pin(naming)).await;
 }
 
 /// Who first wrote the object.
@@ -120,9 +132,15 @@ async fn examine(
         (Symptom::Namespace { .. }, Some(whole)) => {
             examine_namespace(cluster, whole, evidence).await
         }
+        (Symptom::NotDeleted, Some(whole)) => {
+            if let Some(head) = releases::unfinished_owner(cluster, whole).await {
+                evidence.release = Some(releases::with_hooks(cluster, &head).await);
+            }
+        }
         _ => {}
     }
     if let Some(whole) = &whole {
+        describe_object(whole, evidence);
         examine_others_writes(cluster, symptom, whole, evidence).await;
     }
     if let Some(pod) = pods.get(&id.uid) {
@@ -135,6 +153,34 @@ async fn examine(
         describe_controllers(controllers, evidence);
     }
     evidence.lines.extend(last_warning(cluster, id).await);
+}
+
+fn describe_object(whole: &Fetched, evidence: &mut Evidence) {
+    let metadata = &whole.metadata;
+    evidence.is_recent = (metadata.deletion_timestamp)
+        .is_some_and(|it| Timestamp::now().duration_since(it) < RECENT);
+    let marks = [
+        ("annotate", &metadata.annotations),
+        ("label", &metadata.labels),
+    ];
+    let marked = marks
+        .into_iter()
+        .filter(|it| it.1.contains_key(PROTECT_ANNOTATION));
+    evidence.protection = marked.map(|it| it.0).collect();
+    evidence.volume = Volume::of(whole);
+    if evidence.volume.as_ref().is_some_and(|it| it.awaits_reclaim)
+        && metadata.deletion_timestamp.is_none()
+    {
+        let ids = cloud_ids(whole).into_iter().map(|it| it.id).collect();
+        describe_cloud_ids(ids, evidence);
+    }
+}
+
+fn describe_cloud_ids(ids: Vec<String>, evidence: &mut Evidence) {
+    let line = format!("{IN_THE_CLOUD} {}", first_few(&ids, 3));
+    if !ids.is_empty() && !evidence.lines.contains(&line) {
+        evidence.lines.push(line);
+    }
 }
 
 fn describe_pod(bound: &BoundPod, evidence: &mut Evidence) {
@@ -224,12 +270,7 @@ fn describe_finalizer(finalizer: &str, whole: &Fetched, evidence: &mut Evidence)
             .lines
             .push(format!("{finalizer} was added by \"{}\"", excerpt(manager)));
     }
-    let ids = catalog::cloud_ids(finalizer, &whole.body);
-    if !ids.is_empty() {
-        evidence
-            .lines
-            .push(format!("in the cloud it is {}", first_few(ids, 3)));
-    }
+    describe_cloud_ids(catalog::cloud_ids(finalizer, &whole.body), evidence);
 }
 
 async fn examine_namespace(cluster: &Cluster, namespace: &Fetched, evidence: &mut Evidence) {

@@ -1,18 +1,22 @@
 //! Splits the causes whose objects look alike in a list, and yet need different advice.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
+use super::releases;
 use crate::cluster::{Cluster, Detail};
 use crate::decide::explain::{Cause, Symptom, has_lasted};
 use crate::observe::pods::BoundPod;
+use crate::observe::volumes::Volume;
 use crate::plan::builtin::Builtin;
+use crate::plan::names::NamespacedName;
 use crate::plan::object::{Fetched, Uid};
 
 /// The rest are taken to be like the first.
-const MOST_NAMESPACES_READ: usize = 200;
+const MOST_READ: usize = 200;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Circumstance {
@@ -26,6 +30,9 @@ enum Circumstance {
         conditions: Vec<String>,
         finalizers: String,
     },
+    Volume(Option<Volume>),
+    /// Its release, if that is unfinished.
+    Release(Option<NamespacedName>),
     Unread,
 }
 
@@ -34,15 +41,19 @@ pub async fn split(cluster: &Cluster, pods: &HashMap<Uid, BoundPod>, causes: &mu
         let cause = &causes[position];
         let circumstances = match cause.symptom {
             _ if cause.objects.len() < 2 => continue,
-            Symptom::PodNotStopped { .. } | Symptom::Finalizers { .. }
-                if cause.is(Builtin::Pod) =>
-            {
+            Symptom::WriteFailed { .. } | Symptom::NotReached => continue,
+            _ if cause.is(Builtin::Pod) => {
                 let found = cause.objects.iter().map(|it| pods.get(&it.object.uid));
                 found
                     .map(|it| it.map_or(Circumstance::Unread, of_pod))
                     .collect()
             }
             Symptom::Namespace { .. } => of_namespaces(cluster, cause).await,
+            _ if cause.is(Builtin::PersistentVolume) => {
+                let judge = |it: Fetched| Circumstance::Volume(Volume::of(&it));
+                judged(read(cluster, cause, Detail::Whole).await, judge)
+            }
+            Symptom::NotDeleted => of_releases(cluster, cause).await,
             _ => continue,
         };
         let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -81,21 +92,43 @@ async fn of_namespaces(cluster: &Cluster, cause: &Cause) -> Vec<Circumstance> {
             .collect(),
         finalizers: namespace.body["spec"]["finalizers"].to_string(),
     };
+    judged(read(cluster, cause, Detail::Whole).await, judge)
+}
+
+async fn of_releases(cluster: &Cluster, cause: &Cause) -> Vec<Circumstance> {
+    let objects = read(cluster, cause, Detail::Metadata).await;
+    let mut unfinished = BTreeMap::new();
+    for object in objects.iter().flatten() {
+        if let Entry::Vacant(entry) = unfinished.entry(releases::stamp(object)) {
+            entry.insert(releases::unfinished_owner(cluster, object).await.is_some());
+        }
+    }
+    judged(objects, |it| {
+        let release = releases::stamp(&it);
+        let is_unfinished = unfinished.get(&release) == Some(&true);
+        Circumstance::Release(release.filter(|_| is_unfinished))
+    })
+}
+
+fn judged(
+    objects: Vec<Option<Fetched>>,
+    judge: impl Fn(Fetched) -> Circumstance,
+) -> Vec<Circumstance> {
+    let objects = objects.into_iter();
+    objects
+        .map(|it| it.map_or(Circumstance::Unread, &judge))
+        .collect()
+}
+
+async fn read(cluster: &Cluster, cause: &Cause, detail: Detail) -> Vec<Option<Fetched>> {
     let ids: Vec<_> = cause
         .objects
         .iter()
-        .take(MOST_NAMESPACES_READ)
+        .take(MOST_READ)
         .map(|it| it.object.clone())
         .collect();
     stream::iter(ids)
-        .map(|id| async move {
-            cluster
-                .refresh(&id, Detail::Whole)
-                .await
-                .ok()
-                .flatten()
-                .map_or(Circumstance::Unread, judge)
-        })
+        .map(|id| async move { cluster.refresh(&id, detail).await.ok().flatten() })
         .buffered(cluster.concurrency())
         .collect()
         .await

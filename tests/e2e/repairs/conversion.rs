@@ -67,7 +67,7 @@ fn conversion_is_switched_off_only_if_no_version_gets_round_it() -> Result<()> {
     output.mentions(&["default/hook has a ready endpoint"]);
 
     backend(&cluster, "default", "hook", false)?;
-    let repaired = Run::start(&cluster, OPTED_IN, &deleting(&kind))?.succeeds()?;
+    let repaired = unasked.again_with(&["TEARDOWN_REPAIR"])?.succeeds()?;
     assert_eq!(repaired.repaired(), [format!("conversion_webhooks {kind}")]);
     assert_eq!(settings(&cluster, DEFINITIONS, &kind)?, before);
     assert!(cluster.list(&kind, "")?.is_empty());

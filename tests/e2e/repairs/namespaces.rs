@@ -75,7 +75,7 @@ fn only_an_empty_namespace_is_finalized(cluster: &Cluster, empty: &str, full: &s
     let occupied = Run::start(cluster, opted_in, &waiting_for(full))?.fails()?;
     occupied.wrote_only_to(&[]).output.mentions(&[HOLD]);
 
-    let repaired = Run::start(cluster, opted_in, &waiting_for(empty))?.succeeds()?;
+    let repaired = unasked.again_with(&["TEARDOWN_REPAIR"])?.succeeds()?;
     assert_eq!(repaired.repaired(), [format!("namespaces {empty}")]);
     repaired.output.mentions(&["metrics.k8s.io", "stranded"]);
     let [write] = &repaired.writes[..] else {
@@ -99,8 +99,8 @@ fn only_an_api_service_with_no_service_is_deleted(cluster: &Cluster, full: &str)
     let output = &unasked.wrote_only_to(&[]).output;
     output.mentions(&[METRICS, "is gone", r#"repair = ["api_services"]"#]);
 
-    let policy = format!("timeout: 1s, repair: [api_services], force_finalizers: [{HOLD}]");
-    let repaired = Run::start(cluster, &policy, &step)?.succeeds()?;
+    let advised = ["TEARDOWN_REPAIR", "TEARDOWN_FORCE_FINALIZERS"];
+    let repaired = unasked.again_with(&advised)?.succeeds()?;
     assert_eq!(repaired.repaired(), [format!("api_services {METRICS}")]);
     assert!(!cluster.exists(API_SERVICES, METRICS)? && !cluster.exists("namespaces", full)?);
     Ok(())

@@ -6,20 +6,30 @@ pub struct Run {
     pub process: Running,
     cluster: Cluster,
     folder: Scratch,
+    plan: String,
 }
 
 pub struct Ended {
     pub output: Output,
     pub report: Value,
     pub writes: Vec<Request>,
+    cluster: Cluster,
+    plan: String,
 }
 
 impl Run {
     /// `policy` and `step` are the insides of YAML flow mappings.
     pub fn start(cluster: &Cluster, policy: &str, step: &str) -> Result<Self> {
+        Self::with(cluster, format!("{{{policy}, steps: [{{{step}}}]}}"), &[])
+    }
+
+    pub fn with(cluster: &Cluster, plan: String, variables: &[(&str, String)]) -> Result<Self> {
         let (cluster, folder) = (cluster.with_new_provider()?, Scratch::new("repair")?);
-        let file = folder.write("plan.yaml", format!("{{{policy}, steps: [{{{step}}}]}}"))?;
-        let process = Invocation::of(BINARY)
+        let file = folder.write("plan.yaml", &plan)?;
+        let process = (variables.iter())
+            .fold(Invocation::of(BINARY), |it, (name, value)| {
+                it.env(name, value)
+            })
             .args(["run", "--yes"])
             .arg(file)
             .arg("--kubeconfig")
@@ -32,6 +42,7 @@ impl Run {
             process,
             cluster,
             folder,
+            plan,
         })
     }
 
@@ -53,11 +64,24 @@ impl Run {
             output,
             report: serde_json::from_slice(&std::fs::read(self.folder.join("report.json"))?)?,
             writes: self.cluster.writes()?,
+            cluster: self.cluster,
+            plan: self.plan,
         })
     }
 }
 
 impl Ended {
+    /// The same run again, with the values that its message gave to these variables.
+    pub fn again_with(&self, names: &[&str]) -> Result<Run> {
+        let variables = crate::advice::variables(&self.output.text(), names);
+        ensure!(
+            variables.is_empty() == names.is_empty(),
+            "none of {names:?} is advised:\n{}",
+            self.output
+        );
+        Run::with(&self.cluster, self.plan.clone(), &variables)
+    }
+
     /// `repair name` for each repair.
     pub fn repaired(&self) -> Vec<String> {
         let line = |it: &Value| format!("{} {}", it.text("/repair"), it.text("/object/name"));

@@ -47,7 +47,7 @@ fn only_a_dead_webhook_is_bypassed_and_only_on_request() -> Result<()> {
     output.mentions(&[&name, "has no ready endpoint", r#"repair = ["webhooks"]"#]);
     assert_eq!(unasked.suggested(), ["webhooks"]);
 
-    let repaired = Run::start(&cluster, OPTED_IN, &step)?.succeeds()?;
+    let repaired = unasked.again_with(&["TEARDOWN_REPAIR"])?.succeeds()?;
     assert_eq!(repaired.repaired(), [format!("webhooks {namespace}")]);
     assert_eq!(repaired.forced(), ["a"]);
     assert!(!cluster.exists("configmaps", &key)?);
