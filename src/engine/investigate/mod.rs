@@ -59,6 +59,14 @@ async fn note_conversion(evidence: &mut Evidence, cluster: &Cluster, kind: &Kind
 }
 
 pub async fn investigate(cluster: &Cluster, step: &Step, causes: &mut Vec<Cause>) {
+    gather_for_proof(cluster, step, causes).await;
+    let examined = causes.len().min(MOST_CAUSES);
+    let naming = servers::name(cluster, &mut causes[..examined]);
+    let _ = tokio::time::timeout(PATIENCE, Box::pin(naming)).await;
+}
+
+/// All but who serves what, which reads every workload and role, and which no proof needs.
+pub async fn gather_for_proof(cluster: &Cluster, step: &Step, causes: &mut Vec<Cause>) {
     let work = async {
         let of_pods = causes.iter().filter(|it| it.is(Builtin::Pod));
         let ids = of_pods
@@ -82,9 +90,6 @@ pub async fn investigate(cluster: &Cluster, step: &Step, causes: &mut Vec<Cause>
         .await;
     };
     let _ = tokio::time::timeout(PATIENCE, work).await;
-    let examined = causes.len().min(MOST_CAUSES);
-    let naming = servers::name(cluster, &mut causes[..examined]);
-    let _ = tokio::time::timeout(PATIENCE, Box::pin(naming)).await;
 }
 
 /// Who first wrote the object.
