@@ -5,12 +5,15 @@ pub mod api_services;
 mod coverage;
 pub mod drivers;
 mod graph;
+pub mod hook_runs;
 pub mod installations;
 pub mod nodes;
 pub mod pods;
 mod reader;
+pub mod refusing;
 pub mod roles;
 mod snapshot;
+pub mod volumes;
 pub mod webhooks;
 pub mod workloads;
 
