@@ -40,12 +40,6 @@ fn teardown_time(stack: &Stack) -> Result<Duration> {
     let file = fs::read_dir(&*reports)?.next().context("no report")??;
     let report: Value = serde_json::from_slice(&fs::read(file.path())?)?;
     ensure!(report["outcome"] == "done", "{report:#}");
-    if std::env::var_os("EX_SHOW").is_some() {
-        for s in report.items("/steps") {
-            eprintln!("{} {} {}", s["started_at"], s["seconds"], s["name"]);
-        }
-        eprintln!("{} {}", report["started_at"], report["finished_at"]);
-    }
     let at = |field| report.text(field).parse::<Timestamp>();
     Ok(at("/finished_at")?
         .duration_since(at("/started_at")?)

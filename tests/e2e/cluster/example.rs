@@ -31,9 +31,6 @@ fn destroy(example: &WholeCluster) -> Result<(String, String, Report)> {
     let plan = stack.plan().args(["-destroy", "-out=plan"]).succeeds()?;
     let apply = stack.command(["apply", "plan"]);
     let end = apply.env("TEARDOWN_REPORT_DIR", &*reports).succeeds()?;
-    if std::env::var_os("EX_SHOW").is_some() {
-        eprintln!("{plan}\n{end}\n{}", Report::read(&reports)?.0);
-    }
     assert_eq!(stack.resources()?, [""; 0]);
     let report = Report::read(&reports)?;
     report.assert_done_without_force();

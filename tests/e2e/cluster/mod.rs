@@ -3,3 +3,4 @@
 mod command;
 mod example;
 mod example_record;
+mod flux;
