@@ -21,6 +21,12 @@ resource "helm_release" "this" {
   values           = var.values
   timeout          = var.helm_timeout
 
+  # Ignored by an upgrade and set anew by a replacement, so it tells the guard which this is.
+  description = var.drain_on_replace ? "Installed at ${timestamp()}" : null
+  lifecycle {
+    ignore_changes = [description]
+  }
+
   depends_on = [teardown_anchor.this]
 }
 
@@ -44,4 +50,9 @@ resource "teardown_helm_wait_guard" "this" {
   timeout          = var.timeout
   force_finalizers = var.force_finalizers
   repair           = var.repair
+
+  teardown_on_replace = var.drain_on_replace
+  lifecycle {
+    replace_triggered_by = [helm_release.this.description]
+  }
 }

@@ -89,3 +89,9 @@ variable "repair" {
   type        = list(string)
   default     = []
 }
+
+variable "drain_on_replace" {
+  description = "Also drain when the release is replaced, as by -replace or a new name. An upgrade never drains."
+  type        = bool
+  default     = false
+}

@@ -30,7 +30,7 @@ pub async fn add_to(cluster: &Cluster, all: &mut [LeftBehind]) {
 }
 
 /// Those of a claim are its volume's.
-async fn read(cluster: &Cluster, id: &Identity) -> Option<Vec<CloudId>> {
+pub async fn read(cluster: &Cluster, id: &Identity) -> Option<Vec<CloudId>> {
     let mut whole = cluster.refresh(id, Detail::Whole).await.ok()??;
     if let Some(volume) = whole
         .text("/spec/volumeName")

@@ -7,10 +7,11 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, timeout};
 
+use super::investigate::investigate;
 use super::investigate::standing::{self, Extent};
-use super::investigate::{IN_THE_CLOUD, investigate};
 use super::survey::{Surveyed, Surveyor};
 use crate::cluster::{Cluster, Detail};
+use crate::decide::explain::IN_THE_CLOUD;
 use crate::decide::progress::Tracker;
 use crate::decide::uninstall::cloud_ids;
 use crate::decide::{Facts, PreparedStep, StepError, explain};

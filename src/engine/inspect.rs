@@ -20,6 +20,7 @@ use crate::decide::{Facts, Memory, PreparedStep, StepError, drain};
 use crate::plan::arguments::ActionName;
 use crate::plan::extras::PlanExtras;
 use crate::plan::left_behind::LeftBehind;
+use crate::plan::names::NamespacedName;
 use crate::plan::object::{Identity, Uid};
 use crate::plan::report::Kept;
 use crate::plan::step::{Action, Plan};
@@ -109,6 +110,17 @@ pub(crate) async fn preview_with(
     }
     let mut left_behind = foresee_left_behind(&mut preparation, &deleted).await;
     let mut warnings = preparation.warnings;
+    // After its uninstall, a release is still remembered.
+    let is_unknown = |it: &&NamespacedName| {
+        matches!(facts.installed(it), Ok(None))
+            && !facts.memory.inventories.contains_key(&it.to_string())
+    };
+    let entries = plan
+        .selections()
+        .flat_map(|it| it.releases.iter().flatten());
+    warnings.extend(entries.filter(is_unknown).map(|it| {
+        format!("helm_releases names {it}, and no such release is installed or remembered. Check its namespace and name")
+    }));
     let mut cleaning = None;
     if let Some(arguments) = &extras.cleaning {
         let preview = clean::preview(cluster, arguments, &mut left_behind, &mut warnings);

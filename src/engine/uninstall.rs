@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::cluster::{Cluster, Detail, Trouble};
-use crate::decide::uninstall::{Search, Tie, Tied, Uninstall, cloud_ids};
+use super::cloud_ids;
+use crate::cluster::{Cluster, Trouble};
+use crate::decide::uninstall::{Search, Tie, Tied, Uninstall};
 use crate::decide::{StepError, Undecided};
 use crate::observe::workloads::read_health;
 use crate::observe::{Reader, Unlisted};
@@ -95,23 +96,9 @@ pub async fn add_cloud_ids(cluster: &Cluster, found: &mut [Tied]) {
     let mut reads = Vec::new();
     for it in found.iter_mut().filter(may_have_one).take(MOST_CLOUD_IDS) {
         reads.push(async move {
-            let mut whole = cluster.refresh(&it.object.id, Detail::Whole).await.ok()??;
-            if let Some(volume) = whole
-                .text("/spec/volumeName")
-                .filter(|_| it.object.is(Builtin::PersistentVolumeClaim))
-            {
-                whole = cluster
-                    .get(
-                        Builtin::PersistentVolume.kind(),
-                        None,
-                        volume,
-                        Detail::Whole,
-                    )
-                    .await
-                    .ok()??;
-            }
-            it.cloud_ids = cloud_ids(&whole);
-            Some(())
+            it.cloud_ids = cloud_ids::read(cluster, &it.object.id)
+                .await
+                .unwrap_or_default();
         });
     }
     futures::future::join_all(reads).await;

@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 /// Whether it could steer a terminal, or break or reorder a line.
 pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text from outside, with its unprintable characters spelled out.

@@ -8,11 +8,6 @@ use serde_json::ser::{CompactFormatter, Formatter, PrettyFormatter};
 
 use crate::plan::words::is_unprintable;
 
-/// What [`is_unprintable`] says, and the marks that set the direction of their neighbours.
-pub(crate) fn is_control(character: char) -> bool {
-    is_unprintable(character) || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}')
-}
-
 /// Indented, and ended with a line break.
 pub(crate) fn write(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
     let formatter = Escaping(PrettyFormatter::new());
@@ -53,9 +48,9 @@ impl<F: Formatter> Formatter for Escaping<F> {
         out: &mut W,
         text: &str,
     ) -> io::Result<()> {
-        for piece in text.split_inclusive(is_control) {
+        for piece in text.split_inclusive(is_unprintable) {
             match piece.char_indices().next_back() {
-                Some((at, last)) if is_control(last) => {
+                Some((at, last)) if is_unprintable(last) => {
                     write!(out, "{}\\u{:04x}", &piece[..at], u32::from(last))?
                 }
                 _ => out.write_all(piece.as_bytes())?,

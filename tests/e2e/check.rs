@@ -155,7 +155,14 @@ fn misplaced_guards_and_anchors_are_found(cli: Cli) -> Result<()> {
         "resource \"google_container_node_pool\" \"p\" {}\n".to_owned(),
         ours("anchor", "right", &waits("kueue"), pool),
         release("kueue", "teardown_anchor.right"),
-        guard("kueue", ns, "helm_release.kueue"),
+        guard(
+            "kueue",
+            &format!("{ns}, delete_owners = true"),
+            "helm_release.kueue",
+        ),
+        release("argocd", pool),
+        guard("argocd", ns, "helm_release.argocd"),
+        ours("anchor", "typo", &waits("kueu"), pool),
         release("crossplane", pool),
         ours(
             "anchor",
@@ -189,11 +196,13 @@ fn misplaced_guards_and_anchors_are_found(cli: Cli) -> Result<()> {
         "misplaced teardown_anchor.beside helm_release.unheld",
         "misplaced teardown_anchor.empty",
         "misplaced teardown_anchor.inverted helm_release.first",
+        "misplaced teardown_anchor.typo",
         "misplaced teardown_anchor.unused",
         "misplaced teardown_helm_wait_guard.karpenter helm_release.karpenter",
         "misplaced teardown_helm_wait_guard.keda helm_release.keda",
         "race helm_release.unheld google_container_node_pool.p",
         "race teardown_anchor.beside google_container_node_pool.p",
+        "unguarded helm_release.argocd teardown_helm_wait_guard.argocd",
         "unguarded helm_release.flux2",
     ];
     let plan = stack.plan()?;
@@ -201,7 +210,12 @@ fn misplaced_guards_and_anchors_are_found(cli: Cli) -> Result<()> {
 
     // A stand-in has no attributes for a new guard to refer to.
     let printed = check(&plan)
-        .args(["--ignore", "helm_release.flux2"])
+        .args([
+            "--ignore",
+            "helm_release.flux2",
+            "--ignore",
+            "helm_release.argocd",
+        ])
         .fails()?;
     printed.mentions(&["helm_release.first must depend on teardown_anchor.inverted"]);
     stack.edit(&printed.stdout)?;
@@ -255,5 +269,6 @@ provider "helm" {{
     );
     let unnamed = check(&plan).args(["--pool", "typo"]).succeeds()?;
     unnamed.mentions(&["--pool typo matches nothing", "races were not checked"]);
+    check(&plan).args(["--pool", "typo", "--strict"]).fails()?;
     Ok(())
 }

@@ -61,6 +61,64 @@ resource "terraform_data" "consumer" {{
     Ok(())
 }
 
+on_both_clis!(helm_release_drains_when_it_is_replaced_and_not_when_it_is_upgraded);
+
+fn helm_release_drains_when_it_is_replaced_and_not_when_it_is_upgraded(cli: Cli) -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let namespace = cluster.namespace("module")?;
+    let _pool = NodePool::serving(&cluster, &[&namespace]).start()?;
+    let operator = Operator::start(&cluster, &format!("{namespace}/operator"))?;
+    let chart = operator.chart(CrdPlacement::Templated, &[])?;
+    let (source, stack) = (
+        repository().join("modules/helm-release"),
+        Stack::new(cli, BINARY)?,
+    );
+    let hcl = format!(
+        r#"variable "size" {{}}
+module "operator" {{
+  source           = {source:?}
+  name             = "operator"
+  namespace        = "{namespace}"
+  chart            = "{chart}"
+  values           = ["size: ${{var.size}}"]
+  helm_timeout     = 30
+  drain_on_replace = true
+}}
+resource "teardown_anchor" "typo" {{
+  step {{ helm_releases = ["{namespace}/operater"] }}
+}}
+terraform {{
+  required_providers {{ teardown = {{ source = "terraform.local/local/teardown" }} }}
+}}"#
+    );
+    stack.file("main.tf", &hcl)?;
+    stack.init().succeeds()?;
+    let kubeconfig = cluster.kubeconfig(&cluster.admin())?;
+    let with = |it: Invocation, size| {
+        it.env("KUBE_CONFIG_PATH", &kubeconfig)
+            .env("TF_VAR_size", size)
+    };
+    with(stack.apply(), "1").succeeds()?;
+    cluster.create(
+        &operator
+            .widgets
+            .object(&format!("{namespace}/by-hand"), &[]),
+    )?;
+    operator.cloud.wait_for(1)?;
+
+    with(stack.apply(), "2").succeeds()?;
+    assert_eq!(operator.cloud.resources()?.len(), 1);
+
+    let replace = with(stack.apply(), "2").arg("-replace=module.operator.helm_release.this");
+    replace.succeeds()?;
+    assert_eq!(operator.cloud.resources()?, NOTHING);
+
+    let plan = with(stack.plan(), "2").arg("-destroy").succeeds()?;
+    plan.warning_mentions(&["operater, and no such release"])
+        .omits(&["operator, and no such release"]);
+    Ok(())
+}
+
 /// The modules' default releases have fixed names, so the CLIs take turns on a cluster of their own.
 #[test]
 fn the_gcluster_modules_order_every_release_with_use_alone() -> Result<()> {

@@ -81,7 +81,10 @@ fn a_job_sees_progress_and_ends_with_one_receipt(cli: Cli) -> Result<()> {
         assert_eq!(line.is_some(), shows_progress, "{log}");
         if let Some((time, rest)) = line.and_then(|it| it.split_once(' ')) {
             time.parse::<Timestamp>()?;
-            assert!(rest.contains(r"the slow\u{202e} part: waiting"), "{rest}");
+            assert!(
+                rest.starts_with(r"anchor edge: the slow\u{202e} part: waiting"),
+                "{rest}"
+            );
         }
     }
     let stuck = receipt(&reports, 1)?;

@@ -7,9 +7,14 @@ use super::fix::Fixer;
 use super::graph::Id;
 use super::instance::Instance;
 use super::problem::{Cause, Consent, Doubt, Problem};
+use super::recipes::recipe_for;
 use super::report::{Flaw, Input, Kind, Report};
 use super::stack::{Hints, Resource, Role, Stack, matches};
 use super::{placement, races};
+
+/// Terraform orders blocks, and not their instances.
+const ONE_MODULE_EACH: &str = "A guard beside a release with count or for_each is destroyed by -target on any instance. \
+     Put the release and its guard in a module, as modules/helm-release does, and repeat that instead.";
 
 pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
     let input = if stack.code.is_some() {
@@ -30,6 +35,8 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
     let mut writer = Writer {
         input,
         fixer: Fixer::new(stack),
+        cleanable: cleanable(stack, &clusters),
+        cleaned_by: None,
         changed: Vec::new(),
         findings: Vec::new(),
     };
@@ -60,12 +67,26 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
     report
 }
 
+/// All the releases, if the state creates the one cluster that is in it and has no such block yet.
+fn cleanable<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<&'a Resource> {
+    let releases: Vec<_> = stack.with_role(Role::Release).collect();
+    let created = stack
+        .with_role(Role::Cluster)
+        .filter(|it| !it.block.is_data);
+    let is_right = created.map(|it| it.instances.len()).sum::<usize>() == 1
+        && stack.with_role(Role::Cleaner).next().is_none()
+        && releases
+            .iter()
+            .all(|it| clusters.is_owned(it) == Some(true));
+    if is_right { releases } else { Vec::new() }
+}
+
 /// Moving a guard or anchor into place often cures a race, so that comes first.
 fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
     let rank = match problem.cause {
         Cause::Race(_) => 1,
         Cause::AfterPools(_) => 2,
-        Cause::Unguarded { .. } | Cause::Spared { .. } => 3,
+        Cause::Unguarded { .. } | Cause::LacksRecipe { .. } | Cause::Spared { .. } => 3,
         _ => 0,
     };
     (problem.doubt, rank)
@@ -94,9 +115,18 @@ fn edit_each_source_once(findings: &mut [Flaw], sources: &HashMap<String, String
     }
 }
 
+fn has_keys(resource: &Resource) -> bool {
+    let mut keys = resource.instances.iter().filter_map(|it| it.keys.last());
+    keys.any(Option::is_some)
+}
+
 struct Writer<'a> {
     input: Input,
     fixer: Fixer<'a>,
+    /// The releases that a new `teardown_cluster` would go before.
+    cleanable: Vec<&'a Resource>,
+    /// The finding that has suggested it.
+    cleaned_by: Option<String>,
     /// Each node that an edit gave an edge, with the finding that it was for.
     changed: Vec<(Id, String)>,
     findings: Vec<Flaw>,
@@ -113,8 +143,26 @@ impl Writer<'_> {
             Cause::LateGuard(release) => self.order(&mut finding, subject, &[release]),
             Cause::LateCleaner(releases) => self.order(&mut finding, subject, releases),
             Cause::EarlyAnchor(release) => self.order(&mut finding, release, &[subject]),
-            Cause::Unguarded { instances, .. } => {
-                finding.edits = self.fixer.guard(subject, instances);
+            Cause::Unguarded { .. } | Cause::LacksRecipe { .. } if !self.cleanable.is_empty() => {
+                finding.cured_with.clone_from(&self.cleaned_by);
+                if self.cleaned_by.is_none() {
+                    finding.edits = self.fixer.cleaner(&self.cleanable);
+                    self.cleaned_by = Some(finding.address.clone());
+                }
+            }
+            Cause::Unguarded { .. } if has_keys(subject) => {
+                finding.advice = Some(ONE_MODULE_EACH.into())
+            }
+            Cause::Unguarded { controller, .. } => {
+                finding.edits = self.fixer.guard(subject, recipe_for(controller))
+            }
+            Cause::LacksRecipe { recipe, by, .. } if by.instances.len() > 1 => {
+                finding.advice = Some(format!(
+                    "Give the instance for this release a step with recipe = {recipe:?}."
+                ));
+            }
+            Cause::LacksRecipe { recipe, by, .. } => {
+                finding.edits = vec![Fixer::recipe(by, recipe)]
             }
             cause => finding.advice = advice(cause).map(str::to_owned),
         }
@@ -174,7 +222,11 @@ impl Writer<'_> {
             | Cause::WrongNamespace(release) => (Kind::Misplaced, addresses(&[release])),
             Cause::HoldsNothing | Cause::HoldsForNobody => (Kind::Misplaced, Vec::new()),
             Cause::LateCleaner(releases) => (Kind::Misplaced, addresses(releases)),
-            Cause::Spared { by, .. } => (Kind::Unguarded, addresses(&[by])),
+            Cause::SharedGuard(release) => (Kind::Misplaced, addresses(&[release])),
+            Cause::NoSuchRelease => (Kind::Misplaced, Vec::new()),
+            Cause::Spared { by, .. } | Cause::LacksRecipe { by, .. } => {
+                (Kind::Unguarded, addresses(&[by]))
+            }
             Cause::WideInModule | Cause::WideOnForeignCluster => (Kind::TooWide, Vec::new()),
         };
         let named = instances
@@ -215,6 +267,15 @@ fn message(cause: &Cause, related: &str) -> String {
             "{related} leaves the objects of {controller}, so their finalizers can be left with \
              no controller."
         ),
+        Cause::LacksRecipe { controller, .. } => format!(
+            "{related} does not remove the objects of {controller}, so their finalizers can be left with no controller."
+        ),
+        Cause::SharedGuard(_) => {
+            format!("Depends on every instance of {related}, so -target on one drains the others.")
+        }
+        Cause::NoSuchRelease => {
+            "Has an entry in helm_releases that is no release here, so it waits for nothing.".into()
+        }
         Cause::WideInModule => {
             "Cleans every namespace from inside a module, so a destroy of just that module \
              empties a cluster that stays."
@@ -248,6 +309,10 @@ fn advice(cause: &Cause) -> Option<&'static str> {
              again. If the nodes need it, as with a network plugin, pass --ignore with its address."
         }
         Cause::WrongNamespace(_) => "Set its namespace from the release's namespace attribute.",
+        Cause::SharedGuard(_) => ONE_MODULE_EACH,
+        Cause::NoSuchRelease => {
+            "Write it as namespace/name. If the release is installed from elsewhere, pass --ignore with this address."
+        }
         Cause::HoldsNothing => "Refer to the node pools in its `holds`, or remove it.",
         Cause::HoldsForNobody => "Name it in the depends_on of your releases, or remove it.",
         Cause::Spared { lacking, .. } => match lacking {
@@ -277,6 +342,7 @@ fn explain(doubt: Doubt, input: Input) -> &'static str {
             "It does not show which resource is its cluster. If one here is, name it with --cluster."
         }
         (Doubt::WhatItRuns, _) => "That does no harm unless a controller is among what they run.",
+        (Doubt::Targeting, _) => "A whole destroy is not affected.",
         (Doubt::WhatExists, _) => "Only the cluster shows whether there are any.",
         (Doubt::WhichCluster, Input::State) => {
             "The state does not show whether they are in the same cluster. A plan may."
@@ -311,7 +377,7 @@ fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
             "There are no resources in it. Before an apply, check a plan.",
         ),
         (
-            report.pools.is_empty() && report.checked > 0,
+            report.skipped_races(),
             "No node pool is in it, so races were not checked. Name other types with --pool.",
         ),
         (
@@ -329,7 +395,13 @@ fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
         ),
         (
             adds("resource"),
-            "A guard needs provider \"teardown\" to be connected to its release's cluster.",
+            "A new block needs provider \"teardown\" to be connected to its releases' cluster.",
+        ),
+        (
+            edits()
+                .any(|it| it.lines.contains("recipe =") || it.lines.contains("teardown_cluster")),
+            "These lines delete in every namespace, data too. After an apply, `plan -destroy` lists what they \
+             would delete, and any line to add for what they would leave.",
         ),
     ];
     notes.extend(

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::clusters::Clusters;
 use super::graph::Reach;
 use super::instance::{Cleaning, Scope};
+use super::known::STORAGE_DRIVER;
 use super::problem::{Cause, Consent, Doubt, Problem};
 use super::stack::{Resource, Role, Stack};
 use crate::plan::catalog::{Effect, behaviour, controllers, kinds};
@@ -82,6 +83,12 @@ impl<'a, 'b> Cleaners<'a, 'b> {
         true
     }
 
+    pub fn go_before(&self, release: &Resource) -> bool {
+        self.of_whole_clusters
+            .iter()
+            .any(|it| it.needs.has(release.id))
+    }
+
     pub fn into_problems(mut self) -> Vec<Problem<'a>> {
         for cleaner in self.of_whole_clusters {
             for ((_, doubt), releases) in cleaner.missed {
@@ -118,6 +125,9 @@ fn too_wide<'a>(cleaner: &'a Resource, clusters: &Clusters) -> Option<Problem<'a
 
 /// What `cleaning` would have to say before it deleted the controller's objects.
 fn lacking(cleaning: &Cleaning, controller: &str) -> Option<Consent> {
+    if controller == STORAGE_DRIVER {
+        return (!cleaning.deletes_data).then_some(Consent::DeleteData);
+    }
     let known = controllers::all().filter(|it| it.name == controller);
     let its_kinds: Vec<String> = known
         .flat_map(|it| {

@@ -64,6 +64,7 @@ pub struct Attributes {
     pub chart: Value,
     pub metadata: Value,
     pub enabled: Value,
+    pub delete_owners: Value,
     pub step: Value,
     pub cluster: Value,
     pub cluster_id: Value,

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::address::{Block, Module};
 use super::graph::{Graph, Id, Node};
-use super::instance::Instance;
 use super::report::Edit;
 use super::stack::{Resource, Role, Stack};
 use crate::cli::install::SOURCE;
@@ -222,8 +221,8 @@ impl<'a> Fixer<'a> {
         (id, name, is_new)
     }
 
-    /// A guard for these instances, beside their release.
-    pub fn guard(&mut self, release: &Resource, instances: &[&Instance]) -> Vec<Edit> {
+    /// A guard beside its release, which has no `count` or `for_each`.
+    pub fn guard(&mut self, release: &Resource, recipe: Option<&str>) -> Vec<Edit> {
         let module = &release.block.module;
         let node = |name| {
             Node::Block(Block {
@@ -235,17 +234,39 @@ impl<'a> Fixer<'a> {
         let name = self.free_name(&release.block.name, node);
         self.graph.node(node(name.clone()));
 
-        let mut source = release.block.local();
-        let mut body = String::new();
-        if let Some(collection) = for_each(release, instances) {
-            body = format!("  for_each  = {collection}\n");
-            source = "each.value".into();
+        let source = release.block.local();
+        let mut body = format!("  release   = {source}.name\n  namespace = {source}.namespace");
+        for line in recipe.map(step).iter().flat_map(|it| it.lines()) {
+            body += &format!("\n  {line}");
         }
-        body += &format!("  release   = {source}.name\n  namespace = {source}.namespace");
-        let mut edits = vec![in_module(
+        self.with_its_provider(
             module,
             format!("resource \"{GUARD}\" \"{name}\" {{\n{body}\n}}"),
-        )];
+        )
+    }
+
+    /// One block in the root module, which goes before every release.
+    pub fn cleaner(&mut self, releases: &[&Resource]) -> Vec<Edit> {
+        let in_the_root = |it: &&Resource| match it.block.module.depth() {
+            0 => it.block.local(),
+            _ => it.block.module.ancestor(1).to_string(),
+        };
+        let references: BTreeSet<_> = releases.iter().map(in_the_root).collect();
+        let edges = depends_on(&Vec::from_iter(references)).replace('\n', "\n  ");
+        let data = "data       = \"delete\" # or \"keep\", which leaves claims and databases";
+        let block = format!("resource \"teardown_cluster\" \"this\" {{\n  {data}\n  {edges}\n}}");
+        self.with_its_provider(&Module::default(), block)
+    }
+
+    pub fn recipe(by: &Resource, recipe: &str) -> Edit {
+        Edit {
+            lines: step(recipe),
+            ..in_resource(&by.block)
+        }
+    }
+
+    fn with_its_provider(&mut self, module: &Module, block: String) -> Vec<Edit> {
+        let mut edits = vec![in_module(module, block)];
         if self.requiring_teardown.insert(module.clone()) {
             let entry = format!("teardown = {{ source = \"{SOURCE}\" }}");
             edits.push(Edit {
@@ -266,28 +287,8 @@ impl<'a> Fixer<'a> {
     }
 }
 
-/// The expression that yields `instances`, if the release has `count` or `for_each`.
-fn for_each(release: &Resource, instances: &[&Instance]) -> Option<String> {
-    fn key(instance: &Instance) -> Option<&str> {
-        instance.keys.last()?.as_deref()
-    }
-    let wanted: BTreeSet<&str> = instances
-        .iter()
-        .filter_map(|instance| key(instance))
-        .collect();
-    let is_map = wanted.first()?.starts_with('"');
-    let is_all = release
-        .instances
-        .iter()
-        .filter_map(key)
-        .all(|key| wanted.contains(key));
-    let source = release.block.local();
-    let filter = match (is_all, is_map) {
-        (true, true) => return Some(source),
-        (true, false) => String::new(),
-        (false, _) => format!(" if contains([{}], k)", Vec::from_iter(wanted).join(", ")),
-    };
-    Some(format!("{{ for k, r in {source} : k => r{filter} }}"))
+fn step(recipe: &str) -> String {
+    format!("step {{\n  recipe = {recipe:?}\n}}")
 }
 
 fn depends_on(references: &[String]) -> String {

@@ -19,6 +19,7 @@ pub struct Instance {
     /// The name or id of the cluster that it points to.
     pub cluster: Option<String>,
     pub enabled: bool,
+    pub deletes_owners: bool,
     pub steps: Vec<Step>,
     /// For when it is a `teardown_cluster`.
     pub cleaning: Cleaning,
@@ -47,6 +48,7 @@ pub struct ReleaseName {
 
 pub struct Step {
     pub only_waits: bool,
+    pub recipe: Option<String>,
     pub releases: Vec<ReleaseName>,
 }
 
@@ -80,6 +82,7 @@ impl Instance {
                 .collect(),
             cluster: cluster.into_iter().find_map(last_segment),
             enabled: values.enabled != false,
+            deletes_owners: values.delete_owners == true,
             steps: items(&values.step).map(Step::new).collect(),
             cleaning: Cleaning::new(&values),
         }
@@ -128,6 +131,7 @@ impl Step {
                 && step["action"]
                     .as_str()
                     .is_none_or(|action| action == "wait"),
+            recipe: step["recipe"].as_str().map(String::from),
             releases: items(&step["helm_releases"])
                 .filter_map(|entry| entry.as_str()?.split_once('/'))
                 .map(|(namespace, name)| ReleaseName::new((name, namespace)))

@@ -37,3 +37,11 @@ pub const PASSIVE_PREFIXES: &[&str] = &[
     "kubernetes_service_account",
     "kubernetes_storage_class",
 ];
+
+/// The catalog knows these by their volumes. Here only a chart's name can tell.
+pub const STORAGE_DRIVER: &str = "a storage driver";
+pub const STORAGE_DRIVER_SUFFIX: &str = "-csi-driver";
+
+/// The recipes of charts that template all their CRDs, so that a guard's drain does the same.
+pub const DRAINED_BY_ITS_GUARD: &str = "keda";
+pub const DRAINED_WITH_OWNERS: &str = "kueue";

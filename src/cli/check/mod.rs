@@ -19,6 +19,7 @@ mod mermaid;
 mod placement;
 mod problem;
 mod races;
+mod recipes;
 mod report;
 mod stack;
 #[cfg(test)]
@@ -32,6 +33,7 @@ use std::path::{Path, PathBuf};
 use super::status::{Failure, Status};
 use super::style;
 use crate::plan::words;
+use crate::run::json;
 use input::InputError;
 use report::Report;
 use stack::{Hints, Stack};
@@ -58,7 +60,7 @@ pub struct Args {
     /// How to print the result
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t = Format::Text)]
     output: Format,
-    /// Exit with 1 also for findings that the JSON cannot confirm
+    /// Exit with 1 also for findings that the JSON cannot confirm, and if races could not be checked
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -77,11 +79,11 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     let report = analysis::analyse(&stack, &args.hints);
     style::print(&match args.output {
         Format::Text => text::render(&report),
-        Format::Json => json(&report)?,
+        Format::Json => json::pretty(&report).map_err(Failure::failed)?,
         Format::Mermaid => mermaid::render(&stack, &report),
     })?;
     let count = if args.strict {
-        report.findings.len()
+        report.findings.len() + usize::from(report.skipped_races())
     } else {
         report.count_certain()
     };
@@ -108,18 +110,4 @@ fn load(file: &Path, hints: &Hints) -> Result<Stack, Failure> {
     document
         .and_then(|document| Stack::load(document, hints))
         .map_err(|error| Failure::bad_input(format!("cannot check {name}: {error}")))
-}
-
-fn json(report: &Report) -> Result<String, Failure> {
-    let text = serde_json::to_string_pretty(report).map_err(Failure::failed)?;
-    // JSON itself escapes only the ASCII control characters.
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character != '\n' && words::is_unprintable(character) {
-            safe += &format!("\\u{:04x}", u32::from(character));
-        } else {
-            safe.push(character);
-        }
-    }
-    Ok(safe + "\n")
 }

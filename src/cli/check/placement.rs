@@ -6,7 +6,9 @@ use super::cleaners::Cleaners;
 use super::clusters::Clusters;
 use super::graph::{Id, Reach};
 use super::instance::{Instance, ReleaseName};
+use super::known::{STORAGE_DRIVER, STORAGE_DRIVER_SUFFIX};
 use super::problem::{Cause, Doubt, Problem};
+use super::recipes::Drainers;
 use super::stack::{Hints, Resource, Role, Stack};
 use crate::plan::catalog::controllers;
 
@@ -14,6 +16,7 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
     let mut rules = Rules {
         stack,
         clusters,
+        drainers: Drainers::new(stack),
         guarded: HashSet::new(),
         problems: Vec::new(),
     };
@@ -23,6 +26,7 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
     stack
         .with_role(Role::Anchor)
         .for_each(|anchor| rules.anchor(anchor));
+    rules.unmatched_entries();
     let mut cleaners = Cleaners::new(stack, clusters);
     stack
         .with_role(Role::Release)
@@ -36,6 +40,7 @@ struct Rules<'a, 'b> {
     clusters: &'b Clusters<'a>,
     /// The addresses of the release instances that something drains, well placed or not.
     guarded: HashSet<&'a str>,
+    drainers: Drainers<'a>,
     problems: Vec<Problem<'a>>,
 }
 
@@ -59,6 +64,16 @@ impl<'a> Rules<'a, '_> {
                 continue;
             };
             self.mark_guarded(release, |other| other == name);
+            let has_keys = |it: &Resource| {
+                it.instances
+                    .iter()
+                    .filter(|it| it.keys.last().is_some_and(Option::is_some))
+                    .count()
+                    > 1
+            };
+            if needs.has(release.id) && has_keys(release) && reported.insert(release.id) {
+                self.report(guard, Cause::SharedGuard(release), Some(Doubt::Targeting));
+            }
             if !needs.has(release.id) && reported.insert(release.id) {
                 self.report(
                     guard,
@@ -74,6 +89,27 @@ impl<'a> Rules<'a, '_> {
         if guard.enabled().next().is_some() {
             self.guarded
                 .extend(unnamed.map(|instance| instance.address.as_str()));
+        }
+    }
+
+    /// Such a step waits for nothing. A name that is not known yet may be any.
+    fn unmatched_entries(&mut self) {
+        let instances = self
+            .stack
+            .with_role(Role::Release)
+            .flat_map(|it| &it.instances);
+        let names = instances.map(|it| it.release.as_ref().map(|it| (&it.namespace, &it.name)));
+        let Some(names) = names.collect::<Option<HashSet<_>>>() else {
+            return;
+        };
+        for resource in &self.stack.resources {
+            let mut entries = resource
+                .enabled()
+                .flat_map(|it| &it.steps)
+                .flat_map(|it| &it.releases);
+            if entries.any(|it| !names.contains(&(&it.namespace, &it.name))) {
+                self.report(resource, Cause::NoSuchRelease, None);
+            }
         }
     }
 
@@ -149,8 +185,17 @@ impl<'a> Rules<'a, '_> {
         hints: &'a Hints,
         cleaners: &mut Cleaners<'a, '_>,
     ) {
-        let mut instances = Vec::from_iter(&release.instances);
-        instances.retain(|instance| !self.guarded.contains(instance.address.as_str()));
+        let (guarded, instances): (Vec<_>, Vec<_>) =
+            (release.instances.iter()).partition(|it| self.guarded.contains(it.address.as_str()));
+        let mut seen = HashSet::new();
+        for instance in guarded.into_iter().filter(|_| !cleaners.go_before(release)) {
+            if let Some(controller) = controller(instance, hints)
+                && let Some(problem) = self.drainers.lacking(release, instance, controller)
+                && seen.insert(controller)
+            {
+                self.problems.push(problem);
+            }
+        }
         if instances.is_empty() {
             return;
         }
@@ -240,4 +285,11 @@ fn controller<'a>(release: &Instance, hints: &'a Hints) -> Option<&'a str> {
     let mut all = known.chain(added);
     all.find(|(chart, _)| release.charts.iter().any(|name| name == chart))
         .map(|(_, name)| name)
+        .or_else(|| {
+            release
+                .charts
+                .iter()
+                .any(|it| it.ends_with(STORAGE_DRIVER_SUFFIX))
+                .then_some(STORAGE_DRIVER)
+        })
 }

@@ -18,6 +18,16 @@ pub enum Cause<'a> {
         controller: &'a str,
         instances: Vec<&'a Instance>,
     },
+    /// A guard or an anchor goes before the release, and does not remove what its controller serves.
+    LacksRecipe {
+        controller: &'a str,
+        recipe: &'static str,
+        by: &'a Resource,
+    },
+    /// Each instance of the guard depends on every instance of this release.
+    SharedGuard(&'a Resource),
+    /// An entry of `helm_releases` matches no release.
+    NoSuchRelease,
     /// The guard does not go before this release.
     LateGuard(&'a Resource),
     /// The anchor waits for this release, and does not go after it.
@@ -59,6 +69,8 @@ pub enum Doubt {
     Owner,
     /// A chart that the catalog does not know may have no controller.
     WhatItRuns,
+    /// It matters only under `-target`.
+    Targeting,
     /// There may be no such objects.
     WhatExists,
 }

@@ -63,6 +63,10 @@ pub struct Edit {
 }
 
 impl Report {
+    pub fn skipped_races(&self) -> bool {
+        self.pools.is_empty() && self.checked > 0
+    }
+
     pub fn count_certain(&self) -> usize {
         self.findings
             .iter()

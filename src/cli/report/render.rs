@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::cli::style::{BAD, CODE, GOOD, STRONG, WARN, paint};
 use crate::decide::receipt::{ClusterReceipt, Outcome, Receipt, Thing, Unfinished};
+use crate::plan::words::is_unprintable;
 use crate::plan::words::{count, excerpt, first_few, join};
-use crate::run::json::is_control;
 
 const OBJECTS_SHOWN: usize = 10;
 
@@ -18,7 +18,7 @@ pub(super) enum Markup {
 impl Markup {
     /// In Markdown, only a code span keeps text from turning into a link, a mention or HTML.
     fn literal(self, text: impl ToString) -> String {
-        let spell_out = |it: char| match is_control(it) {
+        let spell_out = |it: char| match is_unprintable(it) {
             true => it.escape_default().to_string(),
             false => it.to_string(),
         };

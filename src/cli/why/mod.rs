@@ -16,7 +16,7 @@ use crate::engine::{self, Findings, StepError, Subject};
 use crate::plan::arguments::KindAndName;
 use crate::plan::names::Name;
 use crate::plan::words::printable;
-use crate::run::RunArguments;
+use crate::run::{RunArguments, json};
 
 /// Explain what blocks an object, or everything that is stuck terminating
 ///
@@ -65,16 +65,14 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     })?;
     let (is_stuck, warnings) = (findings.is_stuck(), &findings.diagnosis.warnings);
     style::print(&match args.output {
-        Format::Json => format!(
-            "{:#}\n",
-            json!({
-                "stuck": is_stuck,
-                "complete": findings.is_complete,
-                "blocking": findings.blockages().collect::<Vec<_>>(),
-                "in_the_cloud": findings.in_the_cloud,
-                "warnings": warnings,
-            })
-        ),
+        Format::Json => json::pretty(&json!({
+            "stuck": is_stuck,
+            "complete": findings.is_complete,
+            "blocking": findings.blockages().collect::<Vec<_>>(),
+            "in_the_cloud": findings.in_the_cloud,
+            "warnings": warnings,
+        }))
+        .map_err(Failure::failed)?,
         Format::Plan => {
             style::eprint(&notes(warnings));
             rescue::plan(&findings).map_err(Failure::failed)?

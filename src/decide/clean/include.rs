@@ -94,7 +94,7 @@ pub fn include<'a>(
         holders,
         units: &units,
     };
-    let storage = systems.iter().flat_map(|it| &it.1).copied().collect();
+    let storage = systems.iter().flat_map(|it| &it.objects).copied().collect();
     let is_collected = |it: &Index| {
         KNOWN
             .collected

@@ -7,6 +7,7 @@ use super::Rules;
 use super::grounds::{Ground, Judge, effect};
 use super::holders::{Holders, is_at_rest, makers};
 use super::servers::Servers;
+use super::storage::System;
 use super::topology::{Index, Topology};
 use super::traits::Particulars;
 use crate::helm::hooks::PreDelete;
@@ -29,7 +30,7 @@ impl<'t, 'a> Staying<'t, 'a> {
         topology: &'t Topology<'a>,
         servers: &'t Servers,
         holders: &Holders,
-        (systems, keeps_the_network): (&[(Vec<Index>, Vec<Index>)], bool),
+        (systems, keeps_the_network): (&[System], bool),
     ) -> Self {
         let mut staying = Self {
             topology,
@@ -65,7 +66,7 @@ impl<'t, 'a> Staying<'t, 'a> {
         staying.keep_blocked(holders);
         staying.keep_webhook_backends();
         staying.keep_blocked(holders);
-        for (volumes, objects) in systems {
+        for System { volumes, objects } in systems {
             if volumes
                 .iter()
                 .any(|it| staying.is_barred(*it) || is_at_rest(&topology[*it]))

@@ -6,8 +6,13 @@ use super::servers::Servers;
 use super::topology::{Index, Topology};
 use crate::plan::builtin::is_builtin_group;
 
-/// For each driver, its volumes and the objects in which it keeps them.
-pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<(Vec<Index>, Vec<Index>)> {
+/// One driver's volumes, and the objects in which it keeps them.
+pub struct System {
+    pub volumes: Vec<Index>,
+    pub objects: Vec<Index>,
+}
+
+pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<System> {
     let mut volumes = BTreeMap::<_, Vec<_>>::new();
     for index in topology.indices() {
         if let Some(driver) = topology[index].volume().and_then(|it| it.driver.as_deref()) {
@@ -39,7 +44,8 @@ pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<(Vec<Index>, V
                     || names.contains(&*vertex.object.id.name)
                     || is_served_by_it())
         };
-        (volumes.clone(), topology.indices().filter(stores).collect())
+        let objects = topology.indices().filter(stores).collect();
+        System { volumes, objects }
     };
     volumes.into_iter().map(system).collect()
 }

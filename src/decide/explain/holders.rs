@@ -152,7 +152,7 @@ impl Advice<'_> {
                 "To allow force on cluster-scoped objects, give the step `names` or `labels`, and apply"
             }
             Refusal::WaitOnly(WaitOnly::Unattributed) => {
-                "It may not be the release's, so it is never forced"
+                "Nothing proves that it is this step's to remove, so it is never forced"
             }
             Refusal::Unchecked => "It is not forced until all that would go with it is known",
         };

@@ -32,6 +32,9 @@ use crate::plan::step::Step;
 use contents::{Containers, Contents};
 use standing::UnfinishedRelease;
 
+/// Begins a line of evidence. The receipt finds the identifiers of stored reports by it.
+pub const IN_THE_CLOUD: &str = "in the cloud it is ";
+
 /// The objects that show one symptom.
 pub struct Cause {
     pub symptom: Symptom,

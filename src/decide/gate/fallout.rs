@@ -41,9 +41,9 @@ impl Going {
         let kind = &object.id.kind;
         let has_controller = Manager::is_gitops(kind) || kind_catalog::job_record(kind).is_some();
         self.leaves_owned_objects(object)
-            && !object.is_container()
-            && !object.is(Builtin::Service)
-            && !(self.controller_acts() && has_controller)
+            && !(object.is_container()
+                || object.is(Builtin::Service)
+                || self.controller_acts() && has_controller)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::stored::{Blockage, ObjectReference, Outcome, Step, StoredId, StoredReport};
+use crate::decide::explain::IN_THE_CLOUD;
 use crate::plan::catalog::billing;
 
 /// The reasons for which a thing is left though it only blocks or breaks.
@@ -159,7 +160,7 @@ fn in_step(index: usize, step: &Step) -> Vec<Mention<'_>> {
 /// A blocker's identifiers are only in the words of its evidence.
 fn ids_of_first_object(blockage: &Blockage) -> Vec<StoredId> {
     let lines = blockage.evidence.iter();
-    let lists = lines.filter_map(|it| it.strip_prefix("in the cloud it is "));
+    let lists = lines.filter_map(|it| it.strip_prefix(IN_THE_CLOUD));
     lists
         .flat_map(|list| list.split_once(" and ").map_or(list, |it| it.0).split(", "))
         .map(|id| StoredId::Untyped(id.into()))

@@ -47,6 +47,10 @@ pub fn removal(tie: &Tie, effect: Option<Effect>, group: &[Tied]) -> (String, St
             );
         }
         _ if targets.is_empty() => return by_hand("remove their owners before the release"),
+        (Some(recipe @ ("argocd" | "flux")), _) => (
+            recipe_step(recipe, &targets),
+            ". The recipe deletes all that they applied, in other clusters too",
+        ),
         (Some(recipe), _) => (
             recipe_step(recipe, &targets),
             ". The recipe deletes all that it finds there, and the next plan lists that",

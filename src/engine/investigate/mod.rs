@@ -13,7 +13,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Detail, Query, without_refusal};
-use crate::decide::explain::{Cause, Evidence, Symptom, WriteFailure, missing_approval};
+use crate::decide::explain::{
+    Cause, Evidence, IN_THE_CLOUD, Symptom, WriteFailure, missing_approval,
+};
 use crate::decide::uninstall::cloud_ids;
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
 use crate::observe::pods::{self, BoundPod};
@@ -36,7 +38,6 @@ const MOST_CAUSES: usize = 20;
 /// The namespace controller waits 5s before it begins, and as long again between its looks.
 const RECENT: SignedDuration = SignedDuration::from_secs(30);
 /// Begins the line of evidence with the first object's cloud identifiers.
-pub const IN_THE_CLOUD: &str = "in the cloud it is";
 
 fn note_webhooks(evidence: &mut Evidence, webhooks: impl IntoIterator<Item = WebhookBackend>) {
     for it in webhooks {
@@ -182,7 +183,7 @@ fn describe_object(whole: &Fetched, evidence: &mut Evidence) {
 }
 
 fn describe_cloud_ids(ids: Vec<String>, evidence: &mut Evidence) {
-    let line = format!("{IN_THE_CLOUD} {}", first_few(&ids, 3));
+    let line = format!("{IN_THE_CLOUD}{}", first_few(&ids, 3));
     if !ids.is_empty() && !evidence.lines.contains(&line) {
         evidence.lines.push(line);
     }

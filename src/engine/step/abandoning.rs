@@ -73,7 +73,7 @@ impl Driver<'_> {
         }
         self.look_for_the_dead().await;
         self.tracker.outdated = false;
-        if self.abandoning.is_lost {
+        if self.abandoning.is_lost && !self.has_untried_actions() {
             return Err(self.no_progress());
         }
         let uids = forces_for_the_dead(&self.tracker, &self.step.policy);

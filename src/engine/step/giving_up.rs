@@ -79,15 +79,19 @@ impl Driver<'_> {
         self.tracker.outdated |= self.diagnoses.is_hopeless();
     }
 
-    /// Only straight after a survey, as every failure is.
-    pub(super) async fn fail_if_stuck_for_good(&mut self) -> Result<(), StepError> {
-        // What has only now become free to go is still worth its try.
+    /// What has only now become free to go in a clean-up is still worth its try.
+    pub(super) fn has_untried_actions(&self) -> bool {
         let is_untried = |it: &Task| {
             self.tracker
                 .get(&it.uid)
                 .is_some_and(|it| it.0.refusal.is_none())
         };
-        if self.step.clean.is_some() && actions(&self.tracker, self.step).iter().any(is_untried) {
+        self.step.clean.is_some() && actions(&self.tracker, self.step).iter().any(is_untried)
+    }
+
+    /// Only straight after a survey, as every failure is.
+    pub(super) async fn fail_if_stuck_for_good(&mut self) -> Result<(), StepError> {
+        if self.has_untried_actions() {
             return Ok(());
         }
         if self.diagnoses.is_hopeless() {

@@ -222,7 +222,7 @@ async fn tear_down(
     if let Some(why) = messages::idle_keeps(anchor) {
         return unattempted(report::Outcome::Failed, Some(&why));
     }
-    let progress = Progress::default();
+    let progress = Progress::of(Some(anchor.subject()));
     let teardown = Teardown {
         subject: anchor.subject(),
         cluster,

@@ -106,43 +106,56 @@ fn suggested_guards_plan_with_the_real_provider(cli: Cli) -> Result<()> {
     let chart = Chart::new()?;
     let hcl = [
         Stack::helm_release("single", "f/argocd", &chart, ""),
+        Stack::helm_release("bare", "e/karpenter", &chart, ""),
+        r#"resource "teardown_helm_wait_guard" "bare" {
+  release   = helm_release.bare.name
+  namespace = helm_release.bare.namespace
+}
+"#
+        .to_owned(),
         Stack::helm_release("counted", "a${count.index}/kueue", &chart, "count = 2"),
-        Stack::helm_release(
-            "all",
-            "${each.key}/keda",
-            &chart,
-            r#"for_each = toset(["b", "c"])"#,
-        ),
-        Stack::helm_release(
-            "some",
-            "d/${each.key}",
-            &chart,
-            r#"for_each = toset(["flux2", "e"])"#,
-        ),
     ];
     let stack = stack(cli, &Cluster::shared()?)?;
     let printed = check(&plan_json(stack.write(&hcl.concat())?)?).fails()?;
-    follow(&stack, &printed)?;
+    printed.mentions(&["in a module"]);
+    edits::apply(stack.folder(), &printed.stdout)?;
 
     let plan = plan_json(&stack)?;
-    assert_eq!(findings(check(&plan))?, [""; 0]);
+    assert_eq!(findings(check(&plan))?, ["unguarded helm_release.counted"]);
     let plan: Value = serde_json::from_str(&plan)?;
-    let guarded: Vec<&str> = (plan.items("/planned_values/root_module/resources").iter())
+    let recipes: Vec<&str> = (plan.items("/planned_values/root_module/resources").iter())
         .filter(|resource| resource["type"] == "teardown_helm_wait_guard")
-        .map(|guard| guard.text("/values/namespace"))
+        .map(|guard| guard.text("/values/step/0/recipe"))
         .collect();
-    assert_eq!(guarded, ["b", "c", "a0", "a1", "f", "d"]);
+    assert_eq!(recipes, ["karpenter", "argocd"]);
     Ok(())
 }
 
-/// Adds the lines, and connects the provider as the note under them asks.
-fn follow(stack: &Stack, printed: &Output) -> Result<()> {
+#[test]
+fn its_suggestions_destroy_the_whole_cluster_example_cleanly() -> Result<()> {
+    let variables = json!({ "helm_timeout": 120 });
+    let example = WholeCluster::start(Cli::Terraform, BINARY.as_ref(), variables, seconds(0))?;
+    let stack = &example.stack;
+    example.remove_block()?;
+    example.apply()?;
+    let check =
+        || Ok::<_, anyhow::Error>(check(&plan_json(stack)?).args(["--cluster", "module.pool.*"]));
+
+    let printed = check()?.fails()?;
+    printed.mentions(&["teardown_cluster", "any line to add"]);
     edits::apply(stack.folder(), &printed.stdout)?;
-    printed.mentions(&["needs provider \"teardown\" to be connected"]);
-    let provider = format!(
-        "provider \"teardown\" {{ config_path = {:?} }}\n",
-        stack.kubeconfig()
-    );
-    stack.file("teardown.tf", &provider)?;
-    stack.init().succeeds().map(drop)
+    stack.apply().succeeds()?;
+    let plan = stack.plan().arg("-destroy").succeeds()?.stdout;
+    let line = plan
+        .lines()
+        .find(|it| it.trim().starts_with("also_delete = [\""))
+        .context("no line")?;
+    let edit = format!("  Add to resource \"teardown_cluster\" \"this\":\n{line}");
+    edits::apply(stack.folder(), &edit)?;
+    stack.apply().succeeds()?;
+
+    check()?.succeeds()?;
+    stack.destroy().succeeds()?;
+    assert_eq!(example.cloud.resources()?, WholeCluster::OUT_OF_BOUNDS);
+    Ok(())
 }

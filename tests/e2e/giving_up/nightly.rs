@@ -49,15 +49,5 @@ fn it_takes_two_attempts_and_the_receipt_has_all_that_leaked() -> Result<()> {
         };
         receipt.mentions(&[name]);
     }
-    eprintln!("{receipt}");
-    for it in std::fs::read_dir(&*reports)? {
-        let report: Value = std::fs::read_to_string(it?.path())?.parse()?;
-        for step in report.items("/steps") {
-            eprintln!(
-                "STEP {} {} {}",
-                step["name"], step["seconds"], step["outcome"]
-            );
-        }
-    }
     Ok(())
 }

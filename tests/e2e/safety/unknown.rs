@@ -109,7 +109,7 @@ fn a_release_with_no_stored_inventory_is_not_gone_while_a_pod_terminates() -> Re
     std::fs::write(stack.kubeconfig(), admin)?;
     let failed = stack.command(["apply", "saved"]).fails()?;
     failed
-        .error_mentions(&[&pod, "may not be the release's"])
+        .error_mentions(&[&pod, "Nothing proves that it is this step's"])
         .warning_mentions(&["cannot be known"]);
     assert_eq!(scene.writes()?, NOTHING);
     Ok(())
