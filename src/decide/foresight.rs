@@ -37,6 +37,8 @@ pub struct Foresight {
 pub struct Breakage {
     pub liveness: Option<Liveness>,
     pub webhooks: Vec<WebhookBackend>,
+    /// The labels of each.
+    pub namespaces: HashMap<String, BTreeMap<String, String>>,
     pub pods: HashMap<Uid, BoundPod>,
     /// Of each volume that is to go.
     pub drivers: HashMap<Uid, String>,
@@ -149,8 +151,7 @@ impl Foresight {
                 causes.push(why);
             }
         };
-        if let Some(name) = dead_webhook_over(&breakage.webhooks, &object.id, &["DELETE", "UPDATE"])
-        {
+        if let Some(name) = breakage.dead_webhook_over(&object.id, &["DELETE", "UPDATE"]) {
             repair(Repair::Webhooks, format!("the webhook {name} is dead"));
         }
         if step.is_patch() {
@@ -210,19 +211,21 @@ impl Foresight {
     }
 }
 
-/// Its selectors are taken to match.
-pub fn dead_webhook_over<'a>(
-    dead: &'a [WebhookBackend],
-    object: &Identity,
-    operations: &[&str],
-) -> Option<&'a str> {
-    let covers = |backend: &&WebhookBackend| {
-        let entries = Webhook::all_in(&backend.home).filter(|it| it.name() == backend.name);
-        let mut rules = entries.flat_map(Webhook::rules);
-        rules.any(|rule| {
-            rule.matches_kind(&object.kind)
-                && operations.iter().any(|it| rule.matches_operation(it))
-        })
-    };
-    dead.iter().find(covers).map(|it| it.name.as_str())
+impl Breakage {
+    /// Its `objectSelector` is taken to match.
+    pub fn dead_webhook_over(&self, object: &Identity, operations: &[&str]) -> Option<&str> {
+        let own = Builtin::Namespace.is(&object.kind).then_some(&*object.name);
+        let labels = (object.namespace.as_deref().or(own)).and_then(|it| self.namespaces.get(it));
+        let covers = |backend: &&WebhookBackend| {
+            let mut rules = Webhook::all_in(&backend.home)
+                .filter(|it| it.name() == backend.name)
+                .filter(|it| labels.is_none_or(|labels| it.selects_namespace(labels)))
+                .flat_map(Webhook::rules);
+            rules.any(|rule| {
+                rule.matches_kind(&object.kind)
+                    && operations.iter().any(|it| rule.matches_operation(it))
+            })
+        };
+        self.webhooks.iter().find(covers).map(|it| it.name.as_str())
+    }
 }

@@ -75,14 +75,17 @@ impl Liveness {
         if !own.is_empty() {
             return self.none_runs(own, &volume).then_some(Death::Proven);
         }
-        let may_be_it = |it: &Installation| {
+        let may_be_it = |it: &&Installation| {
             it.images
                 .iter()
                 .any(|it| any_matches(&RELATIONS.images.provisioners, it))
                 || by_role(it, &volume, &self.rbac) == Some(Basis::Role)
         };
-        let mut running = self.installations.iter().filter(|it| it.is_running);
-        (!running.any(may_be_it)).then_some(Death::Presumed)
+        let candidates: Vec<_> = self.installations.iter().filter(may_be_it).collect();
+        (!candidates.is_empty()
+            && candidates.iter().all(|it| !it.is_running)
+            && !any_matches(&RELATIONS.drivers_outside, driver))
+        .then_some(Death::Presumed)
     }
 }
 
@@ -154,10 +157,17 @@ mod tests {
                 "{image} {is_running} {finalizer}"
             );
         }
-        assert_eq!(cluster("csi-provisioner", true).of_driver("disk"), None);
-        assert_eq!(
-            cluster("csi-provisioner", false).of_driver("disk"),
-            Some(Presumed)
-        );
+        for (image, is_running, driver, expected) in [
+            ("csi-provisioner", true, "disk", None),
+            ("csi-provisioner", false, "disk", Some(Presumed)),
+            ("csi-provisioner", false, "pd.csi.storage.gke.io", None),
+            ("operator", false, "disk", None),
+        ] {
+            assert_eq!(
+                cluster(image, is_running).of_driver(driver),
+                expected,
+                "{image} {driver}"
+            );
+        }
     }
 }

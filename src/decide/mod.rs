@@ -2,6 +2,7 @@
 //! are permitted, when it has stalled, and why.
 
 pub mod abandoned;
+pub mod bounds;
 pub mod clean;
 pub mod drain;
 mod drain_rules;

@@ -1,5 +1,6 @@
 //! What every part of a run shares.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -9,9 +10,11 @@ use tokio_util::sync::CancellationToken;
 use super::{Event, Halt, StepError};
 use crate::cluster::{Trouble, Writer, retry};
 use crate::decide::foresight::Foresight;
+use crate::lock::locked;
 use crate::plan::duration::Span;
 use crate::plan::left_behind::LeftBehind;
 use crate::plan::names::NamespacedName;
+use crate::plan::object::Uid;
 
 /// An API server that has just started refuses requests until it has loaded its roles.
 pub(super) const REFUSAL_PATIENCE: Duration = Duration::from_secs(2);
@@ -31,11 +34,13 @@ pub(super) struct Context<'a> {
     pub findings: &'a Mutex<Findings>,
 }
 
-/// What the steps that failed have found, and an [`Event`] has no room for.
+/// What the steps have found, and an [`Event`] has no room for.
 #[derive(Default)]
 pub(super) struct Findings {
     pub foresight: Foresight,
     pub abandoned: Vec<LeftBehind>,
+    /// Noted only when abandoning.
+    pub kept: HashSet<Uid>,
 }
 
 impl Context<'_> {
@@ -49,6 +54,9 @@ impl Context<'_> {
 
     pub fn emit(&self, event: Event) {
         event.log();
+        if let (Event::Kept(it), true) = (&event, self.abandons) {
+            locked(self.findings).kept.insert(it.object.uid.clone());
+        }
         (self.events)(event);
     }
 

@@ -14,8 +14,10 @@ use super::repair::restore_leftovers;
 use super::stages::{Preparation, Stage, stages};
 use super::{Event, abandon, clean, cloud_ids, job, last_stage, step};
 use crate::cluster::{Trouble, Writer};
+use crate::decide::bounds::Bounds;
 use crate::decide::{Facts, Memory, StepError};
 use crate::lock::locked;
+use crate::observe::nodes;
 use crate::plan::extras::PlanExtras;
 use crate::plan::left_behind::ReportExtras;
 use crate::plan::policy::OnFailure;
@@ -142,8 +144,9 @@ struct Run<'a> {
 impl Run<'_> {
     async fn all(&mut self, remains: &mut ReportExtras) -> Result<(), Box<Failure>> {
         let mut has_given_up = false;
+        let cleaning = self.extras.cleaning.as_ref();
         if self.cx.abandons {
-            Box::pin(abandon::switch_off_dead_webhooks(self.cx)).await?;
+            Box::pin(abandon::switch_off_dead_webhooks(self.cx, cleaning)).await?;
         }
         let stages = stages(self.plan);
         for (index, stage) in stages.iter().enumerate() {
@@ -163,6 +166,8 @@ impl Run<'_> {
                     Ok(()) => continue,
                     // To continue would be to let Helm delete it.
                     Err(StepError::Protected(_)) => on_failure = OnFailure::Fail,
+                    // That is no consent to an uninstall that nobody has checked.
+                    Err(_) if self.cx.abandons => on_failure = OnFailure::Fail,
                     Err(_) => {}
                 }
                 self.cx.emit(started());
@@ -177,11 +182,13 @@ impl Run<'_> {
             remains.left_behind =
                 Box::pin(last_stage::run(self.cx, guard, &self.facts, has_given_up)).await?;
         }
-        if let Some(cleaning) = &self.extras.cleaning {
+        if let Some(cleaning) = cleaning {
             releases = Box::pin(clean::run(self.cx, cleaning, remains)).await?;
         }
         if self.cx.abandons && !releases.is_empty() {
-            Box::pin(abandon::clear_the_way(self.cx, &releases)).await?;
+            let kept = std::mem::take(&mut locked(self.cx.findings).kept);
+            let bounds = Bounds::new(kept, cleaning, &remains.left_behind);
+            Box::pin(abandon::clear_the_way(self.cx, &releases, &bounds)).await?;
         }
         Ok(())
     }
@@ -191,6 +198,7 @@ impl Run<'_> {
         let Findings {
             mut foresight,
             mut abandoned,
+            ..
         } = std::mem::take(&mut *locked(self.cx.findings));
         let (cx, cluster) = (self.cx, self.cx.writer.cluster());
         let _ = cx.bounded(cloud_ids::add_to(cluster, &mut abandoned)).await;
@@ -200,10 +208,7 @@ impl Run<'_> {
         };
         let stages = &stages(self.plan)[self.stages_passed..];
         foresight.note_error(error);
-        foresight.needs.is_final = matches!(
-            (error, stages.first()),
-            (StepError::Protected(_), Some(Stage::CheckUninstall(_)))
-        );
+        let was_checking = matches!(stages.first(), Some(Stage::CheckUninstall(_)));
         let preparation = Preparation {
             cluster,
             plan: self.plan,
@@ -223,6 +228,10 @@ impl Run<'_> {
                     Box::pin(look_ahead(preparation, stages, &mut foresight)),
                 ))
                 .await;
+            foresight.needs.is_final = was_checking
+                && (matches!(error, StepError::Protected(_))
+                    || foresight.needs.to_abandon
+                    || cx.abandons);
             (remains.extras.foreseen, remains.needs) = (foresight.foreseen, foresight.needs);
         }
     }
@@ -243,6 +252,12 @@ impl Run<'_> {
             .for_each(|it| self.cx.warn(it));
         let Some(step) = step else { return Ok(()) };
         if let Action::Job(job) = &step.action {
+            if self.cx.abandons
+                && let Ok(Ok(nodes)) = self.cx.bounded(nodes::read(&self.cx.writer)).await
+                && nodes.are_all_dead()
+            {
+                return Err(StepError::Job("no node is Ready, so it was not run".into()));
+            }
             return Box::pin(job::run(self.cx, &step, job)).await;
         }
         let (unfinished, outcome) = Box::pin(step::run(self.cx, &step, &self.facts)).await;

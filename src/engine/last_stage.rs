@@ -63,7 +63,7 @@ async fn read(
     guard: &Drain,
     uninstall: &Uninstall<'_>,
 ) -> Result<Vec<Tied>, Box<Failure>> {
-    let attempts = persist(guard.policy.timeout, || {
+    let attempts = persist(cx.patience(guard.policy.timeout), || {
         tied_objects(cx.writer.cluster(), uninstall)
     });
     match cx

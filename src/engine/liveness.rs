@@ -4,10 +4,11 @@ use crate::cluster::Cluster;
 use crate::decide::liveness::Liveness;
 use crate::observe::installations;
 
-/// Nothing if they cannot be listed, and then none counts as dead.
+/// Nothing if they or the roles cannot be listed, and then none counts as dead.
 pub async fn read(cluster: &Cluster) -> Option<Liveness> {
-    let (installations, rbac) = installations::read(cluster).await.ok()?;
-    Some(Liveness {
+    let installations = installations::workloads(cluster).await.ok()?;
+    let (rbac, is_complete) = installations::roles(cluster).await;
+    is_complete.then_some(Liveness {
         installations,
         rbac,
     })

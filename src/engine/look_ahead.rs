@@ -1,15 +1,16 @@
 //! After a failure, looks at what did not run, without writing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use super::abandon::obstacles;
+use super::abandon::obstacles::Search;
 use super::stages::{Preparation, Stage};
 use super::survey::Surveyor;
 use super::{clean, liveness};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Detail, Query};
+use crate::decide::bounds::Bounds;
 use crate::decide::clean::How;
-use crate::decide::foresight::{Breakage, Foresight, dead_webhook_over};
+use crate::decide::foresight::{Breakage, Foresight};
 use crate::decide::select::History;
 use crate::decide::{Facts, PreparedStep, StepError, drain};
 use crate::observe::nodes::{self, Nodes};
@@ -43,6 +44,7 @@ pub async fn look_ahead(
             liveness: liveness::read(cluster).await,
             webhooks: webhooks::all_dead(cluster).await.unwrap_or_default(),
             unavailable_groups: served.map(|it| it.unavailable.clone()).unwrap_or_default(),
+            namespaces: namespace_labels(cluster).await,
             ..Breakage::default()
         },
         nodes: nodes::read(cluster).await.ok(),
@@ -77,6 +79,12 @@ pub async fn look_ahead(
         .nodes
         .is_some_and(|it| it.ready.is_empty() || !it.not_ready.is_empty());
     foresight.needs.to_abandon |= nodes_are_lost && foresight.met_a_dead_controller;
+}
+
+async fn namespace_labels(cluster: &Cluster) -> HashMap<String, BTreeMap<String, String>> {
+    let query = Query::new(Builtin::Namespace.kind(), None, Detail::Metadata);
+    let listed = cluster.list(&query, |it| Some((it.metadata.name, it.metadata.labels)));
+    listed.await.into_iter().flat_map(|it| it.items).collect()
 }
 
 struct Look<'a> {
@@ -136,12 +144,14 @@ impl Look<'_> {
         if releases.is_empty() {
             return;
         }
-        let liveness = self.breakage.liveness.as_ref();
-        let Ok(found) =
-            obstacles::read(self.cluster, releases, liveness, self.nodes.as_ref()).await
-        else {
-            return;
+        let search = Search {
+            cluster: self.cluster,
+            liveness: self.breakage.liveness.as_ref(),
+            nodes: self.nodes.as_ref(),
+            bounds: &Bounds::default(),
+            patience: Duration::ZERO,
         };
+        let found = search.of(releases).await;
         let mut causes = BTreeMap::<_, Vec<_>>::new();
         // Helm deletes a release's own webhooks last, so those count too.
         for id in found
@@ -150,7 +160,7 @@ impl Look<'_> {
             .map(|it| &it.id)
             .filter(|it| !self.foresight.goes(it))
         {
-            if let Some(name) = dead_webhook_over(&self.breakage.webhooks, id, &["DELETE"]) {
+            if let Some(name) = self.breakage.dead_webhook_over(id, &["DELETE"]) {
                 causes
                     .entry(format!("the webhook {name} is dead"))
                     .or_default()

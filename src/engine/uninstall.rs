@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::cloud_ids;
-use crate::cluster::{Cluster, Trouble};
+use crate::cluster::{Cluster, Detail, Trouble};
 use crate::decide::uninstall::{Search, Tie, Tied, Uninstall};
 use crate::decide::{StepError, Undecided};
-use crate::observe::workloads::read_health;
+use crate::observe::workloads::are_all_dead;
 use crate::observe::{Reader, Unlisted};
 use crate::plan::builtin::Builtin;
 use crate::plan::words::first_few;
@@ -77,15 +77,8 @@ async fn has_lost_its_crd(cluster: &Cluster, Unlisted { query, cause }: &Unliste
 
 /// One that cannot be read is taken to run.
 pub async fn some_workload_runs(cluster: &Cluster, uninstall: &Uninstall<'_>) -> bool {
-    for workload in &uninstall.installed.footprint.installation.workloads {
-        if !read_health(cluster, workload)
-            .await
-            .is_ok_and(|it| it.0.is_dead())
-        {
-            return true;
-        }
-    }
-    false
+    let workloads = &uninstall.installed.footprint.installation.workloads;
+    !workloads.is_empty() && !are_all_dead(cluster, workloads).await
 }
 
 /// An object that cannot be read is still named, without them.

@@ -15,6 +15,10 @@ fn release_of(it: &Fetched) -> Option<(String, String)> {
 
 /// CRDs and roles that cannot be read only leave less evidence.
 pub async fn read(cluster: &Cluster) -> Result<(Vec<Installation>, Rbac), ApiError> {
+    Ok((workloads(cluster).await?, roles(cluster).await.0))
+}
+
+pub async fn workloads(cluster: &Cluster) -> Result<Vec<Installation>, ApiError> {
     let crds = Query::new(
         Builtin::CustomResourceDefinition.kind(),
         None,
@@ -51,7 +55,7 @@ pub async fn read(cluster: &Cluster) -> Result<(Vec<Installation>, Rbac), ApiErr
             .any(|it| status[it].as_u64() > Some(0));
         Some(it)
     };
-    let (mut all, mut rbac) = (Vec::new(), Rbac::default());
+    let mut all = Vec::new();
     for kind in [
         Builtin::Deployment,
         Builtin::StatefulSet,
@@ -64,14 +68,21 @@ pub async fn read(cluster: &Cluster) -> Result<(Vec<Installation>, Rbac), ApiErr
                 .items,
         );
     }
+    Ok(all)
+}
+
+/// With whether all of them could be read.
+pub async fn roles(cluster: &Cluster) -> (Rbac, bool) {
+    let (mut rbac, mut is_complete) = (Rbac::default(), true);
     for kind in ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"].map(rbac_kind) {
         let listed = cluster
             .list_all(&Query::new(&kind, None, Detail::Whole))
             .await;
+        is_complete &= listed.is_ok();
         listed
             .iter()
             .flatten()
             .for_each(|it| rbac.add(&it.body, ""));
     }
-    Ok((all, rbac))
+    (rbac, is_complete)
 }

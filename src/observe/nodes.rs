@@ -9,6 +9,13 @@ pub struct Nodes {
     pub not_ready: Vec<String>,
 }
 
+impl Nodes {
+    /// With no Node at all, an autoscaler may be waiting for the first pod.
+    pub fn are_all_dead(&self) -> bool {
+        self.ready.is_empty() && !self.not_ready.is_empty()
+    }
+}
+
 pub async fn read(cluster: &Cluster) -> Result<Nodes, ApiError> {
     let query = Query::new(Builtin::Node.kind(), None, Detail::Whole);
     let state = |it: Fetched| Some((it.condition("Ready").is_some(), it.metadata.name));

@@ -62,3 +62,16 @@ pub async fn read_health(
     }
     Ok((Health::Missing, absent_from))
 }
+
+/// Not if there is none. One that cannot be read is taken to run.
+pub async fn are_all_dead(cluster: &Cluster, workloads: &[NamespacedName]) -> bool {
+    for workload in workloads {
+        if !read_health(cluster, workload)
+            .await
+            .is_ok_and(|it| it.0.is_dead())
+        {
+            return false;
+        }
+    }
+    !workloads.is_empty()
+}

@@ -41,7 +41,8 @@ impl Needs {
         if self.is_final {
             return None;
         } else if self.to_abandon {
-            return Some(ABANDON.into());
+            let also = self.delete_owners.then_some(DELETE_OWNERS);
+            return Some(join([ABANDON].into_iter().chain(also), " "));
         }
         let mut finalizers = self.force_finalizers.clone();
         let mut repairs = self.repairs.clone();
@@ -97,7 +98,7 @@ pub(crate) fn outlook(foreseen: &[Foreseen], line: Option<&str>) -> Vec<String> 
     lines.extend((foreseen.len() > SHOWN).then(|| "  The JSON report has the rest.".into()));
     if let Some(line) = line {
         let heading = match line {
-            ABANDON => {
+            _ if line.starts_with(ABANDON) => {
                 "If the cluster is going away regardless, this finishes the whole destroy, and reports what may leak:"
             }
             _ if line.ends_with("=continue") => {

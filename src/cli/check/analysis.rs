@@ -86,7 +86,10 @@ fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
     let rank = match problem.cause {
         Cause::Race(_) => 1,
         Cause::AfterPools(_) => 2,
-        Cause::Unguarded { .. } | Cause::LacksRecipe { .. } | Cause::Spared { .. } => 3,
+        Cause::Unguarded { .. }
+        | Cause::LacksRecipe { .. }
+        | Cause::MayNotDrain { .. }
+        | Cause::Spared { .. } => 3,
         _ => 0,
     };
     (problem.doubt, rank)
@@ -224,9 +227,9 @@ impl Writer<'_> {
             Cause::LateCleaner(releases) => (Kind::Misplaced, addresses(releases)),
             Cause::SharedGuard(release) => (Kind::Misplaced, addresses(&[release])),
             Cause::NoSuchRelease => (Kind::Misplaced, Vec::new()),
-            Cause::Spared { by, .. } | Cause::LacksRecipe { by, .. } => {
-                (Kind::Unguarded, addresses(&[by]))
-            }
+            Cause::Spared { by, .. }
+            | Cause::LacksRecipe { by, .. }
+            | Cause::MayNotDrain { by, .. } => (Kind::Unguarded, addresses(&[by])),
             Cause::WideInModule | Cause::WideOnForeignCluster => (Kind::TooWide, Vec::new()),
         };
         let named = instances
@@ -267,7 +270,7 @@ fn message(cause: &Cause, related: &str) -> String {
             "{related} leaves the objects of {controller}, so their finalizers can be left with \
              no controller."
         ),
-        Cause::LacksRecipe { controller, .. } => format!(
+        Cause::LacksRecipe { controller, .. } | Cause::MayNotDrain { controller, .. } => format!(
             "{related} does not remove the objects of {controller}, so their finalizers can be left with no controller."
         ),
         Cause::SharedGuard(_) => {
@@ -310,6 +313,9 @@ fn advice(cause: &Cause) -> Option<&'static str> {
         }
         Cause::WrongNamespace(_) => "Set its namespace from the release's namespace attribute.",
         Cause::SharedGuard(_) => ONE_MODULE_EACH,
+        Cause::MayNotDrain { .. } => {
+            "`plan -destroy` names what the guard leaves. If all of that may go, set drain = \"all\"."
+        }
         Cause::NoSuchRelease => {
             "Write it as namespace/name. If the release is installed from elsewhere, pass --ignore with this address."
         }
@@ -342,6 +348,10 @@ fn explain(doubt: Doubt, input: Input) -> &'static str {
             "It does not show which resource is its cluster. If one here is, name it with --cluster."
         }
         (Doubt::WhatItRuns, _) => "That does no harm unless a controller is among what they run.",
+        (Doubt::WhatAStepDoes, _) => "One of the steps that you wrote may do that.",
+        (Doubt::WhereCrdsAre, _) => {
+            "A guard does if the chart templates its CRDs, and does not keep them."
+        }
         (Doubt::Targeting, _) => "A whole destroy is not affected.",
         (Doubt::WhatExists, _) => "Only the cluster shows whether there are any.",
         (Doubt::WhichCluster, Input::State) => {

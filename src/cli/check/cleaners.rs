@@ -8,8 +8,9 @@ use super::graph::Reach;
 use super::instance::{Cleaning, Scope};
 use super::known::STORAGE_DRIVER;
 use super::problem::{Cause, Consent, Doubt, Problem};
+use super::recipes::kinds_of;
 use super::stack::{Resource, Role, Stack};
-use crate::plan::catalog::{Effect, behaviour, controllers, kinds};
+use crate::plan::catalog::{Effect, behaviour, kinds};
 use crate::plan::kinds::qualified;
 use crate::plan::names::Glob;
 
@@ -128,13 +129,7 @@ fn lacking(cleaning: &Cleaning, controller: &str) -> Option<Consent> {
     if controller == STORAGE_DRIVER {
         return (!cleaning.deletes_data).then_some(Consent::DeleteData);
     }
-    let known = controllers::all().filter(|it| it.name == controller);
-    let its_kinds: Vec<String> = known
-        .flat_map(|it| {
-            let others = it.kinds.iter().map(ToString::to_string);
-            it.defines.iter().map(ToString::to_string).chain(others)
-        })
-        .collect();
+    let its_kinds = kinds_of(controller);
     let is_gitops = behaviour::KNOWN.managers.iter().any(|manager| {
         let (plural, group) = manager.kind.plural_and_group();
         its_kinds

@@ -65,6 +65,7 @@ pub struct Attributes {
     pub metadata: Value,
     pub enabled: Value,
     pub delete_owners: Value,
+    pub drain: Value,
     pub step: Value,
     pub cluster: Value,
     pub cluster_id: Value,

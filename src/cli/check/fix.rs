@@ -288,7 +288,9 @@ impl<'a> Fixer<'a> {
 }
 
 fn step(recipe: &str) -> String {
-    format!("step {{\n  recipe = {recipe:?}\n}}")
+    format!(
+        "step {{\n  recipe = {recipe:?} # deletes in every namespace, unless you add `namespaces`\n}}"
+    )
 }
 
 fn depends_on(references: &[String]) -> String {

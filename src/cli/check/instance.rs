@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::address::Keys;
 use super::document::{Attributes, ResourceValues};
+use crate::plan::step::DrainMode;
 
 pub struct Instance {
     pub address: String,
@@ -20,6 +21,7 @@ pub struct Instance {
     pub cluster: Option<String>,
     pub enabled: bool,
     pub deletes_owners: bool,
+    pub drain: DrainMode,
     pub steps: Vec<Step>,
     /// For when it is a `teardown_cluster`.
     pub cleaning: Cleaning,
@@ -49,6 +51,8 @@ pub struct ReleaseName {
 pub struct Step {
     pub only_waits: bool,
     pub recipe: Option<String>,
+    /// Those that it deletes, in lower case.
+    pub kinds: Vec<String>,
     pub releases: Vec<ReleaseName>,
 }
 
@@ -83,6 +87,11 @@ impl Instance {
             cluster: cluster.into_iter().find_map(last_segment),
             enabled: values.enabled != false,
             deletes_owners: values.delete_owners == true,
+            drain: match values.drain.as_str() {
+                Some("none") => DrainMode::None,
+                Some("all") => DrainMode::All,
+                _ => DrainMode::Release,
+            },
             steps: items(&values.step).map(Step::new).collect(),
             cleaning: Cleaning::new(&values),
         }
@@ -132,6 +141,10 @@ impl Step {
                     .as_str()
                     .is_none_or(|action| action == "wait"),
             recipe: step["recipe"].as_str().map(String::from),
+            kinds: items(&step["kinds"])
+                .filter(|_| step["action"] == "delete")
+                .filter_map(|kind| Some(kind.as_str()?.to_lowercase()))
+                .collect(),
             releases: items(&step["helm_releases"])
                 .filter_map(|entry| entry.as_str()?.split_once('/'))
                 .map(|(namespace, name)| ReleaseName::new((name, namespace)))

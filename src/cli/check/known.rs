@@ -40,7 +40,21 @@ pub const PASSIVE_PREFIXES: &[&str] = &[
 
 /// The catalog knows these by their volumes. Here only a chart's name can tell.
 pub const STORAGE_DRIVER: &str = "a storage driver";
-pub const STORAGE_DRIVER_SUFFIX: &str = "-csi-driver";
+pub const STORAGE_DRIVER_CHARTS: &[&str] = &[
+    "aws-ebs-csi-driver",
+    "aws-efs-csi-driver",
+    "aws-fsx-csi-driver",
+    "aws-fsx-openzfs-csi-driver",
+    "azuredisk-csi-driver",
+    "azurefile-csi-driver",
+    "blob-csi-driver",
+    "ceph-csi-cephfs",
+    "ceph-csi-rbd",
+    "csi-driver-nfs",
+    "csi-driver-smb",
+    "hcloud-csi",
+    "openstack-cinder-csi",
+];
 
 /// The recipes of charts that template all their CRDs, so that a guard's drain does the same.
 pub const DRAINED_BY_ITS_GUARD: &str = "keda";

@@ -35,7 +35,6 @@ use super::style;
 use crate::plan::words;
 use crate::run::json;
 use input::InputError;
-use report::Report;
 use stack::{Hints, Stack};
 
 /// Find races in the destroy order of a state or a plan

@@ -6,7 +6,7 @@ use super::cleaners::Cleaners;
 use super::clusters::Clusters;
 use super::graph::{Id, Reach};
 use super::instance::{Instance, ReleaseName};
-use super::known::{STORAGE_DRIVER, STORAGE_DRIVER_SUFFIX};
+use super::known::{STORAGE_DRIVER, STORAGE_DRIVER_CHARTS};
 use super::problem::{Cause, Doubt, Problem};
 use super::recipes::Drainers;
 use super::stack::{Hints, Resource, Role, Stack};
@@ -188,12 +188,15 @@ impl<'a> Rules<'a, '_> {
         let (guarded, instances): (Vec<_>, Vec<_>) =
             (release.instances.iter()).partition(|it| self.guarded.contains(it.address.as_str()));
         let mut seen = HashSet::new();
-        for instance in guarded.into_iter().filter(|_| !cleaners.go_before(release)) {
+        for instance in guarded {
             if let Some(controller) = controller(instance, hints)
                 && let Some(problem) = self.drainers.lacking(release, instance, controller)
                 && seen.insert(controller)
             {
-                self.problems.push(problem);
+                match cleaners.go_before(release) {
+                    true => _ = cleaners.answer_for(release, &[controller]),
+                    false => self.problems.push(problem),
+                }
             }
         }
         if instances.is_empty() {
@@ -289,7 +292,7 @@ fn controller<'a>(release: &Instance, hints: &'a Hints) -> Option<&'a str> {
             release
                 .charts
                 .iter()
-                .any(|it| it.ends_with(STORAGE_DRIVER_SUFFIX))
+                .any(|it| STORAGE_DRIVER_CHARTS.contains(&it.as_str()))
                 .then_some(STORAGE_DRIVER)
         })
 }

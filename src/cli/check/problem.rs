@@ -24,6 +24,11 @@ pub enum Cause<'a> {
         recipe: &'static str,
         by: &'a Resource,
     },
+    /// The same, for a controller that has no recipe.
+    MayNotDrain {
+        controller: &'a str,
+        by: &'a Resource,
+    },
     /// Each instance of the guard depends on every instance of this release.
     SharedGuard(&'a Resource),
     /// An entry of `helm_releases` matches no release.
@@ -73,4 +78,8 @@ pub enum Doubt {
     Targeting,
     /// There may be no such objects.
     WhatExists,
+    /// A job or a patch may do the work.
+    WhatAStepDoes,
+    /// A guard drains the CRDs that the chart templates.
+    WhereCrdsAre,
 }

@@ -296,7 +296,7 @@ fn refusal(doing: &str, mut lost: Vec<(&Object, Loss<'_>)>) -> Option<StepError>
         )),
         MustStay::Protected => StepError::Protected(found),
         MustStay::Kept => StepError::Unknown(format!(
-            "{found}. Narrow what is deleted, or set propagation = \"orphan\" to leave what it owns"
+            "{found}. Narrow what is deleted, or set propagation = \"orphan\" to leave what it owns, and apply"
         )),
         MustStay::OutsideNamespaces => StepError::Unknown(format!(
             "{found}. Add that namespace to `namespaces` if it may go, or narrow what is deleted"

@@ -9,6 +9,7 @@ use super::{Tracked, Tracker};
 use crate::decide::PreparedStep;
 use crate::decide::explain::{Cause, Symptom};
 use crate::decide::liveness::{Death, Liveness};
+use crate::plan::catalog::controllers;
 use crate::plan::object::{Object, Uid};
 
 /// What a controller outside the cluster gets, to show itself.
@@ -35,7 +36,11 @@ impl Deaths<'_> {
                 }
                 _ => it.of_finalizer(finalizer?, &object.id),
             });
-        let by_step = self.own_controllers_are_dead && self.step.controllers_serve(&object.id.kind);
+        let may_be_anothers = self.drivers.contains_key(object.uid())
+            || finalizer.is_some_and(|it| controllers::clearing(it).is_some());
+        let by_step = self.own_controllers_are_dead
+            && self.step.controllers_serve(&object.id.kind)
+            && !may_be_anothers;
         by_step.then_some(Death::Proven).or(by_cluster)
     }
 

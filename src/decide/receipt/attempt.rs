@@ -119,7 +119,10 @@ fn in_step(index: usize, step: &Step) -> Vec<Mention<'_>> {
     };
     let (mut all, blocking) = (Vec::new(), Source::Blocking(index));
     for leak in &step.possible_leaks {
-        let why = format!("{} (finalizer {})", leak.what, leak.finalizer);
+        let why = match leak.finalizer.is_empty() {
+            true => leak.what.clone(),
+            false => format!("{} (finalizer {})", leak.what, leak.finalizer),
+        };
         all.push(Mention {
             cloud_ids: leak.cloud_ids.clone(),
             ..mention(&leak.object, Source::PossibleLeak, why)

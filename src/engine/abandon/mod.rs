@@ -9,26 +9,47 @@ use super::context::Context;
 use super::ending::{Failure, end};
 use super::repair::Repairs;
 use super::{Event, liveness, step, write};
+use crate::cluster::ApiError;
+use crate::decide::bounds::Bounds;
 use crate::decide::gate::Gate;
 use crate::decide::{Facts, PreparedStep, StepError};
 use crate::helm::{delete_hooks, storage};
 use crate::observe::{nodes, webhooks};
 use crate::plan::arguments::ActionName;
+use crate::plan::builtin::Builtin;
+use crate::plan::cleaning::{Cleaning, Data};
 use crate::plan::names::{Glob, NamespacedName};
 use crate::plan::object::Identity;
 use crate::plan::policy::{OnFailure, Policy, PolicyArguments};
+use crate::plan::report::Leak;
 use crate::plan::selection::Selection;
 use crate::plan::step::{Action, Deletion, Edit, Step};
+use crate::plan::words::first_few;
+use obstacles::Search;
 
 fn policy() -> Policy {
     Policy::default().with(&PolicyArguments::abandoning())
 }
 
 /// It appears among the steps only if it finds one.
-pub(super) async fn switch_off_dead_webhooks(cx: Context<'_>) -> Result<(), Box<Failure>> {
+pub(super) async fn switch_off_dead_webhooks(
+    cx: Context<'_>,
+    cleaning: Option<&Cleaning>,
+) -> Result<(), Box<Failure>> {
+    // Others share this cluster. A webhook that refuses one of our own writes is still repaired.
+    if cleaning.is_some_and(|it| !it.covers(None)) {
+        return Ok(());
+    }
+    // Without its conversion, a write to an object may lose fields.
+    let keeps_data = cleaning.is_some_and(|it| it.data == Data::Keep);
+    let read = async {
+        let mut dead = webhooks::all_dead(&cx.writer).await?;
+        dead.retain(|it| !(keeps_data && Builtin::CustomResourceDefinition.is(&it.home.kind)));
+        Ok::<_, ApiError>(dead)
+    };
     let (name, policy) = ("switch off dead webhooks", policy());
     let repairs = Repairs::new(cx, &policy);
-    let dead = match cx.bounded(webhooks::all_dead(&cx.writer)).await {
+    let dead = match cx.bounded(read).await {
         Ok(Ok(dead)) if !dead.is_empty() => dead,
         Ok(Err(cause)) => {
             cx.warn(format!(
@@ -50,6 +71,7 @@ pub(super) async fn switch_off_dead_webhooks(cx: Context<'_>) -> Result<(), Box<
 pub(super) async fn clear_the_way(
     cx: Context<'_>,
     releases: &[NamespacedName],
+    bounds: &Bounds<'_>,
 ) -> Result<(), Box<Failure>> {
     let cluster = cx.writer.cluster();
     let read = async {
@@ -57,21 +79,33 @@ pub(super) async fn clear_the_way(
             liveness::read(cluster).await,
             nodes::read(cluster).await.ok(),
         );
-        obstacles::read(cluster, releases, liveness.as_ref(), nodes.as_ref()).await
+        let search = Search {
+            cluster,
+            liveness: liveness.as_ref(),
+            nodes: nodes.as_ref(),
+            bounds,
+            patience: cx.patience(policy().timeout),
+        };
+        search.of(releases).await
     };
-    let found = match cx
-        .bounded(read)
-        .await
-        .unwrap_or_else(|halt| Err(halt.into()))
-    {
+    let found = match cx.bounded(read).await {
         Ok(found) => found,
-        Err(error) => {
-            return run(cx, "look at the uninstalls", ActionName::Wait, async {
-                Err(error)
-            })
-            .await;
+        Err(halt) => {
+            let halted = async { Err(halt.into()) };
+            return run(cx, "look at the uninstalls", ActionName::Wait, halted).await;
         }
     };
+    for (release, error) in &found.refused {
+        cx.warn(format!(
+            "nothing was done for the uninstall of {release}, which may hang: {error}"
+        ));
+    }
+    if !found.spared.is_empty() {
+        cx.warn(format!(
+            "these must stay, so they keep the finalizers of their dead controllers, and an uninstall may hang on them: {}",
+            first_few(&found.spared, 10)
+        ));
+    }
     for release in &found.hooks {
         let name = format!("skip the delete hooks of {release}");
         let work = async { cx.bounded(skip_hooks(cx, release)).await? };
@@ -79,10 +113,14 @@ pub(super) async fn clear_the_way(
     }
     let mut steps = Vec::new();
     if !found.pods.is_empty() {
-        let mut pods = exactly(&found.pods);
-        // A StatefulSet makes a pod of the same name again, which finds no node.
-        pods.iter_mut()
-            .for_each(|it| it.fields = "spec.nodeName!=".parse().ok());
+        // A StatefulSet makes a pod of the same name again, which may find a live node.
+        let by_uid = |id: &Arc<Identity>| {
+            Some(Selection {
+                fields: Some(format!("metadata.uid={}", id.uid.0).parse().ok()?),
+                ..Selection::only(id)
+            })
+        };
+        let pods = found.pods.iter().filter_map(by_uid).collect();
         steps.push((
             "remove the pods that hold claims from dead nodes",
             Action::Delete(Deletion::default()),
@@ -153,9 +191,15 @@ async fn skip_hooks(cx: Context<'_>, release: &NamespacedName) -> Result<(), Ste
             what: format!("patch {}", object.id),
             cause,
         })?;
-    cx.emit(Event::Patched(object.id));
+    cx.emit(Event::Patched(object.id.clone()));
+    cx.emit(Event::PossibleLeak(Leak {
+        object: object.id,
+        finalizer: "".into(),
+        what: "whatever this release's delete hooks clean up",
+        cloud_ids: Vec::new(),
+    }));
     cx.warn(format!(
-        "the delete hooks of {release} could not work, and were taken out of its record. Whatever they clean up may be left"
+        "the delete hooks of {release} could not work, and were taken out of its record"
     ));
     Ok(())
 }

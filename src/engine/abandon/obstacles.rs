@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::cluster::{Cluster, Detail, Query};
-use crate::decide::liveness::Liveness;
+use crate::decide::bounds::Bounds;
+use crate::decide::liveness::{Death, Liveness};
 use crate::decide::select::History;
 use crate::decide::{Facts, PreparedStep, StepError};
+use crate::engine::context::persist;
 use crate::engine::prepare::record;
 use crate::engine::survey::Surveyor;
 use crate::observe::nodes::Nodes;
-use crate::observe::workloads::read_health;
+use crate::observe::workloads::are_all_dead;
 use crate::plan::builtin::Builtin;
-use crate::plan::catalog::is_structural;
+use crate::plan::catalog::{controllers, is_structural};
 use crate::plan::names::NamespacedName;
 use crate::plan::object::{Fetched, Identity, Object};
 use crate::plan::policy::Policy;
@@ -25,103 +28,149 @@ pub struct Obstacles {
     pub objects: Vec<Object>,
     /// By the finalizers that nobody is left to clear.
     pub held: BTreeMap<Vec<Box<str>>, Vec<Arc<Identity>>>,
+    /// They have such a finalizer too, and must stay as they are.
+    pub spared: Vec<Arc<Identity>>,
     /// They are on dead nodes, and keep a release's claim from going.
     pub pods: Vec<Arc<Identity>>,
     /// These have a delete hook that has no node to run on, or no controller to work with.
     pub hooks: Vec<NamespacedName>,
+    /// These cannot be read, or would take a protected object along. Nothing of them is in the rest.
+    pub refused: Vec<(NamespacedName, StepError)>,
 }
 
-pub async fn read(
-    cluster: &Cluster,
-    releases: &[NamespacedName],
-    liveness: Option<&Liveness>,
-    nodes: Option<&Nodes>,
-) -> Result<Obstacles, StepError> {
-    let (mut found, mut facts) = (Obstacles::default(), Facts::default());
-    let (mut installed_ones, mut unserved_kinds) = (Vec::new(), BTreeSet::new());
-    for name in releases {
-        facts.note_record(name, record(cluster, name).await);
-        let Ok(Some(installed)) = facts.installed(name) else {
-            continue;
-        };
-        installed_ones.push(name.clone());
-        let installation = &installed.footprint.installation;
-        let mut is_dead = !installation.workloads.is_empty();
-        for workload in &installation.workloads {
-            is_dead &= read_health(cluster, workload)
-                .await
-                .is_ok_and(|it| it.0.is_dead());
-        }
-        unserved_kinds.extend(installation.defines.iter().filter(|_| is_dead).cloned());
-        if installed.has_delete_hook && (is_dead || nodes.is_some_and(|it| it.ready.is_empty())) {
-            found.hooks.push(name.clone());
-        }
-    }
-    let selection = Selection {
-        releases: Some(installed_ones),
-        origin: Origin::BuiltIn,
-        ..Selection::default()
-    };
-    let step: PreparedStep = Step::new(
-        Action::Delete(Deletion::default()),
-        vec![selection],
-        Policy::default(),
-    )
-    .into();
-    let mut surveyor = Surveyor::new(cluster, &step, &facts);
-    surveyor.only_protection = true;
-    let surveyed = surveyor.survey(&History::default()).await?;
-    let included = surveyed.survey.included.keys();
-    found.objects = included
-        .filter_map(|it| surveyed.snapshot.object(it))
-        .cloned()
-        .collect();
-    found
-        .objects
-        .sort_by(|a, b| a.id.sort_key().cmp(&b.id.sort_key()));
+pub struct Search<'a> {
+    pub cluster: &'a Cluster,
+    pub liveness: Option<&'a Liveness>,
+    pub nodes: Option<&'a Nodes>,
+    pub bounds: &'a Bounds<'a>,
+    pub patience: Duration,
+}
 
-    for object in &found.objects {
-        let is_dead = |finalizer: &str| {
-            !is_structural(finalizer, true)
-                && (unserved_kinds.contains(&object.id.kind.to_string())
-                    || liveness.is_some_and(|it| it.of_finalizer(finalizer, &object.id).is_some()))
+impl Search<'_> {
+    pub async fn of(&self, releases: &[NamespacedName]) -> Obstacles {
+        let (mut found, mut facts) = (Obstacles::default(), Facts::default());
+        let (mut installed_ones, mut unserved_kinds) = (Vec::new(), BTreeSet::new());
+        for name in releases {
+            let record = persist(self.patience, || record(self.cluster, name));
+            facts.note_record(name, record.await);
+            let Ok(Some(installed)) = facts.installed(name) else {
+                continue;
+            };
+            installed_ones.push(name.clone());
+            let installation = &installed.footprint.installation;
+            let is_dead = are_all_dead(self.cluster, &installation.workloads).await;
+            unserved_kinds.extend(installation.defines.iter().filter(|_| is_dead).cloned());
+            let is_a_controller = !installation.defines.is_empty()
+                || controllers::all().any(|it| it.is(installation));
+            let has_no_node = |it: &Nodes| it.are_all_dead() || (is_dead && it.ready.is_empty());
+            if installed.has_delete_hook
+                && ((is_dead && is_a_controller) || self.nodes.is_some_and(has_no_node))
+            {
+                found.hooks.push(name.clone());
+            }
+        }
+        match self.objects(&installed_ones, &facts).await {
+            Ok(objects) => found.objects = objects,
+            Err(_) => {
+                for name in installed_ones {
+                    match self.objects(std::slice::from_ref(&name), &facts).await {
+                        Ok(objects) => found.objects.extend(objects),
+                        Err(error) => {
+                            found.hooks.retain(|it| *it != name);
+                            found.refused.push((name, error));
+                        }
+                    }
+                }
+            }
+        }
+        let objects = &mut found.objects;
+        objects.sort_by(|a, b| a.id.sort_key().cmp(&b.id.sort_key()));
+        objects.dedup_by(|a, b| a.id == b.id);
+        for object in &*objects {
+            let dead = self.dead_finalizers(object, &unserved_kinds);
+            if dead.is_empty() {
+                continue;
+            }
+            match self.bounds.spare(&object.id) {
+                true => found.spared.push(object.id.clone()),
+                false => found.held.entry(dead).or_default().push(object.id.clone()),
+            }
+        }
+        found.pods = self.pods_on_dead_nodes(objects).await;
+        found
+    }
+
+    async fn objects(
+        &self,
+        releases: &[NamespacedName],
+        facts: &Facts,
+    ) -> Result<Vec<Object>, StepError> {
+        let selection = Selection {
+            releases: Some(releases.to_vec()),
+            origin: Origin::BuiltIn,
+            ..Selection::default()
         };
-        let dead: Vec<_> = object
+        let deletion = Action::Delete(Deletion::default());
+        let step: PreparedStep = Step::new(deletion, vec![selection], Policy::default()).into();
+        let (mut surveyor, history) = (
+            Surveyor::new(self.cluster, &step, facts),
+            History::default(),
+        );
+        surveyor.only_protection = true;
+        let surveyed = persist(self.patience, || surveyor.survey(&history)).await?;
+        if let Some(refusal @ StepError::Protected(_)) = surveyed.survey.refusal {
+            return Err(refusal);
+        }
+        let included = surveyed.survey.included.keys();
+        Ok(included
+            .filter_map(|it| surveyed.snapshot.object(it))
+            .cloned()
+            .collect())
+    }
+
+    /// The object is not being deleted yet, so a controller outside the cluster cannot have shown itself.
+    fn dead_finalizers(&self, object: &Object, unserved_kinds: &BTreeSet<String>) -> Vec<Box<str>> {
+        let is_unserved = unserved_kinds.contains(&object.id.kind.to_string());
+        let is_dead = |finalizer: &str| {
+            let death = self
+                .liveness
+                .and_then(|it| it.of_finalizer(finalizer, &object.id));
+            !is_structural(finalizer, true)
+                && (death == Some(Death::Proven)
+                    || (is_unserved && controllers::clearing(finalizer).is_none()))
+        };
+        object
             .finalizers
             .iter()
             .filter(|it| is_dead(it))
             .cloned()
+            .collect()
+    }
+
+    /// Those that mount a claim among `objects`.
+    async fn pods_on_dead_nodes(&self, objects: &[Object]) -> Vec<Arc<Identity>> {
+        let claims: BTreeSet<_> = objects
+            .iter()
+            .filter(|it| it.is(Builtin::PersistentVolumeClaim) && !self.bounds.spare(&it.id))
+            .map(|it| (it.id.namespace.as_deref(), &*it.id.name))
             .collect();
-        if !dead.is_empty() {
-            found.held.entry(dead).or_default().push(object.id.clone());
+        let mut pods = Vec::new();
+        for namespace in claims.iter().map(|it| it.0).collect::<BTreeSet<_>>() {
+            let is_in_the_way = |pod: Fetched| {
+                let node = pod.text("/spec/nodeName")?;
+                let mut mounted = pod
+                    .items("/spec/volumes")
+                    .iter()
+                    .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+                (self.nodes?.ready.iter().all(|it| it != node)
+                    && mounted.any(|it| claims.contains(&(namespace, it))))
+                .then(|| pod.object().id)
+            };
+            let query = Query::new(Builtin::Pod.kind(), namespace, Detail::Whole);
+            let listed = self.cluster.list(&query, is_in_the_way).await;
+            pods.extend(listed.into_iter().flat_map(|it| it.items));
         }
+        pods.retain(|it| !self.bounds.spare(it));
+        pods
     }
-    let claims = found
-        .objects
-        .iter()
-        .filter(|it| it.is(Builtin::PersistentVolumeClaim));
-    let claims: BTreeSet<_> = claims
-        .map(|it| (it.id.namespace.as_deref(), &*it.id.name))
-        .collect();
-    for namespace in claims.iter().map(|it| it.0).collect::<BTreeSet<_>>() {
-        let is_in_the_way = |pod: Fetched| {
-            let node = pod.text("/spec/nodeName")?;
-            let mut mounted = pod
-                .items("/spec/volumes")
-                .iter()
-                .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
-            (nodes?.ready.iter().all(|it| it != node)
-                && mounted.any(|it| claims.contains(&(namespace, it))))
-            .then(|| pod.object().id)
-        };
-        let query = Query::new(Builtin::Pod.kind(), namespace, Detail::Whole);
-        found.pods.extend(
-            cluster
-                .list(&query, is_in_the_way)
-                .await
-                .into_iter()
-                .flat_map(|it| it.items),
-        );
-    }
-    Ok(found)
 }

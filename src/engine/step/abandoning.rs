@@ -12,7 +12,7 @@ use crate::decide::{StepError, explain};
 use crate::engine::liveness;
 use crate::observe::api_services::unavailable_api_services;
 use crate::observe::drivers;
-use crate::observe::workloads::read_health;
+use crate::observe::workloads::are_all_dead;
 use crate::plan::builtin::Builtin;
 
 /// A controller that comes back is noticed this late, at the most.
@@ -37,12 +37,7 @@ impl Driver<'_> {
             .as_ref()
             .is_none_or(|it| it.0.elapsed() > FRESH)
         {
-            let mut are_dead = !self.step.controllers.is_empty();
-            for controller in &self.step.controllers {
-                are_dead &= read_health(cluster, controller)
-                    .await
-                    .is_ok_and(|it| it.0.is_dead());
-            }
+            let are_dead = are_all_dead(cluster, &self.step.controllers).await;
             self.abandoning.read = Some((Instant::now(), liveness::read(cluster).await, are_dead));
         }
         let drivers = drivers::read(cluster, &Vec::from_iter(self.tracker.objects())).await;

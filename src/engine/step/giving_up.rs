@@ -9,7 +9,7 @@ use super::driver::Driver;
 use crate::decide::StepError;
 use crate::decide::explain;
 use crate::decide::progress::{AtStall, Purpose, Return, Task, actions, at_stall, pods_in_grace};
-use crate::engine::investigate::{field_manager, investigate};
+use crate::engine::investigate::{field_manager, gather_for_proof};
 use crate::observe::pods;
 use crate::plan::duration::Span;
 use crate::plan::object::{Object, Owner};
@@ -72,7 +72,7 @@ impl Driver<'_> {
         let mut causes = explain::causes(&self.tracker, self.step);
         let mut proof = None;
         if explain::may_be_proven(&causes, self.step) {
-            investigate(&self.cx.writer, self.step, &mut causes).await;
+            gather_for_proof(&self.cx.writer, self.step, &mut causes).await;
             proof = explain::proof(&causes, self.step, Timestamp::now());
         }
         self.diagnoses.note(proof, &self.stall, Instant::now());

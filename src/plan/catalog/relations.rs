@@ -29,6 +29,7 @@ pub(crate) struct Relations {
     pub recipes: Vec<String>,
     pub images: Images,
     pub may_run_outside: Vec<String>,
+    pub drivers_outside: Vec<Glob>,
     pub system: System,
 }
 

@@ -137,6 +137,9 @@ images:
 # Cloud vendors run these for their customers too, where no workload shows them.
 may_run_outside: [Argo CD, Karpenter]
 
+# And these storage drivers, of which a cluster may show only the node plugin.
+drivers_outside: ["*.csi.storage.gke.io", "*.csi.azure.com", "*.csi.eks.amazonaws.com", "*.csi.oraclecloud.com"]
+
 # What a cloud vendor installs, and puts back.
 system:
   namespaces: ["gke-*", gmp-system, gmp-public, aks-command, "aks-istio-*", app-routing-system]

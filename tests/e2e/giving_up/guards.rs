@@ -5,7 +5,7 @@ use crate::repairs::fixtures::{backend, configuration, until_refused, webhook};
 use crate::scene::*;
 use crate::support::*;
 
-const APP: &str = r#"
+pub const APP: &str = r#"
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: app }
@@ -117,6 +117,8 @@ fn abandoning_gets_helm_through_too_and_spares_what_is_protected() -> Result<()>
         "Ignore"
     );
     end.warning_mentions(&["bucket", "elbv2.k8s.aws/resources", "delete hooks"]);
-    assert!(!json!(scene.reports()?).to_string().contains("hunter2"));
+    let reports = json!(scene.reports()?).to_string();
+    assert!(reports.contains("whatever this release's delete hooks clean up"));
+    assert!(!reports.contains("hunter2"));
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! A failure says everything, and its last line finishes the destroy. Each test has a cluster of its
 //! own, since `TEARDOWN_ABANDON` switches off every dead webhook.
 
+mod bounds;
 mod guards;
 mod look_ahead;
 mod nightly;
