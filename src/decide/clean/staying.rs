@@ -160,7 +160,9 @@ impl<'t, 'a> Staying<'t, 'a> {
                     .makers
                     .iter()
                     .filter(|it| self.topology[**it].manager().is_some());
-                let mut all = [&holder].into_iter().chain(tops).chain(users).chain(sets);
+                // An owner that runs its controller is no top, and would still make it again.
+                let above = Topology::reach(tops.iter().copied(), |it| makers(self.topology, it));
+                let mut all = [&holder].into_iter().chain(&above).chain(users).chain(sets);
                 let Some(origin) = all.find_map(|it| self.origins[*it]) else {
                     continue;
                 };

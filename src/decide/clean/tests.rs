@@ -607,3 +607,10 @@ fn a_kind_that_cannot_be_listed_is_not_empty() {
         "{error}"
     );
 }
+
+#[test]
+fn what_an_owner_that_stays_would_make_again_stays_too() {
+    let made = custom("Widget", "made").owned_by(&["Fleet/fleet"]);
+    let samples = samples![custom("Widget", "precious").protected(), custom("Fleet", "fleet"), made; owned(operator("inner", "widgets"), "Fleet/fleet")];
+    check(vec![(all(), samples, "| fleet made precious")]);
+}

@@ -317,8 +317,12 @@ impl Tracker {
 
     pub fn gone(&mut self, uid: &Uid) {
         let tracked = self.remaining.take(uid);
+        // Its controller may now go, and free a claim that it mounts.
+        let frees_more = |it: &Tracked| {
+            !self.remaining.has_wave(it.wave) || (it.deleted && !self.claims_in_use.is_empty())
+        };
         self.outdated |= self.cleaning.as_ref().is_some_and(|it| it.has_more)
-            && (tracked.as_ref()).is_some_and(|it| !self.remaining.has_wave(it.wave));
+            && tracked.as_ref().is_some_and(frees_more);
         let succession = tracked.and_then(|it| it.succession);
         succession
             .into_iter()

@@ -127,7 +127,10 @@ impl<'a> Driver<'a> {
                         return Err(self.endless_stream(latest).await);
                     }
                     self.fail_if_stuck_for_good().await?;
-                    if self.surveyor.before_force && began >= self.stall.due() {
+                    if self.surveyor.before_force
+                        && began >= self.stall.due()
+                        && !self.has_untried_actions()
+                    {
                         tasks = self.stalled().await?;
                     }
                     if tasks.is_empty() {

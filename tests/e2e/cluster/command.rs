@@ -292,3 +292,52 @@ fn the_wait_for_a_controller_that_is_proven_absent_ends_early() -> Result<()> {
         .error_mentions(&["orphan", HOLD]);
     Ok(())
 }
+
+const MOUNTING_OPERATOR: &str = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: operator }
+rules: [{ apiGroups: [GROUP], resources: [widgets], verbs: [update] }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: operator }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: operator }
+subjects: [{ kind: ServiceAccount, name: default, namespace: NAMESPACE }]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: operator }
+spec:
+  selector: { matchLabels: { app: operator } }
+  template:
+    metadata: { labels: { app: operator } }
+    spec:
+      containers: [{ name: main, image: operator }]
+      volumes: [{ name: data, persistentVolumeClaim: { claimName: data } }]
+";
+
+#[test]
+fn an_operator_that_mounts_its_objects_claim_goes_between_the_two() -> Result<()> {
+    let site = Site::new("mounts")?;
+    let (cluster, namespace, kind) = (&site.cluster, &site.namespace, site.crd.name());
+    let _pool = NodePool::serving(cluster, &[namespace]).start()?;
+    let _operator = operator(&site);
+    let widget = site.widget("db", json!({"finalizers": [HOLD]}))?;
+    claim(&site, "data")?;
+    let owned = json!({"metadata": {"ownerReferences": owned_by(&widget)}});
+    cluster.patch("persistentvolumeclaims", &site.key("data"), &owned)?;
+    let group = kind.split_once('.').context("a group")?.1;
+    let manifests = MOUNTING_OPERATOR.replace("GROUP", group);
+    cluster.apply_in(namespace, &manifests.replace("NAMESPACE", namespace))?;
+    eventually("the operator has a node", || {
+        let pods = cluster.list("pods", namespace)?;
+        Ok(pods.iter().any(|it| !it.text("/spec/nodeName").is_empty()))
+    })?;
+
+    // The timeout is five minutes, which is longer than a command may take here.
+    go(&site, &["--data=delete", "--also-delete=*"])?.succeeds()?;
+    assert_eq!(site.written("delete")?[..2], ["db", "operator"]);
+    assert_eq!(cluster.names("persistentvolumeclaims", namespace)?, NOTHING);
+    Ok(())
+}
