@@ -2,6 +2,7 @@
 //! The first argument is the binary; any others name the cases to run.
 
 mod blocked;
+mod crowded;
 mod footprint;
 mod many_kinds;
 mod measure;
@@ -14,7 +15,7 @@ use testbed::{Context, Result, ensure};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 13] = [
+const CASES: [(&str, Case); 16] = [
     ("start", footprint::start),
     ("shared", footprint::sharing),
     ("state", footprint::state_size),
@@ -26,6 +27,9 @@ const CASES: [(&str, Case); 13] = [
     ("latency", blocked::latency),
     ("idle", blocked::idle_requests),
     ("kinds", many_kinds::run),
+    ("plans", crowded::plans),
+    ("namespaces", crowded::namespaces),
+    ("cluster-plan", crowded::cluster_plan),
     ("cluster", whole_cluster::example),
     ("empty", whole_cluster::empty),
 ];

@@ -1,10 +1,9 @@
 //! What the cases share.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use testbed::{Cluster, Invocation, Result, Value};
+use testbed::{Cluster, Invocation, Output, Result, Stack, Value};
 
 pub const HOLD: &str = "example.test/hold";
 pub const CONNECTIONS: usize = 16;
@@ -40,26 +39,6 @@ pub fn median_of(runs: usize, mut once: impl FnMut() -> Result<Duration>) -> Res
     Ok(median((0..runs).map(|_| once()).collect::<Result<_>>()?))
 }
 
-/// Calls `each` with every number below `count`, from this many threads.
-pub fn in_parallel(
-    threads: usize,
-    count: usize,
-    each: impl Fn(usize) -> Result<()> + Sync,
-) -> Result<()> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|it| *it < count)
-            .try_for_each(&each)
-    };
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().expect("a worker panicked"))
-    })
-}
-
 /// The most memory that a process has held, in bytes.
 pub fn peak_memory(pid: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
@@ -71,6 +50,24 @@ pub fn peak_memory(pid: u32) -> Option<u64> {
         .parse()
         .ok()?;
     Some(kibibytes * 1024)
+}
+
+/// Runs one of a stack's commands to success, and gives the most that its provider has held.
+pub fn with_peak_memory(stack: &Stack, command: Invocation) -> Result<(Output, u64)> {
+    let (mut running, mut peak, mut providers) = (command.spawn()?, 0, Vec::new());
+    while running.is_running()? {
+        // Finding the processes costs more than reading them, so it is done only when they change.
+        providers.retain(|pid| {
+            peak_memory(*pid)
+                .inspect(|bytes| peak = peak.max(*bytes))
+                .is_some()
+        });
+        if providers.is_empty() {
+            providers = stack.provider_processes()?;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok((running.succeeds()?, peak))
 }
 
 pub fn quiet_cluster(crds: impl IntoIterator<Item = Value>) -> Result<Cluster> {

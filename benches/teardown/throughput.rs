@@ -62,24 +62,9 @@ impl Stuck {
             self.namespace
         ))?;
         stack.apply().succeeds()?;
-        let mut destroy = stack.destroy().limit(seconds(1800)).spawn()?;
-        let mut peak = 0;
-        let mut providers = Vec::new();
-        while destroy.is_running()? {
-            // Finding the processes costs more than reading them, so it is done only when they change.
-            providers.retain(|pid| {
-                peak_memory(*pid)
-                    .inspect(|bytes| peak = peak.max(*bytes))
-                    .is_some()
-            });
-            if providers.is_empty() {
-                providers = stack.provider_processes()?;
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        let elapsed = destroy.succeeds()?.elapsed;
+        let (destroy, peak) = with_peak_memory(&stack, stack.destroy().limit(seconds(1800)))?;
         self.ensure_gone()?;
-        Ok((elapsed.saturating_sub(empty + TIMEOUT), peak))
+        Ok((destroy.elapsed.saturating_sub(empty + TIMEOUT), peak))
     }
 
     /// The least that any tool must do: no list, no precondition, no check.

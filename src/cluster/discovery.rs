@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::request::{JSON, request, with_retries};
 use super::startup::{Startup, still_starting};
-use super::{ApiError, Cluster};
+use super::{ApiError, Cluster, sharing};
 use crate::plan::kinds::{Kind, Served};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -90,6 +90,7 @@ impl Cluster {
     /// What was served no longer than `max_age` ago. Callers that ask together share one request.
     pub async fn served(&self, max_age: Duration) -> Result<Arc<Served>, ApiError> {
         let asked = Instant::now();
+        let max_age = max_age.max(sharing::age_of_discovery());
         let mut cache = self.discovery.lock().await;
         if let Some((at, served)) = &cache.served
             && asked.saturating_duration_since(*at) <= max_age

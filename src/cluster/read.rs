@@ -8,12 +8,13 @@ use serde_json::Value;
 
 use super::items::ItemSplitter;
 use super::request::{JSON, next_chunk, path, request, with_retries};
-use super::{ApiError, Cluster, Trouble};
+use super::{ApiError, Cluster, Trouble, sharing};
 use crate::lock::locked;
 use crate::plan::kinds::Kind;
 use crate::plan::object::{Fetched, Identity, Metadata};
 
 const PAGE: &str = "1000";
+pub(super) const ENDLESS: ApiError = ApiError::Malformed("a list with no end");
 const ONE_METADATA: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const LIST_METADATA: &str =
@@ -150,6 +151,11 @@ impl Cluster {
         name: &str,
         detail: Detail,
     ) -> Result<Option<Fetched>, ApiError> {
+        if detail == Detail::Metadata
+            && let Some(listed) = sharing::listed_metadata(kind, namespace, name)
+        {
+            return Ok(listed);
+        }
         let get = |kind: Arc<Kind>| async move {
             let request = request(
                 Method::GET,
@@ -183,12 +189,24 @@ impl Cluster {
         query: &Query,
         pick: impl Fn(Fetched) -> Option<T> + Sync,
     ) -> Result<Listed<T>, ApiError> {
+        let listed = self.list_if_short(query, usize::MAX, pick).await?;
+        listed.ok_or(ENDLESS)
+    }
+
+    /// Nothing if it has more pages than that.
+    pub(crate) async fn list_if_short<T>(
+        &self,
+        query: &Query,
+        most_pages: usize,
+        pick: impl Fn(Fetched) -> Option<T> + Sync,
+    ) -> Result<Option<Listed<T>>, ApiError> {
         let list = |kind| {
             self.list_once(
                 Query {
                     kind,
                     ..query.clone()
                 },
+                most_pages,
                 &pick,
             )
         };
@@ -203,8 +221,9 @@ impl Cluster {
     async fn list_once<T>(
         &self,
         query: Query,
+        most_pages: usize,
         pick: &(impl Fn(Fetched) -> Option<T> + Sync),
-    ) -> Result<Listed<T>, ApiError> {
+    ) -> Result<Option<Listed<T>>, ApiError> {
         let accept = if query.detail == Detail::Metadata {
             LIST_METADATA
         } else {
@@ -212,7 +231,7 @@ impl Cluster {
         };
         let mut items = Vec::new();
         let mut token = None;
-        loop {
+        for _ in 0..most_pages {
             let url = query.url(&[
                 ("limit", Some(PAGE)),
                 ("continue", token.as_deref()),
@@ -239,14 +258,15 @@ impl Cluster {
                 .ok_or(ApiError::Malformed("not a complete list"))?
                 .metadata;
             if metadata.r#continue.is_empty() {
-                return Ok(Listed {
+                return Ok(Some(Listed {
                     items,
                     query,
                     resource_version: metadata.resource_version,
-                });
+                }));
             }
             token = Some(metadata.r#continue);
         }
+        Ok(None)
     }
 
     /// Gets round a dead conversion webhook: the stored version needs no conversion. Only

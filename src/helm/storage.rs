@@ -75,15 +75,21 @@ async fn latest_in(
         Some(release.namespace.as_str()),
         Detail::Metadata,
     )
-    .labelled(format!("owner=helm,name={}", release.name));
-    let revision = |record: &Fetched| record.metadata.label("version")?.parse::<u64>().ok();
-    match cluster
-        .list_all(&query)
-        .await?
-        .into_iter()
-        .max_by_key(revision)
-    {
-        Some(latest) => cluster.refresh(&latest.object().id, Detail::Whole).await,
+    .labelled(match cluster.shares_reads() {
+        true => "owner=helm".to_owned(),
+        false => format!("owner=helm,name={}", release.name),
+    });
+    let own = |record: &Fetched| {
+        let metadata = &record.metadata;
+        let revision = metadata
+            .label("version")
+            .and_then(|it| it.parse::<u64>().ok());
+        (metadata.label("name") == Some(release.name.as_str()))
+            .then(|| (revision, record.object().id))
+    };
+    let records = cluster.list_shared(&query, own).await?.items;
+    match records.into_iter().max_by_key(|it| it.0) {
+        Some((_, latest)) => cluster.refresh(&latest, Detail::Whole).await,
         None => Ok(None),
     }
 }
@@ -114,7 +120,7 @@ pub(crate) struct Head {
 }
 
 impl Head {
-    fn of(record: Fetched) -> Option<Self> {
+    fn of(record: &Fetched) -> Option<Self> {
         let metadata = &record.metadata;
         let (namespace, name) = (metadata.namespace.as_ref()?, metadata.label("name")?);
         let revision = metadata.label("version").and_then(|it| it.parse().ok());
@@ -150,7 +156,7 @@ pub(crate) async fn releases(
         for &namespace in namespaces {
             let query =
                 Query::new(store.kind(), namespace, Detail::Metadata).labelled("owner=helm");
-            match cluster.list(&query, Head::of).await {
+            match cluster.list_shared(&query, Head::of).await {
                 Ok(listed) => heads.extend(listed.items),
                 Err(cause) if *cause.trouble() == Trouble::Forbidden => {
                     found.refusal = Some(cause);

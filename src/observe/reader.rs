@@ -1,6 +1,6 @@
 //! Fills a snapshot from fresh, consistent reads.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use futures::stream::{self, StreamExt};
@@ -12,8 +12,8 @@ use crate::plan::builtin::{Builtin, is_builtin_group};
 use crate::plan::kinds::{Kind, Served};
 use crate::plan::object::{Fetched, Identity, Manager};
 
-/// Up to here a sweep goes namespace by namespace; beyond, one list a kind is cheaper.
-const FEW_NAMESPACES: usize = 2;
+/// A kind is listed once for all namespaces if that takes no more than one page for this many of them.
+const NAMESPACES_PER_PAGE: usize = 3;
 
 /// Makes a small mark of each object as it streams past, so that no body is kept.
 pub trait Marker: Sync {
@@ -90,9 +90,8 @@ impl<'a, K: Marker> Reader<'a, K> {
                 .iter()
                 .filter(|kind| kind.stored && !kind.is_event())
         };
-        if scope.whole_cluster || scope.namespaces.len() > FEW_NAMESPACES {
-            let wide = kinds().filter(|kind| kind.namespaced || scope.whole_cluster);
-            self.list(wide.map(|kind| (kind.clone(), None)).collect())
+        if scope.whole_cluster {
+            self.list(kinds().map(|kind| (kind.clone(), None)).collect())
                 .await?;
         }
         let mut narrow = Vec::new();
@@ -128,7 +127,8 @@ impl<'a, K: Marker> Reader<'a, K> {
                 queries.push(query);
             }
         }
-        let mut failures = self.list_each(queries).await?;
+        self.widen(&mut queries).await?;
+        let mut failures = self.list_each(unlimited(queries)).await?;
         // On a server that is starting, a kind fails as one that is down or forbidden does.
         if let Some(first) = failures.first()
             && !self.cluster.is_ready().await
@@ -141,24 +141,57 @@ impl<'a, K: Marker> Reader<'a, K> {
         }
         let may_have_started_since = failures.extract_if(.., |it| it.cause.is_transient());
         let again = may_have_started_since.map(|it| it.query).collect();
-        failures.extend(self.list_each(again).await?);
+        failures.extend(self.list_each(unlimited(again)).await?);
         failures
             .into_iter()
             .for_each(|it| self.snapshot.coverage.record(Err(it)));
         Ok(())
     }
 
-    /// Gives the failures that are a kind's own.
-    async fn list_each(&mut self, queries: Vec<Query>) -> Result<Vec<Unlisted>, Unlisted> {
+    /// Takes out the queries that one list for all namespaces has answered. If that fails or is
+    /// long, they remain.
+    async fn widen(&mut self, queries: &mut Vec<Query>) -> Result<(), Unlisted> {
+        let mut by_kind = BTreeMap::<_, (&Query, usize)>::new();
+        for query in queries.iter().filter(|it| it.namespace.is_some()) {
+            let kind = (&query.kind.group, &query.kind.plural);
+            by_kind.entry(kind).or_insert((query, 0)).1 += 1;
+        }
+        let coverage = &self.snapshot.coverage;
+        let wide = by_kind
+            .into_values()
+            .filter(|(it, _)| matches!(coverage.listing(&it.kind, None), Listing::NotAsked))
+            .map(|(it, count)| {
+                (
+                    Query::new(&it.kind, None, it.detail),
+                    count / NAMESPACES_PER_PAGE,
+                )
+            })
+            .filter(|(_, pages)| *pages > 0)
+            .map(|(query, pages)| (query, Some(pages)))
+            .collect();
+        self.list_each(wide).await?;
+        let coverage = &self.snapshot.coverage;
+        queries.retain(|it| !matches!(coverage.listing(&it.kind, None), Listing::Read));
+        Ok(())
+    }
+
+    /// Each with the most pages that it may have. Gives the failures that are a kind's own.
+    async fn list_each(
+        &mut self,
+        queries: Vec<(Query, Option<usize>)>,
+    ) -> Result<Vec<Unlisted>, Unlisted> {
         let (cluster, marker) = (self.cluster, self.marker);
-        let list = |query: Query| async move {
+        let list = |(query, most_pages): (Query, Option<usize>)| async move {
             let tells_what_it_applied =
                 query.detail == Detail::Whole && Manager::is_gitops(&query.kind);
-            let observe = |it| {
-                let applied = tells_what_it_applied.then(|| Box::new(Applied::of(&it)));
-                Some((Box::new(Observed::new(&it, marker.mark(&it))), applied))
+            let observe = |it: &Fetched| {
+                let applied = tells_what_it_applied.then(|| Box::new(Applied::of(it)));
+                Some((Box::new(Observed::new(it, marker.mark(it))), applied))
             };
-            let listed = cluster.list(&query, observe).await;
+            let listed = match most_pages {
+                Some(pages) => cluster.list_shared_if_short(&query, pages, observe).await,
+                None => cluster.list_shared(&query, observe).await.map(Some),
+            };
             listed.map_err(|cause| Unlisted { query, cause })
         };
         let mut lists = stream::iter(queries)
@@ -167,7 +200,8 @@ impl<'a, K: Marker> Reader<'a, K> {
         let mut failures = Vec::new();
         while let Some(outcome) = lists.next().await {
             match outcome {
-                Ok(listed) => {
+                Ok(None) => {}
+                Ok(Some(listed)) => {
                     for (observed, applied) in listed.items {
                         let applied = applied.map(|it| (observed.object.uid().clone(), *it));
                         self.snapshot.applied.extend(applied);
@@ -209,13 +243,13 @@ impl<'a, K: Marker> Reader<'a, K> {
     async fn claim_users(&mut self, namespace: Box<str>) -> Result<(), Unlisted> {
         let (pods, marker) = (Builtin::Pod.kind(), self.marker);
         let query = Query::new(pods, Some(&namespace), Detail::Whole);
-        let observe = |pod| {
+        let observe = |pod: &Fetched| {
             Some((
-                Box::new(Observed::new(&pod, marker.mark(&pod))),
-                claim_names(&pod),
+                Box::new(Observed::new(pod, marker.mark(pod))),
+                claim_names(pod),
             ))
         };
-        let users = match self.cluster.list(&query, observe).await {
+        let users = match self.cluster.list_shared(&query, observe).await {
             Err(cause) if cause.is_transient() => return Err(Unlisted { query, cause }),
             Err(cause) => Err(cause),
             Ok(listed) => {
@@ -262,6 +296,10 @@ impl<'a, K: Marker> Reader<'a, K> {
             .await;
         self.snapshot.applied.extend(found);
     }
+}
+
+fn unlimited(queries: Vec<Query>) -> Vec<(Query, Option<usize>)> {
+    queries.into_iter().map(|it| (it, None)).collect()
 }
 
 /// A pod does not name the claim of a generic ephemeral volume, whose name follows from its own.

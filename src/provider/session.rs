@@ -194,13 +194,13 @@ impl Session {
         if self.options.skip {
             return Err(NoCluster::Skipped);
         }
-        let verified = self
-            .cluster()?
-            .verify(pin, self.connect_timeout().min(LOOK_PATIENCE))
+        let cluster = self.cluster()?;
+        let verified = cluster
+            .confirm(pin, self.connect_timeout().min(LOOK_PATIENCE))
             .await;
         self.note_unreachable(matches!(verified, Err(ConnectError::Unreachable { .. })));
         verified
-            .map(|writer| writer.cluster())
+            .map(|()| cluster)
             .map_err(|cause| NoCluster::Connect(Box::new(cause)))
     }
 }

@@ -15,6 +15,7 @@ mod cluster;
 mod cluster_pin;
 mod command_line;
 mod credentials;
+mod crowded;
 mod demo;
 mod dist;
 mod docs;

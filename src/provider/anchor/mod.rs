@@ -22,6 +22,7 @@ use super::input::{error, new_id, warning};
 use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::private::Private;
 use super::session::Session;
+use crate::cluster::SharedReads;
 use crate::engine::{self, Memory};
 use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response, Value};
 
@@ -36,6 +37,7 @@ pub(super) struct Anchors {
     has_applied: AtomicBool,
     changes: Changes,
     refreshes: Refreshes,
+    reads: SharedReads,
 }
 
 fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
@@ -108,12 +110,23 @@ impl Anchors {
         if let (Flavor::Cluster, Some(id)) = (flavor, request.state.get("id").as_str()) {
             self.refreshes.note(id);
         }
-        refresh(flavor, session, request).await
+        self.sharing(refresh(flavor, session, request)).await
+    }
+
+    /// Once this process has changed something, what another resource read is out of date.
+    async fn sharing<T>(&self, look: impl Future<Output = T>) -> T {
+        match self.has_applied.load(Ordering::SeqCst) {
+            true => Box::pin(look).await,
+            false => self.reads.during(look).await,
+        }
     }
 
     pub async fn plan(&self, flavor: Flavor, session: &Session, request: PlanRequest) -> Response {
         let outcome = match request.proposed.is_null() {
-            true => self.plan_destroy(flavor, session, &request).await,
+            true => {
+                self.sharing(self.plan_destroy(flavor, session, &request))
+                    .await
+            }
             false => self.plan_change(flavor, session, &request),
         };
         or_unchanged(outcome, &request.proposed, &request.private)

@@ -91,6 +91,24 @@ impl Api {
         response.with_context(|| format!("{method} {path}"))
     }
 
+    /// Downloads a collection's metadata in one piece, without parsing it.
+    pub fn download_metadata(&self, path: &str) -> Result<()> {
+        let accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+        let request = http::Request::get(path)
+            .header("accept", accept)
+            .body(Vec::new().into())?;
+        runtime().block_on(async {
+            let response = self.client.send(request).await?;
+            ensure!(
+                response.status().is_success(),
+                "{path}: {}",
+                response.status()
+            );
+            response.into_body().collect().await?;
+            Ok(())
+        })
+    }
+
     fn send(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Value> {
         self.request(method, path, body)?
             .ok()

@@ -8,6 +8,7 @@
 //! - [`FaultProxy`] and [`TunnelProxy`] stand between a client and the API server.
 //! - [`Issuer`] is an OpenID Connect issuer that the API server can trust.
 //! - [`WholeCluster`] is `examples/whole-cluster` with all of its simulators.
+//! - [`Crowd`] is a cluster with many kinds, namespaces and objects.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
 //!
 //! Throughout, a *kind* is a plural with its group, as in `pods`, `deployments.apps` or
@@ -22,6 +23,7 @@ mod cluster;
 mod control_plane;
 mod controller;
 mod crd;
+mod crowd;
 mod demo;
 mod discovery;
 mod https;
@@ -55,6 +57,7 @@ pub use cloud::Cloud;
 pub use cluster::{Cluster, ClusterBuilder, User};
 pub use controller::{Controller, View};
 pub use crd::Crd;
+pub use crowd::Crowd;
 pub use demo::Demo;
 pub use https::{HttpsServer, admission, conversion};
 pub use invocation::{Invocation, Running};
@@ -75,5 +78,5 @@ pub use scratch::{Scratch, repository, unique};
 pub use serde_json::{Value, json};
 pub use stack::{Cli, Stack};
 pub use tools::{Tools, platform, tools_cache};
-pub use wait::{eventually, eventually_within, runtime, seconds};
+pub use wait::{eventually, eventually_within, in_parallel, runtime, seconds};
 pub use whole_cluster::WholeCluster;

@@ -1,6 +1,7 @@
 //! Waiting, and the bridge from synchronous tests to asynchronous clients and servers.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -46,4 +47,24 @@ pub fn eventually_within(
         }
         pause = (pause * 3 / 2).min(Duration::from_millis(200));
     }
+}
+
+/// Calls `each` with every number below `count`, from this many threads.
+pub fn in_parallel(
+    threads: usize,
+    count: usize,
+    each: impl Fn(usize) -> Result<()> + Sync,
+) -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|it| *it < count)
+            .try_for_each(&each)
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a worker panicked"))
+    })
 }
