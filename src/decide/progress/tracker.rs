@@ -322,7 +322,7 @@ impl Tracker {
             !self.remaining.has_wave(it.wave) || (it.deleted && !self.claims_in_use.is_empty())
         };
         self.outdated |= self.cleaning.as_ref().is_some_and(|it| it.has_more)
-            && tracked.as_ref().is_some_and(frees_more);
+            && tracked.as_deref().is_some_and(frees_more);
         let succession = tracked.and_then(|it| it.succession);
         succession
             .into_iter()
