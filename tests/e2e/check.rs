@@ -204,18 +204,14 @@ fn misplaced_guards_and_anchors_are_found(cli: Cli) -> Result<()> {
         "race teardown_anchor.beside google_container_node_pool.p",
         "unguarded helm_release.argocd teardown_helm_wait_guard.argocd",
         "unguarded helm_release.flux2",
+        "unguarded helm_release.karpenter teardown_helm_wait_guard.karpenter",
     ];
     let plan = stack.plan()?;
     assert_eq!(findings(check(&plan))?, expected);
 
     // A stand-in has no attributes for a new guard to refer to.
     let printed = check(&plan)
-        .args([
-            "--ignore",
-            "helm_release.flux2",
-            "--ignore",
-            "helm_release.argocd",
-        ])
+        .args(["flux2", "argocd", "karpenter"].map(|it| format!("--ignore=helm_release.{it}")))
         .fails()?;
     printed.mentions(&["helm_release.first must depend on teardown_anchor.inverted"]);
     stack.edit(&printed.stdout)?;

@@ -2,10 +2,8 @@
 
 use crate::support::*;
 
-on_both_clis!(
-    without_the_provider_the_destroy_fails_and_leaks,
-    with_it_the_destroy_is_clean
-);
+on_both_clis!(with_it_the_destroy_is_clean);
+on_alternate_clis!(without_the_provider_the_destroy_fails_and_leaks);
 
 fn without_the_provider_the_destroy_fails_and_leaks(cli: Cli) -> Result<()> {
     let cluster = Cluster::shared()?;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use crate::scene::*;
 use crate::support::*;
 
-on_both_clis!(
-    an_unserved_finalizer_fails_by_name_until_permitted,
+on_both_clis!(an_unserved_finalizer_fails_by_name_until_permitted);
+on_alternate_clis!(
     a_slow_controller_is_never_forced,
     force_spares_what_it_may_not_touch,
     the_deadline_fails_and_forces_nothing,

@@ -3,7 +3,7 @@
 use crate::scene::*;
 use crate::support::*;
 
-on_both_clis!(
+on_alternate_clis!(
     a_forbidden_list_is_not_an_empty_one,
     an_object_that_comes_back_is_reported,
     dependents_count_unless_excused

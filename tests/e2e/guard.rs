@@ -7,9 +7,9 @@ use crate::support::*;
 
 on_both_clis!(
     each_mode_drains_its_share,
-    reads_helm_4_records_and_keeps_their_secrets,
     a_rename_needs_moved_and_drains_nothing
 );
+on_alternate_clis!(reads_helm_4_records_and_keeps_their_secrets);
 
 const NETWORK: &str = "
 apiVersion: v1

@@ -3,7 +3,7 @@
 use crate::scene::*;
 use crate::support::*;
 
-on_both_clis!(a_hook_finds_what_its_role_names_and_the_rest_is_drained_if_it_is_held);
+on_alternate_clis!(a_hook_finds_what_its_role_names_and_the_rest_is_drained_if_it_is_held);
 
 const HOOK: &str = "
 apiVersion: batch/v1

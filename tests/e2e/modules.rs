@@ -81,6 +81,7 @@ module "operator" {{
   namespace        = "{namespace}"
   chart            = "{chart}"
   values           = ["size: ${{var.size}}"]
+  holds            = []
   helm_timeout     = 30
   drain_on_replace = true
 }}

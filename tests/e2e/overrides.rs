@@ -3,8 +3,8 @@
 use crate::scene::*;
 use crate::support::*;
 
-on_both_clis!(
-    skip_contacts_nothing,
+on_both_clis!(skip_contacts_nothing);
+on_alternate_clis!(
     variables_override_the_state,
     on_failure_decides_whether_later_steps_run
 );

@@ -12,15 +12,15 @@ mod unreadable;
 use crate::support::*;
 use fixture::Fixture;
 
-on_both_clis!(
-    an_inventory_is_used,
+on_both_clis!(an_inventory_is_used);
+on_alternate_clis!(
     the_descendants_of_owned_by_are_used,
     the_descendants_of_a_recipe_are_used,
     what_a_recipe_referred_to_is_used,
     a_failed_step_is_resumed,
     a_failed_recipe_is_resumed,
     a_failed_drain_is_resumed,
-    a_misspelled_keep_deletes_nothing_until_it_is_corrected,
+    a_misspelled_keep_deletes_nothing_until_it_is_corrected
 );
 
 /// Only the memory, of which `field` is the part at stake, ties the object `held` to the resource.

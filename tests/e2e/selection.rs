@@ -3,8 +3,8 @@
 use crate::scene::*;
 use crate::support::*;
 
-on_both_clis!(
-    validate_points_at_each_bad_argument,
+on_both_clis!(validate_points_at_each_bad_argument);
+on_alternate_clis!(
     only_what_is_selected_is_deleted,
     the_cluster_refutes_what_validate_cannot
 );

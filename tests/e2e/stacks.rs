@@ -26,3 +26,24 @@ macro_rules! on_both_clis {
         }
     )+};
 }
+
+/// For what does not depend on the CLI: makes `first::tofu`, `second::terraform`, and so on in turn.
+#[allow(unused_macros)]
+macro_rules! on_alternate_clis {
+    (@one $name:ident, $test:ident, $cli:ident) => {
+        mod $name {
+            #[test]
+            fn $test() -> testbed::Result<()> {
+                super::$name(testbed::Cli::$cli)
+            }
+        }
+    };
+    ($first:ident $(, $second:ident $(, $rest:ident)*)? $(,)?) => {
+        on_alternate_clis!(@one $first, tofu, Tofu);
+        $(
+            on_alternate_clis!(@one $second, terraform, Terraform);
+            on_alternate_clis!($($rest),*);
+        )?
+    };
+    () => {};
+}

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-on_both_clis!(terraform_runs_a_pool_and_an_operator);
+on_alternate_clis!(terraform_runs_a_pool_and_an_operator);
 
 fn terraform_runs_a_pool_and_an_operator(cli: Cli) -> Result<()> {
     let cluster = Cluster::shared()?;

@@ -3,11 +3,8 @@
 use super::{check, edits, findings, plan_json, state_json};
 use crate::support::*;
 
-on_both_clis!(
-    a_flagged_stack_leaks,
-    its_printed_lines_stop_the_leak,
-    suggested_guards_plan_with_the_real_provider
-);
+on_both_clis!(suggested_guards_plan_with_the_real_provider);
+on_alternate_clis!(a_flagged_stack_leaks, its_printed_lines_stop_the_leak);
 
 const POOL: [&str; 2] = ["--pool", "module.pool.*"];
 

@@ -16,7 +16,9 @@ pub fn apply(root: &Path, printed: &str) -> Result<()> {
         match action.trim_end_matches(',') {
             "Add" | "Add to the root module" => {
                 let path = folder.join("main.tf");
-                fs::write(&path, format!("{}\n{lines}\n", fs::read_to_string(&path)?))?;
+                let indent = &lines[..lines.len() - lines.trim_start().len()];
+                let lines = format!("\n{lines}").replace(&format!("\n{indent}"), "\n");
+                fs::write(&path, format!("{}{lines}\n", fs::read_to_string(&path)?))?;
             }
             action => match action.strip_prefix("Replace the depends_on of ") {
                 Some(header) => edit_block(&folder, header, |body| {

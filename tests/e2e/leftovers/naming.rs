@@ -2,7 +2,7 @@
 
 use super::*;
 
-on_both_clis!(what_an_operator_leaves_is_named_and_the_steps_remove_it);
+on_alternate_clis!(what_an_operator_leaves_is_named_and_the_steps_remove_it);
 
 fn what_an_operator_leaves_is_named_and_the_steps_remove_it(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;

@@ -9,11 +9,11 @@ const WITH_MEMORY: [&str; 3] = [
     "helm_wait_guard",
 ];
 
-on_both_clis!(
-    damaged_private_bytes,
+on_both_clis!(damaged_private_bytes);
+on_alternate_clis!(
     private_bytes_of_a_newer_format,
     attributes_of_an_anchor_or_a_guard_that_do_not_parse,
-    a_destroy_needs_no_skip_for_what_it_does_not_read,
+    a_destroy_needs_no_skip_for_what_it_does_not_read
 );
 
 /// Leaves only the resource of this type in the state, spoiled.

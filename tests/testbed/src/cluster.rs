@@ -1,12 +1,13 @@
 //! A test's handle on a control plane.
 
+use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::control_plane::{API_PORT, ControlPlane, IDENTITIES};
@@ -141,14 +142,27 @@ impl Deref for Cluster {
 }
 
 impl Cluster {
-    /// The cluster that all tests share, with a provider identity, and so an audit trail, for this
+    /// A cluster that other tests share, with a provider identity, and so an audit trail, for this
     /// caller alone. Stay within [`Cluster::namespace`] and [`Cluster::group`], and break nothing.
+    /// One thread keeps getting the same cluster for as long as it holds a handle.
     pub fn shared() -> Result<Self> {
-        static SHARED: LazyLock<Result<Cluster>> = LazyLock::new(Cluster::start);
-        SHARED
-            .as_ref()
-            .map_err(|error| anyhow!("{error:#}"))?
-            .with_new_provider()
+        /// Each leaves CRDs behind, which every later sweep must list.
+        const TESTS_PER_CLUSTER: usize = 40;
+        static CURRENT: Mutex<Option<(Cluster, usize)>> = Mutex::new(None);
+        thread_local! {
+            static OWN: RefCell<Weak<Shared>> = const { RefCell::new(Weak::new()) };
+        }
+        if let Some(shared) = OWN.with_borrow(Weak::upgrade) {
+            let provider = shared.plane.user("admin");
+            return Self { shared, provider }.with_new_provider();
+        }
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let (cluster, tests) = match current.take() {
+            Some((cluster, tests)) if tests < TESTS_PER_CLUSTER => (cluster, tests),
+            _ => (Self::start()?, 0),
+        };
+        OWN.set(Arc::downgrade(&cluster.shared));
+        current.insert((cluster, tests + 1)).0.with_new_provider()
     }
 
     /// A cluster of one's own. It costs several seconds of CPU, so prefer [`Cluster::shared`].
