@@ -21,10 +21,11 @@ resource "helm_release" "this" {
   values           = var.values
   timeout          = var.helm_timeout
 
-  # Ignored by an upgrade and set anew by a replacement, so it tells the guard which this is.
-  description = var.drain_on_replace ? "Installed at ${timestamp()}" : null
+  # Always true, its default, but unknown to a plan. An upgrade ignores it and a replacement does not,
+  # so it tells the guard which this is.
+  render_subchart_notes = var.drain_on_replace ? timestamp() != "" : true
   lifecycle {
-    ignore_changes = [description]
+    ignore_changes = [render_subchart_notes]
   }
 
   depends_on = [teardown_anchor.this]
@@ -53,6 +54,6 @@ resource "teardown_helm_wait_guard" "this" {
 
   teardown_on_replace = var.drain_on_replace
   lifecycle {
-    replace_triggered_by = [helm_release.this.description]
+    replace_triggered_by = [helm_release.this.render_subchart_notes]
   }
 }
