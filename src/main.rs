@@ -4,6 +4,9 @@ use anyhow::Context;
 use teardown::provider::TeardownProvider;
 use teardown::{cli, plugin};
 
+/// Unoptimised, the nested futures of a step come close to the default 2 MB.
+const WORKER_STACK: usize = 8 << 20;
+
 fn main() -> anyhow::Result<ExitCode> {
     // A `local-exec` or a wrapper may pass the cookie on; Terraform itself gives no arguments.
     if !plugin::launched_by_cli() || std::env::args_os().len() > 1 {
@@ -11,6 +14,7 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
+        .thread_stack_size(WORKER_STACK)
         .enable_all()
         .build();
     let runtime = runtime.context("cannot start the async runtime")?;

@@ -19,7 +19,7 @@ fn requests_grow_with_the_kinds_and_not_with_resources_or_namespaces() -> Result
             .plan()
             .args(flags)
             .succeeds()?
-            .mentions(&["n0/o0", "n59/o59"]);
+            .mentions(&["n0/o0", "n39/o39"]);
         Ok(())
     })?;
     assert!(requests <= 300 - 40, "{requests}");

@@ -3,7 +3,8 @@
 use super::lifecycle_scene::{Way, Whole, cleaner};
 use crate::support::*;
 
-on_both_clis!(directly, with_saved_plans, under_terragrunt);
+on_both_clis!(directly, with_saved_plans);
+on_alternate_clis!(under_terragrunt);
 
 fn directly(cli: Cli) -> Result<()> {
     every_case(cli, Way::Directly)

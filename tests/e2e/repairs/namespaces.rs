@@ -101,7 +101,8 @@ fn only_an_api_service_with_no_service_is_deleted(cluster: &Cluster, full: &str)
 
     let advised = ["TEARDOWN_REPAIR", "TEARDOWN_FORCE_FINALIZERS"];
     let repaired = unasked.again_with(&advised)?.succeeds()?;
-    assert_eq!(repaired.repaired(), [format!("api_services {METRICS}")]);
+    // The line permits `namespaces` too, which acts if Kubernetes is slower than the timeout.
+    assert_eq!(repaired.repaired()[0], format!("api_services {METRICS}"));
     assert!(!cluster.exists(API_SERVICES, METRICS)? && !cluster.exists("namespaces", full)?);
     Ok(())
 }

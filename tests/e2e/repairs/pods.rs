@@ -52,9 +52,7 @@ fn only_overdue_pods_on_dead_nodes_are_removed_and_only_on_request() -> Result<(
         assert_eq!(write.body["gracePeriodSeconds"], 0);
         assert_ne!(write.body.text("/preconditions/uid"), "");
     }
-    partly
-        .output
-        .mentions(&["may still be running", "grace period"]);
+    partly.output.mentions(&["may still be running", "on-live"]);
     assert_eq!(
         cluster.names("pods", &namespace)?,
         ["on-live", "within-grace"]

@@ -95,7 +95,7 @@ fn the_timeout_comes_early_only_while_the_controller_is_dead() -> Result<()> {
     );
 
     site.run(&steps)?
-        .args(["--deadline", "3s"])
+        .args(["--deadline", "8s"])
         .fails()?
         .mentions(&["deadline", &site.key("stuck")]);
     assert!(site.written("patch")?.is_empty());

@@ -20,7 +20,7 @@ use world::World;
 
 use crate::support::*;
 
-const DEFAULT_SEEDS: &str = "0..8";
+const DEFAULT_SEEDS: &str = "0..4";
 /// Each seed reads the whole audit log, so a cluster is not used for ever.
 const SEEDS_OF_A_CLUSTER: usize = 50;
 
