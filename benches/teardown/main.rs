@@ -2,6 +2,7 @@
 //! The first argument is the binary; any others name the cases to run.
 
 mod blocked;
+mod check;
 mod footprint;
 mod many_kinds;
 mod measure;
@@ -14,8 +15,9 @@ use testbed::{Context, Result, ensure};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 13] = [
+const CASES: [(&str, Case); 14] = [
     ("start", footprint::start),
+    ("check", check::run),
     ("shared", footprint::sharing),
     ("state", footprint::state_size),
     ("large", throughput::large_objects),

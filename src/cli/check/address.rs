@@ -44,14 +44,11 @@ fn is_identifier(name: &str) -> bool {
 pub struct Module(Vec<String>);
 
 impl Module {
-    pub fn parse(text: &str) -> Self {
-        Self(
-            parts(text)
-                .skip(1)
-                .step_by(2)
-                .map(|part| part.name.to_owned())
-                .collect(),
-        )
+    /// Nothing if it is too deep.
+    pub fn parse(text: &str) -> Option<Self> {
+        let labels = parts(text).skip(1).step_by(2).take(MAX_MODULE_DEPTH + 1);
+        let module = Self(labels.map(|part| part.name.to_owned()).collect());
+        (module.depth() <= MAX_MODULE_DEPTH).then_some(module)
     }
 
     pub fn depth(&self) -> usize {
@@ -82,6 +79,11 @@ impl Module {
             .zip(&other.0)
             .take_while(|(ours, theirs)| ours == theirs)
             .count()
+    }
+
+    /// About how much memory a copy takes.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|label| 56 + label.len()).sum()
     }
 
     pub fn contains(&self, other: &Self) -> bool {

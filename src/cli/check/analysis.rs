@@ -5,10 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::clusters::Clusters;
 use super::fix::Fixer;
 use super::graph::Id;
+use super::input::InputError;
 use super::instance::Instance;
 use super::problem::{Cause, Consent, Doubt, Problem};
+use super::reach::NodeMap;
 use super::recipes::recipe_for;
-use super::report::{Flaw, Input, Kind, Report};
+use super::report::{Flaw, Input, Kind, MAX_FINDINGS_MIB, Report};
 use super::stack::{Hints, Resource, Role, Stack, matches};
 use super::{placement, races};
 
@@ -16,7 +18,7 @@ use super::{placement, races};
 const ONE_MODULE_EACH: &str = "A guard beside a release with count or for_each is destroyed by -target on any instance. \
      Put the release and its guard in a module, as modules/helm-release does, and repeat that instead.";
 
-pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
+pub fn analyse(stack: &Stack, hints: &Hints) -> Result<Report, InputError> {
     let input = if stack.code.is_some() {
         Input::Plan
     } else {
@@ -24,13 +26,8 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
     };
     let clusters = Clusters::new(stack);
     let mut problems = placement::find(stack, &clusters, hints);
-    problems.extend(races::find(stack, &clusters));
-    problems.retain(|it| {
-        !hints
-            .ignored
-            .iter()
-            .any(|pattern| matches(pattern, &it.subject.block))
-    });
+    problems.retain(|it| !hints.ignores(&it.subject.block));
+    problems.extend(races::find(stack, &clusters, hints)?);
 
     let mut writer = Writer {
         input,
@@ -38,14 +35,18 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
         cleanable: cleanable(stack, &clusters),
         cleaned_by: None,
         changed: Vec::new(),
+        last_change: NodeMap::new(&stack.graph, []),
         findings: Vec::new(),
+        bytes: 0,
     };
     problems.sort_by_key(phase);
     for batch in problems.chunk_by(|one, other| phase(one) == phase(other)) {
         // What needs least comes first, so that its fix also cures all that depends on it.
         let mut batch = Vec::from_iter(batch);
         batch.sort_by_cached_key(|it| writer.fixer.graph().needs(it.subject.id).count());
-        batch.into_iter().for_each(|problem| writer.add(problem));
+        batch
+            .into_iter()
+            .try_for_each(|problem| writer.add(problem))?;
     }
 
     if let Some(code) = &stack.code {
@@ -64,7 +65,7 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Report {
         notes: Vec::new(),
     };
     report.notes = notes(&report, stack, hints);
-    report
+    Ok(report)
 }
 
 /// All the releases, if the state creates the one cluster that is in it and has no such block yet.
@@ -132,11 +133,14 @@ struct Writer<'a> {
     cleaned_by: Option<String>,
     /// Each node that an edit gave an edge, with the finding that it was for.
     changed: Vec<(Id, String)>,
+    /// The last place of each node in `changed`.
+    last_change: NodeMap<usize>,
     findings: Vec<Flaw>,
+    bytes: usize,
 }
 
 impl Writer<'_> {
-    fn add(&mut self, problem: &Problem) {
+    fn add(&mut self, problem: &Problem) -> Result<(), InputError> {
         let subject = problem.subject;
         let mut finding = self.describe(problem);
         match &problem.cause {
@@ -173,7 +177,12 @@ impl Writer<'_> {
         let follows_release =
             matches!(subject.role, Role::Guard | Role::Cleaner) && finding.kind == Kind::Race;
         if !(follows_release && finding.cured_with.is_some()) {
+            self.bytes += finding.bytes();
             self.findings.push(finding);
+        }
+        match self.bytes > MAX_FINDINGS_MIB << 20 {
+            true => Err(InputError::TooManyFindings),
+            false => Ok(()),
         }
     }
 
@@ -187,24 +196,40 @@ impl Writer<'_> {
                     list(&addresses(later))
                 ));
             }
-            Some((edits, _)) if edits.is_empty() => {
-                let graph = self.fixer.graph();
-                let needs = graph.needs(first.id);
-                let cures = |id: Id| {
-                    (id == first.id || needs.has(id)) && {
-                        let through = graph.needs(id);
-                        later.iter().any(|resource| through.has(resource.id))
-                    }
-                };
-                let cure = self.changed.iter().rev().find(|(id, _)| cures(*id));
-                finding.cured_with = cure.map(|(_, address)| address.clone());
-            }
+            Some((edits, _)) if edits.is_empty() => finding.cured_with = self.cure(first, later),
             Some((edits, changed)) => {
                 finding.edits = edits;
-                self.changed
-                    .extend(changed.into_iter().map(|id| (id, finding.address.clone())));
+                for id in changed {
+                    self.last_change.insert(id, self.changed.len());
+                    self.changed.push((id, finding.address.clone()));
+                }
             }
         }
+    }
+
+    /// The last finding that changed a node on the way from `first` to one of `later`.
+    fn cure(&self, first: &Resource, later: &[&Resource]) -> Option<String> {
+        let graph = self.fixer.graph();
+        let needs = graph.needs(first.id);
+        let cures = |place: &usize| {
+            let id = self.changed[*place].0;
+            (id == first.id || needs.has(id)) && later.iter().any(|it| graph.leads(id, it.id))
+        };
+        // Where it needs much that has changed, the first search is short. Otherwise the second is.
+        let latest_first = (0..self.changed.len()).rev();
+        let needed = self.last_change.within(&needs);
+        let mut best = None;
+        for (needed, latest) in needed
+            .chain(self.last_change.get(first.id))
+            .zip(latest_first)
+        {
+            if cures(&latest) {
+                best = Some(latest);
+                break;
+            }
+            best = best.max(Some(needed).filter(cures));
+        }
+        best.map(|place| self.changed[place].1.clone())
     }
 
     fn describe(&self, problem: &Problem) -> Flaw {

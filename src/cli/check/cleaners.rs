@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use super::clusters::Clusters;
-use super::graph::Reach;
+use super::graph::FirstToNeed;
 use super::instance::{Cleaning, Scope};
 use super::known::STORAGE_DRIVER;
 use super::problem::{Cause, Consent, Doubt, Problem};
+use super::reach::Reach;
 use super::recipes::kinds_of;
 use super::stack::{Resource, Role, Stack};
 use crate::plan::catalog::{Effect, behaviour, kinds};
@@ -19,6 +20,8 @@ pub struct Cleaners<'a, 'b> {
     clusters: &'b Clusters<'a>,
     /// Any other spares objects in the namespaces left out, and those in none, so it guards nothing.
     of_whole_clusters: Vec<Cleaner<'a>>,
+    /// The place of the last of these that goes before each node.
+    last_before: FirstToNeed<usize>,
     problems: Vec<Problem<'a>>,
 }
 
@@ -33,10 +36,14 @@ impl<'a, 'b> Cleaners<'a, 'b> {
     pub fn new(stack: &'a Stack, clusters: &'b Clusters<'a>) -> Self {
         let all = || stack.with_role(Role::Cleaner);
         let whole = all().filter(|it| whole_cleanings(it).next().is_some());
+        let whole = Vec::from_iter(whole);
+        let places = whole.iter().enumerate().map(|(place, it)| (it.id, place));
         Self {
             stack,
             clusters,
+            last_before: stack.graph.first_to_need(places.rev()),
             of_whole_clusters: whole
+                .into_iter()
                 .map(|resource| Cleaner {
                     resource,
                     needs: stack.graph.needs(resource.id),
@@ -51,9 +58,16 @@ impl<'a, 'b> Cleaners<'a, 'b> {
     /// `teardown_cluster` stands in for the guard, well placed or not.
     pub fn answer_for(&mut self, release: &'a Resource, controllers: &[&'a str]) -> bool {
         let graph = &self.stack.graph;
-        let nearby = (self.of_whole_clusters.iter_mut())
-            .filter(|it| !self.clusters.are_apart(it.resource, release));
-        let Some(cleaner) = nearby.max_by_key(|it| it.needs.has(release.id)) else {
+        let all = &mut self.of_whole_clusters;
+        let is_nearby = |place: &usize| !self.clusters.are_apart(all[*place].resource, release);
+        let place = match self.last_before.of(release.id) {
+            Some(place) if is_nearby(&place) => Some(place),
+            Some(_) => (0..all.len())
+                .filter(is_nearby)
+                .max_by_key(|it| all[*it].needs.has(release.id)),
+            None => (0..all.len()).rfind(is_nearby),
+        };
+        let Some(cleaner) = place.map(|place| &mut all[place]) else {
             return false;
         };
         let by = cleaner.resource;
@@ -62,7 +76,7 @@ impl<'a, 'b> Cleaners<'a, 'b> {
                 return false;
             }
             let reversed = graph.needs(release.id).has(by.id);
-            let hidden = !reversed && graph.may_need(by.id).has(release.id);
+            let hidden = !reversed && graph.may_need(by.id, release.id);
             let doubt = (hidden.then_some(Doubt::Locals))
                 .or(controllers.is_empty().then_some(Doubt::WhatItRuns));
             let missed = cleaner.missed.entry((reversed, doubt));
@@ -85,9 +99,7 @@ impl<'a, 'b> Cleaners<'a, 'b> {
     }
 
     pub fn go_before(&self, release: &Resource) -> bool {
-        self.of_whole_clusters
-            .iter()
-            .any(|it| it.needs.has(release.id))
+        self.last_before.of(release.id).is_some()
     }
 
     pub fn into_problems(mut self) -> Vec<Problem<'a>> {

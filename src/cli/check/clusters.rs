@@ -3,16 +3,18 @@
 //! Nothing in the JSON says so. The evidence is the cluster that each depends on, best of all
 //! through its provider configuration, and the cluster names in pools and data sources.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
-use super::graph::{Id, Reach};
+use super::graph::Id;
 use super::problem::Doubt;
+use super::reach::{NodeMap, Reach};
 use super::stack::{Resource, Role, Stack};
 
 #[derive(Default)]
 struct Cluster<'a> {
     managed: Option<&'a Resource>,
-    names: HashSet<&'a str>,
     pools: Vec<&'a Resource>,
 }
 
@@ -27,39 +29,52 @@ impl<'a> Cluster<'a> {
     }
 }
 
+/// Indexes of clusters.
+type Homes = Rc<BTreeSet<usize>>;
+
 pub struct Clusters<'a> {
     stack: &'a Stack,
     all: Vec<Cluster<'a>>,
-    /// Each cluster block, with what it needs.
-    blocks: Vec<(&'a Resource, Reach)>,
-    /// The index in `all` for each cluster block and pool.
-    index: HashMap<Id, usize>,
+    /// The indexes in `all` that go by each name.
+    named: HashMap<&'a str, Vec<usize>>,
+    /// The index in `all` for each cluster block.
+    blocks: NodeMap<(Id, usize)>,
+    /// The same for each cluster block and pool.
+    index: NodeMap<usize>,
+    /// For each type, the provider configurations of its blocks that lead to a cluster.
+    wired_providers: HashMap<&'a str, HashSet<Id>>,
+    /// Whether a cluster that is not found must be in another state.
+    knows_every_cluster: bool,
+    homes: RefCell<HashMap<Id, Homes>>,
+    /// By pool, and by how many modules its user shares with it and with its cluster.
+    partial: RefCell<HashMap<(Id, usize, usize), bool>>,
     /// Pools that could belong to any of several clusters.
     pub unplaced: Vec<&'a Resource>,
 }
 
 impl<'a> Clusters<'a> {
     pub fn new(stack: &'a Stack) -> Self {
-        let blocks = stack
-            .with_role(Role::Cluster)
-            .map(|it| (it, stack.graph.needs(it.id)));
+        // A resource of a type that is not known here could be a cluster.
+        let known = stack.resources.iter().filter(|it| !it.block.is_data);
         let mut this = Self {
             stack,
             all: Vec::new(),
-            blocks: blocks.collect(),
-            index: HashMap::new(),
+            named: HashMap::new(),
+            blocks: NodeMap::new(&stack.graph, []),
+            index: NodeMap::new(&stack.graph, []),
+            wired_providers: HashMap::new(),
+            knows_every_cluster: known.count() == stack.managed.len()
+                || stack.with_role(Role::Cluster).next().is_some(),
+            homes: RefCell::default(),
+            partial: RefCell::default(),
             unplaced: Vec::new(),
         };
         let (data, managed): (Vec<_>, Vec<_>) = stack
             .with_role(Role::Cluster)
             .partition(|cluster| cluster.block.is_data);
         for cluster in managed {
-            this.index.insert(cluster.id, this.all.len());
-            this.all.push(Cluster {
-                managed: Some(cluster),
-                names: names(cluster),
-                pools: vec![],
-            });
+            let index = this.add(Some(cluster), names(cluster));
+            this.tie(cluster, index);
         }
         for source in data {
             this.place(source);
@@ -70,85 +85,108 @@ impl<'a> Clusters<'a> {
             this.unplaced = without_evidence;
         } else {
             this.all.resize_with(1, Cluster::default);
-            this.index
-                .extend(without_evidence.iter().map(|pool| (pool.id, 0)));
+            without_evidence.iter().for_each(|pool| this.tie(pool, 0));
         }
         for pool in stack.with_role(Role::Pool) {
-            if let Some(index) = this.index.get(&pool.id) {
-                this.all[*index].pools.push(pool);
+            if let Some(index) = this.index.get(pool.id) {
+                this.all[index].pools.push(pool);
+            }
+        }
+        for resource in &stack.resources {
+            if !this.by_provider(resource).is_empty() {
+                let providers = this.wired_providers.entry(&resource.block.kind);
+                providers.or_default().extend(stack.provider_of(resource));
             }
         }
         this
+    }
+
+    fn add(&mut self, managed: Option<&'a Resource>, names: HashSet<&'a str>) -> usize {
+        let index = self.all.len();
+        for name in names {
+            self.named.entry(name).or_default().push(index);
+        }
+        self.all.push(Cluster {
+            managed,
+            pools: Vec::new(),
+        });
+        index
+    }
+
+    fn tie(&mut self, resource: &Resource, index: usize) {
+        self.index.insert(resource.id, index);
+        if resource.role == Role::Cluster {
+            self.blocks.insert(resource.id, (resource.id, index));
+        }
     }
 
     /// Ties a pool or a data source to its cluster, if the evidence points to just one.
     fn place(&mut self, resource: &'a Resource) -> bool {
         let names = names(resource);
         let by_edge = self.nearest(&self.stack.graph.needs(resource.id));
-        let by_name: BTreeSet<usize> = (0..self.all.len())
-            .filter(|at| !self.all[*at].names.is_disjoint(&names))
-            .collect();
+        let named = names.iter().filter_map(|name| self.named.get(name));
+        let by_name: BTreeSet<usize> = named.flatten().copied().collect();
         let by_both = &by_edge & &by_name;
         let only = [by_both, by_name.clone(), by_edge]
             .into_iter()
             .find(|set| set.len() == 1);
         let index = match only.and_then(|set| set.first().copied()) {
             Some(index) => index,
-            None if by_name.is_empty() && !names.is_empty() => {
-                self.all.push(Cluster {
-                    names,
-                    ..Cluster::default()
-                });
-                self.all.len() - 1
-            }
+            None if by_name.is_empty() && !names.is_empty() => self.add(None, names),
             None => return false,
         };
-        self.index.insert(resource.id, index);
+        self.tie(resource, index);
         true
     }
 
     /// The clusters in reach, less those that are only there because another one needs them.
     fn nearest(&self, reach: &Reach) -> BTreeSet<usize> {
-        let reached: Vec<_> = self
-            .blocks
-            .iter()
-            .filter(|(block, _)| reach.has(block.id))
-            .filter_map(|(block, needs)| Some((block.id, needs, *self.index.get(&block.id)?)))
-            .collect();
-        reached
-            .iter()
-            .filter(|(id, ..)| {
-                !reached
-                    .iter()
-                    .any(|(other, needs, _)| other != id && needs.has(*id))
-            })
-            .map(|(.., index)| *index)
-            .collect()
+        let reached: Vec<_> = self.blocks.within(reach).collect();
+        // Only what ranks higher can need a block, or else the one before it, in a cycle.
+        let is_needed = |at: usize| {
+            let (id, rivals) = (reached[at].0, &reached[at.saturating_sub(1)..]);
+            rivals
+                .iter()
+                .any(|(other, _)| *other != id && self.stack.graph.needs(*other).has(id))
+        };
+        let nearest = (0..reached.len()).filter(|at| !is_needed(*at));
+        nearest.map(|at| reached[at].1).collect()
     }
 
     /// The clusters that the resource may live in, from the best evidence that there is.
-    fn homes(&self, resource: &Resource) -> BTreeSet<usize> {
+    fn homes(&self, resource: &Resource) -> Homes {
         let by_provider = self.by_provider(resource);
         if !by_provider.is_empty() {
             return by_provider;
         }
-        let needs = self.stack.graph.needs(resource.id);
-        let by_edge = self.nearest(&needs);
-        if !by_edge.is_empty() {
-            return by_edge;
-        }
-        self.index
-            .iter()
-            .filter(|(id, _)| needs.has(**id))
-            .map(|(_, index)| *index)
-            .collect()
+        self.remembered(resource.id, |needs| {
+            let by_edge = self.nearest(needs);
+            match by_edge.is_empty() {
+                true => self.index.within(needs).collect(),
+                false => by_edge,
+            }
+        })
     }
 
-    fn by_provider(&self, resource: &Resource) -> BTreeSet<usize> {
+    fn by_provider(&self, resource: &Resource) -> Homes {
         let provider = self.stack.provider_of(resource);
         provider
-            .map(|id| self.nearest(&self.stack.graph.needs(id)))
+            .map(|id| self.remembered(id, |needs| self.nearest(needs)))
             .unwrap_or_default()
+    }
+
+    fn remembered(&self, id: Id, find: impl FnOnce(&Reach) -> BTreeSet<usize>) -> Homes {
+        let mut homes = self.homes.borrow_mut();
+        let found = || find(&self.stack.graph.needs(id)).into();
+        homes.entry(id).or_insert_with(found).clone()
+    }
+
+    /// With no evidence, it may be in any.
+    fn possible_homes(&self, resource: &Resource) -> Vec<&Cluster<'a>> {
+        match self.homes(resource) {
+            homes if homes.is_empty() => self.all.iter().collect(),
+            homes => homes.iter().map(|index| &self.all[*index]).collect(),
+        }
     }
 
     pub fn are_apart(&self, one: &Resource, other: &Resource) -> bool {
@@ -165,18 +203,11 @@ impl<'a> Clusters<'a> {
 
     /// Whether destroying this state destroys the resource's cluster, if the evidence says.
     pub fn is_owned(&self, resource: &Resource) -> Option<bool> {
-        let mut homes = self.homes(resource);
-        if homes.is_empty() {
-            homes.extend(0..self.all.len());
+        let homes = self.possible_homes(resource);
+        if homes.iter().any(|it| it.managed.is_some()) {
+            return homes.iter().all(|it| it.managed.is_some()).then_some(true);
         }
-        let is_managed = |index: &usize| self.all[*index].managed.is_some();
-        if homes.iter().any(is_managed) {
-            return homes.iter().all(is_managed).then_some(true);
-        }
-        // A resource of a type that is not known here could be a cluster.
-        let known = self.stack.resources.iter().filter(|it| !it.block.is_data);
-        let all_is_known = known.count() == self.stack.managed.len();
-        (all_is_known || !self.blocks.is_empty()).then_some(false)
+        self.knows_every_cluster.then_some(false)
     }
 
     /// Every block whose destroy takes nodes away.
@@ -190,19 +221,15 @@ impl<'a> Clusters<'a> {
 
     /// The pools that the resource may run on, each with the doubt that it does.
     pub fn pools_of(&self, resource: &Resource) -> Vec<(&'a Resource, Option<Doubt>)> {
-        let mut homes = self.homes(resource);
-        let mut unsure = false;
-        if homes.is_empty() {
-            homes.extend(0..self.all.len());
-            unsure = self.a_sibling_has_another_provider(resource);
-        }
-        unsure |= homes.len() > 1;
+        let homes = self.possible_homes(resource);
+        let unsure = homes.len() > 1
+            || (self.homes(resource).is_empty() && self.a_sibling_has_another_provider(resource));
         let mut pools = Vec::new();
-        for cluster in homes.into_iter().map(|index| &self.all[index]) {
+        for cluster in homes {
             for pool in cluster.node_holders() {
                 let partial = cluster
                     .managed
-                    .is_some_and(|it| serves_only_some(pool, it, resource));
+                    .is_some_and(|it| self.is_partial(pool, it, resource));
                 pools.push((pool, (unsure || partial).then_some(Doubt::WhichCluster)));
             }
         }
@@ -217,11 +244,15 @@ impl<'a> Clusters<'a> {
     /// If one Helm provider is wired to our cluster, a second that is not likely serves another.
     fn a_sibling_has_another_provider(&self, resource: &Resource) -> bool {
         let provider = self.stack.provider_of(resource);
-        self.stack.resources.iter().any(|other| {
-            other.block.kind == resource.block.kind
-                && self.stack.provider_of(other) != provider
-                && !self.by_provider(other).is_empty()
-        })
+        let wired = self.wired_providers.get(resource.block.kind.as_str());
+        wired.into_iter().flatten().any(|it| Some(*it) != provider)
+    }
+
+    fn is_partial(&self, pool: &Resource, cluster: &Resource, user: &Resource) -> bool {
+        let shared = |it: &Resource| it.block.module.shared_depth(&user.block.module);
+        let key = (pool.id, shared(pool), shared(cluster));
+        let find = || serves_only_some(pool, cluster, user);
+        cluster.instances.len() > 1 && *self.partial.borrow_mut().entry(key).or_insert_with(find)
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::address::{self, Module, parts};
 use super::document::{Configuration, ModuleConfig};
 use super::graph::{Graph, Id, Node};
+use super::input::{self, InputError};
 
 /// What a plan says about the source code, and a state does not.
 #[derive(Clone, Default)]
@@ -22,13 +23,14 @@ pub struct Code {
     pub sources: HashMap<String, String>,
 }
 
-pub fn load(configuration: &Configuration, graph: &mut Graph) -> Code {
+pub fn load(configuration: &Configuration, graph: &mut Graph) -> Result<Code, InputError> {
     let mut loader = Loader {
         graph,
         code: Code::default(),
     };
     for (key, provider) in &configuration.provider_config {
-        let module = Module::parse(&provider.module_address);
+        loader.has_room()?;
+        let module = Module::parse(&provider.module_address).ok_or(InputError::Address)?;
         let id = loader.graph.node(Node::Provider(key.clone()));
         loader.link_expressions(id, &module, &provider.expressions);
         if provider
@@ -45,8 +47,8 @@ pub fn load(configuration: &Configuration, graph: &mut Graph) -> Code {
             loader.code.modules_that_require_teardown.insert(module);
         }
     }
-    loader.module(&Module::default(), &configuration.root_module);
-    loader.code
+    loader.module(&Module::default(), &configuration.root_module)?;
+    Ok(loader.code)
 }
 
 struct Loader<'a> {
@@ -55,8 +57,13 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn module(&mut self, module: &Module, config: &ModuleConfig) {
+    fn has_room(&self) -> Result<(), InputError> {
+        input::has_room(self.graph)
+    }
+
+    fn module(&mut self, module: &Module, config: &ModuleConfig) -> Result<(), InputError> {
         for resource in &config.resources {
+            self.has_room()?;
             let Some((block, _)) = address::parse(module, &resource.address) else {
                 continue;
             };
@@ -77,21 +84,25 @@ impl Loader<'_> {
             self.link_depends_on(id, module, &resource.depends_on);
         }
         for name in config.variables.keys() {
+            self.has_room()?;
             self.graph
                 .node(Node::Variable(module.clone(), name.clone()));
         }
         for (name, output) in &config.outputs {
+            self.has_room()?;
             let id = self.graph.node(Node::Output(module.clone(), name.clone()));
             self.link_expressions(id, module, &output.expression);
             self.link_depends_on(id, module, &output.depends_on);
         }
         for (label, call) in &config.module_calls {
+            self.has_room()?;
             let child = module.child(label);
             let id = self.graph.node(Node::Call(child.clone()));
             self.link_expressions(id, module, &call.count_expression);
             self.link_expressions(id, module, &call.for_each_expression);
             self.link_depends_on(id, module, &call.depends_on);
             for (name, expression) in &call.expressions {
+                self.has_room()?;
                 let variable = self.graph.node(Node::Variable(child.clone(), name.clone()));
                 self.link_expressions(variable, module, expression);
             }
@@ -100,11 +111,12 @@ impl Loader<'_> {
                 .sources
                 .get(&module.to_string())
                 .map_or("", String::as_str);
-            self.code
-                .sources
-                .insert(child.to_string(), resolve(base, &call.source));
-            self.module(&child, &call.module);
+            let source = resolve(base, &call.source);
+            self.graph.charge(source.len());
+            self.code.sources.insert(child.to_string(), source);
+            self.module(&child, &call.module)?;
         }
+        Ok(())
     }
 
     fn link_depends_on(&mut self, from: Id, scope: &Module, references: &[String]) {
@@ -125,7 +137,6 @@ impl Loader<'_> {
             Value::Object(fields) => {
                 for (name, value) in fields {
                     match (name.as_str(), value) {
-                        ("constant_value", _) => {}
                         ("references", Value::Array(list)) if list.iter().all(Value::is_string) => {
                             for reference in written_references(list) {
                                 self.link(from, scope, reference);
@@ -140,6 +151,9 @@ impl Loader<'_> {
     }
 
     fn link(&mut self, from: Id, scope: &Module, reference: &str) {
+        if self.graph.is_too_large() {
+            return;
+        }
         let names: Vec<&str> = parts(reference).take(3).map(|part| part.name).collect();
         let node = match names[..] {
             [

@@ -4,7 +4,41 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+
+use super::allowance::{list, map, spend, text};
+use super::sparse::{Keys, Sparse, Texts};
+
+pub type Attribute = Sparse<OfAttributes>;
+pub type Expressions = Sparse<OfExpressions>;
+
+/// Inside `metadata`, a `step` and `sensitive_values`.
+#[derive(Default)]
+pub struct OfAttributes;
+
+impl Keys for OfAttributes {
+    fn matters(key: &str) -> bool {
+        matches!(
+            key,
+            "chart"
+                | "action"
+                | "recipe"
+                | "kinds"
+                | "helm_releases"
+                | "name"
+                | "namespace"
+                | "release"
+        )
+    }
+}
+
+#[derive(Default)]
+pub struct OfExpressions;
+
+impl Keys for OfExpressions {
+    fn matters(key: &str) -> bool {
+        key != "constant_value"
+    }
+}
 
 #[derive(Deserialize)]
 pub struct Document {
@@ -39,60 +73,71 @@ pub struct Values {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ModuleValues {
+    #[serde(deserialize_with = "list")]
     pub resources: Vec<ResourceValues>,
+    #[serde(deserialize_with = "list")]
     pub child_modules: Vec<ModuleValues>,
 }
 
 #[derive(Deserialize)]
 pub struct ResourceValues {
+    #[serde(deserialize_with = "text")]
     pub address: String,
-    pub values: Option<Attributes>,
-    pub sensitive_values: Option<Value>,
+    #[serde(default, deserialize_with = "boxed")]
+    pub values: Option<Box<Attributes>>,
+    #[serde(default)]
+    pub sensitive_values: Attribute,
     /// Transitive, without instance keys, and absent for data sources.
     #[serde(default)]
-    pub depends_on: Vec<String>,
+    pub depends_on: Texts,
 }
 
-/// Any provider may use these names for any type, hence `Value`. Unknown values are absent.
+/// Any provider may use these names for any type, hence no types. Unknown values are absent.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Attributes {
-    pub id: Value,
-    pub name: Value,
-    pub namespace: Value,
-    pub release: Value,
-    pub chart: Value,
-    pub metadata: Value,
-    pub enabled: Value,
-    pub delete_owners: Value,
-    pub drain: Value,
-    pub step: Value,
-    pub cluster: Value,
-    pub cluster_id: Value,
-    pub cluster_name: Value,
-    pub kubernetes_cluster_id: Value,
+    pub id: Attribute,
+    pub name: Attribute,
+    pub namespace: Attribute,
+    pub release: Attribute,
+    pub chart: Attribute,
+    pub metadata: Attribute,
+    pub enabled: Attribute,
+    pub delete_owners: Attribute,
+    pub drain: Attribute,
+    pub step: Attribute,
+    pub cluster: Attribute,
+    pub cluster_id: Attribute,
+    pub cluster_name: Attribute,
+    pub kubernetes_cluster_id: Attribute,
     #[serde(deserialize_with = "known")]
-    pub namespaces: Option<Value>,
+    pub namespaces: Option<Attribute>,
     #[serde(deserialize_with = "known")]
-    pub except_namespaces: Option<Value>,
-    pub also_delete: Value,
+    pub except_namespaces: Option<Attribute>,
+    pub also_delete: Attribute,
     /// The `data` of a Secret has this name too, so only the one word that matters is kept.
     #[serde(rename = "data", deserialize_with = "says_delete")]
     pub deletes_data: bool,
 }
 
+fn boxed<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Box<Attributes>>, D::Error> {
+    spend(size_of::<Attributes>())?;
+    Option::deserialize(value)
+}
+
 /// Tells null, which is `Some`, from unknown.
-fn known<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(value).map(Some)
+fn known<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Attribute>, D::Error> {
+    Attribute::deserialize(value).map(Some)
 }
 
 fn says_delete<'de, D: Deserializer<'de>>(value: D) -> Result<bool, D::Error> {
-    Ok(Value::deserialize(value)? == "delete")
+    Ok(*Attribute::deserialize(value)? == "delete")
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Configuration {
+    #[serde(deserialize_with = "map")]
     pub provider_config: BTreeMap<String, ProviderConfig>,
     pub root_module: ModuleConfig,
 }
@@ -100,46 +145,59 @@ pub struct Configuration {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ProviderConfig {
+    #[serde(deserialize_with = "text")]
     pub name: String,
+    #[serde(deserialize_with = "text")]
     pub module_address: String,
-    pub expressions: Value,
+    pub expressions: Expressions,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ModuleConfig {
+    #[serde(deserialize_with = "list")]
     pub resources: Vec<ResourceConfig>,
+    #[serde(deserialize_with = "map")]
     pub module_calls: BTreeMap<String, ModuleCall>,
+    #[serde(deserialize_with = "map")]
     pub outputs: BTreeMap<String, OutputConfig>,
+    #[serde(deserialize_with = "map")]
     pub variables: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ResourceConfig {
+    #[serde(deserialize_with = "text")]
     pub address: String,
+    #[serde(deserialize_with = "text")]
     pub provider_config_key: String,
-    pub expressions: Value,
-    pub provisioners: Value,
-    pub count_expression: Value,
-    pub for_each_expression: Value,
+    pub expressions: Expressions,
+    pub provisioners: Expressions,
+    pub count_expression: Expressions,
+    pub for_each_expression: Expressions,
+    #[serde(deserialize_with = "list")]
     pub depends_on: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ModuleCall {
+    #[serde(deserialize_with = "text")]
     pub source: String,
     pub module: ModuleConfig,
-    pub expressions: BTreeMap<String, Value>,
-    pub count_expression: Value,
-    pub for_each_expression: Value,
+    #[serde(deserialize_with = "map")]
+    pub expressions: BTreeMap<String, Expressions>,
+    pub count_expression: Expressions,
+    pub for_each_expression: Expressions,
+    #[serde(deserialize_with = "list")]
     pub depends_on: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct OutputConfig {
-    pub expression: Value,
+    pub expression: Expressions,
+    #[serde(deserialize_with = "list")]
     pub depends_on: Vec<String>,
 }

@@ -21,6 +21,9 @@ pub struct Fixer<'a> {
     /// The outputs and variables that were added, by their module and what they lead to.
     relays: HashMap<(Module, Id), String>,
     requiring_teardown: BTreeSet<Module>,
+    infrastructure: Id,
+    /// The number that each wanted name got last.
+    numbers: HashMap<Node, usize>,
     edits: Vec<Edit>,
 }
 
@@ -38,9 +41,19 @@ impl<'a> Fixer<'a> {
             .flat_map(|role| stack.with_role(role));
         let mut requiring_teardown = code.modules_that_require_teardown;
         requiring_teardown.extend(ours.map(|resource| resource.block.module.clone()));
+        let mut graph = stack.graph.clone();
+        let infrastructure = graph.node(Node::Infrastructure);
+        let nodes = stack
+            .with_role(Role::Pool)
+            .chain(stack.with_role(Role::Cluster));
+        for resource in nodes.filter(|it| !it.block.is_data) {
+            graph.link(infrastructure, resource.id);
+        }
         Self {
             stack,
-            graph: stack.graph.clone(),
+            graph,
+            infrastructure,
+            numbers: HashMap::new(),
             depends_on: code.depends_on,
             relays: HashMap::new(),
             requiring_teardown,
@@ -57,13 +70,13 @@ impl<'a> Fixer<'a> {
     pub fn order(&mut self, first: &Resource, later: &[&Resource]) -> Option<(Vec<Edit>, Vec<Id>)> {
         if later
             .iter()
-            .any(|resource| self.graph.needs(resource.id).has(first.id))
+            .any(|resource| self.graph.leads(resource.id, first.id))
         {
             return None;
         }
         let mut added: BTreeMap<Id, (Edit, Vec<String>)> = BTreeMap::new();
         for resource in later {
-            if self.graph.needs(first.id).has(resource.id) {
+            if self.graph.leads(first.id, resource.id) {
                 continue;
             }
             let depth = first.block.module.shared_depth(&resource.block.module);
@@ -110,8 +123,9 @@ impl<'a> Fixer<'a> {
         let allowed = match &self.stack.code {
             Some(code) => !code
                 .modules_with_provider_blocks
-                .iter()
-                .any(|it| call.contains(it)),
+                .range(&call..)
+                .next()
+                .is_some_and(|it| call.contains(it)),
             // A state shows no provider blocks, but a call with count or for_each has none.
             None => first
                 .instances
@@ -120,12 +134,9 @@ impl<'a> Fixer<'a> {
         };
         // An edge meant for releases must not reorder the pools, nor come round to `later`.
         let id = self.graph.node(Node::Call(call.clone()));
-        let nodes = self
-            .stack
-            .with_role(Role::Pool)
-            .chain(self.stack.with_role(Role::Cluster));
-        let mut bystanders = nodes.filter(|it| !it.block.is_data).chain([later]);
-        (allowed && !bystanders.any(|it| self.graph.needs(it.id).has(id))).then_some(call)
+        let is_harmless =
+            || !self.graph.needs(self.infrastructure).has(id) && !self.graph.leads(later.id, id);
+        (allowed && is_harmless()).then_some(call)
     }
 
     /// Names `resource` in its ancestor module at `depth`: as itself, as the whole module that
@@ -141,7 +152,7 @@ impl<'a> Fixer<'a> {
         }
         let call = home.ancestor(depth + 1);
         let whole = self.graph.node(Node::Whole(call.clone()));
-        if !self.graph.needs(whole).has(holder) {
+        if !self.graph.leads(whole, holder) {
             return Target {
                 id: whole,
                 reference: format!("module.{}", call.label()),
@@ -277,10 +288,11 @@ impl<'a> Fixer<'a> {
         edits
     }
 
-    fn free_name(&self, wanted: &str, node: impl Fn(String) -> Node) -> String {
-        let (mut name, mut number) = (wanted.to_owned(), 1);
+    fn free_name(&mut self, wanted: &str, node: impl Fn(String) -> Node) -> String {
+        let mut name = wanted.to_owned();
+        let number = self.numbers.entry(node(name.clone())).or_insert(1);
         while self.graph.contains(&node(name.clone())) {
-            number += 1;
+            *number += 1;
             name = format!("{wanted}_{number}");
         }
         name

@@ -5,7 +5,10 @@ use std::io::{self, Read};
 use serde_json::error::Category;
 
 use super::address::MAX_MODULE_DEPTH;
+use super::allowance::{self, MAX_KEPT_MIB};
 use super::document::Document;
+use super::graph::{Graph, MAX_GRAPH_MIB};
+use super::report::MAX_FINDINGS_MIB;
 
 const MAX_MIB: u64 = 512;
 
@@ -16,6 +19,16 @@ pub enum InputError {
     Unreadable(#[from] io::Error),
     #[error("it is larger than the limit of {MAX_MIB} MiB")]
     TooLarge,
+    #[error(
+        "its addresses, names and references take more than the limit of {MAX_KEPT_MIB} MiB of memory"
+    )]
+    TooMuchToKeep,
+    #[error("its dependency graph takes more than the limit of {MAX_GRAPH_MIB} MiB of memory")]
+    TooLargeAGraph,
+    #[error(
+        "its findings are longer than the limit of {MAX_FINDINGS_MIB} MiB\nLeave some out with --ignore."
+    )]
+    TooManyFindings,
     #[error("it is nested deeper than the limit of 128 levels")]
     TooDeep,
     #[error("it is empty\nDid `terraform show -json` fail?")]
@@ -45,6 +58,13 @@ pub enum InputError {
     Address,
 }
 
+pub fn has_room(graph: &Graph) -> Result<(), InputError> {
+    match graph.is_too_large() {
+        true => Err(InputError::TooLargeAGraph),
+        false => Ok(()),
+    }
+}
+
 pub fn read(source: impl Read) -> Result<Document, InputError> {
     let limit = MAX_MIB << 20;
     let mut bytes = Vec::new();
@@ -54,23 +74,39 @@ pub fn read(source: impl Read) -> Result<Document, InputError> {
     if bytes.starts_with(b"PK\x03\x04") {
         return Err(InputError::BinaryPlan);
     }
-    parse(decode(bytes).trim_start_matches('\u{feff}').trim_end())
+    bytes.shrink_to_fit();
+    parse(decode(bytes)?.trim_start_matches('\u{feff}').trim_end())
 }
 
 /// Windows PowerShell writes UTF-16 with a BOM, and `Set-Content` the local code page. Only
 /// attribute values are likely to suffer from a lossy reading, and those are skipped.
-fn decode(bytes: Vec<u8>) -> String {
+fn decode(bytes: Vec<u8>) -> Result<String, InputError> {
     let unit: fn([u8; 2]) -> u16 = match bytes[..] {
         [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
         _ => {
-            return String::from_utf8(bytes)
-                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+            return String::from_utf8(bytes).or_else(|error| {
+                bounded(error.as_bytes().utf8_chunks().flat_map(|chunk| {
+                    let broken = chunk.invalid().first().map(|_| char::REPLACEMENT_CHARACTER);
+                    chunk.valid().chars().chain(broken)
+                }))
+            });
         }
     };
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit))
-        .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect()
+    let decoded = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
+    bounded(decoded.map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)))
+}
+
+/// Decoding can triple the size.
+fn bounded(characters: impl Iterator<Item = char>) -> Result<String, InputError> {
+    let mut text = String::new();
+    for character in characters {
+        if (text.len() + character.len_utf8()) as u64 > MAX_MIB << 20 {
+            return Err(InputError::TooLarge);
+        }
+        text.push(character);
+    }
+    Ok(text)
 }
 
 fn parse(text: &str) -> Result<Document, InputError> {
@@ -80,8 +116,10 @@ fn parse(text: &str) -> Result<Document, InputError> {
         start if !start.starts_with('{') => return Err(InputError::Foreign),
         _ => {}
     }
+    allowance::renew();
     let document: Document =
         serde_json::from_str(text).map_err(|error| match error.classify() {
+            _ if allowance::is_exceeded() => InputError::TooMuchToKeep,
             Category::Eof => InputError::Truncated,
             Category::Data => InputError::Shape(error.line(), error.column()),
             _ if error.to_string().starts_with("recursion limit") => InputError::TooDeep,

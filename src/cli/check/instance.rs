@@ -42,7 +42,7 @@ pub enum Scope {
     SomeNamespaces,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ReleaseName {
     pub namespace: String,
     pub name: String,
@@ -59,10 +59,10 @@ pub struct Step {
 impl Instance {
     pub fn new(resource: ResourceValues, keys: Keys) -> Self {
         let values = resource.values.unwrap_or_default();
-        let marks = resource.sensitive_values.unwrap_or_default();
+        let marks = resource.sensitive_values;
         let name = values.release.as_str().or(values.name.as_str());
         // Version 2 of the Helm provider has a list here, and version 3 an object.
-        let metadata = values.metadata.get(0).unwrap_or(&values.metadata);
+        let metadata = values.metadata.get(0).unwrap_or(&*values.metadata);
         let cluster = [
             &values.cluster,
             &values.cluster_name,
@@ -76,17 +76,17 @@ impl Instance {
             sensitive: ["name", "namespace", "release"]
                 .iter()
                 .any(|name| marks[name] == true),
-            charts: [&metadata["chart"], &values.chart, &values.name]
+            charts: [&metadata["chart"], &*values.chart, &*values.name]
                 .into_iter()
                 .filter_map(|value| Some(chart_name(&last_segment(value)?).to_owned()))
                 .collect(),
-            own_names: [&values.name, &values.id]
+            own_names: [&*values.name, &*values.id]
                 .into_iter()
                 .filter_map(last_segment)
                 .collect(),
-            cluster: cluster.into_iter().find_map(last_segment),
-            enabled: values.enabled != false,
-            deletes_owners: values.delete_owners == true,
+            cluster: cluster.into_iter().find_map(|it| last_segment(it)),
+            enabled: *values.enabled != false,
+            deletes_owners: *values.delete_owners == true,
             drain: match values.drain.as_str() {
                 Some("none") => DrainMode::None,
                 Some("all") => DrainMode::All,
@@ -115,7 +115,10 @@ impl ReleaseName {
 
 impl Cleaning {
     fn new(values: &Attributes) -> Self {
-        let scope = match (&values.namespaces, &values.except_namespaces) {
+        let scope = match (
+            values.namespaces.as_deref(),
+            values.except_namespaces.as_deref(),
+        ) {
             (Some(Value::Null), Some(spared)) if items(spared).next().is_none() => {
                 Scope::WholeCluster
             }

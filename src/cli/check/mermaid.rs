@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::reach::NodeMap;
 use super::report::Report;
 use super::stack::{Role, Stack};
 use crate::plan::words::printable;
@@ -28,24 +29,13 @@ pub fn render(stack: &Stack, report: &Report) -> String {
         numbers.insert(address, number);
     }
 
-    let needs: Vec<_> = shown
-        .iter()
-        .map(|resource| stack.graph.needs(resource.id))
-        .collect();
+    let nodes = NodeMap::new(&stack.graph, shown.iter().map(|it| it.id).zip(0_usize..));
     let mut links = 0;
-    for from in 0..shown.len() {
-        let later: Vec<usize> = (0..shown.len())
-            .filter(|to| *to != from && needs[from].has(shown[*to].id))
-            .collect();
-        for to in &later {
-            if !later
-                .iter()
-                .any(|via| via != to && needs[*via].has(shown[*to].id))
-            {
-                lines.push(format!("n{from} --> n{to}"));
-                links += 1;
-            }
-        }
+    for (from, resource) in shown.iter().enumerate() {
+        let mut later = nodes.next_after(&stack.graph, resource.id);
+        later.sort_unstable();
+        links += later.len();
+        lines.extend(later.iter().map(|to| format!("n{from} --> n{to}")));
     }
 
     let mut flagged = BTreeSet::new();

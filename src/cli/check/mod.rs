@@ -5,6 +5,7 @@
 //! `text` and `mermaid` draw. Only this file does I/O.
 
 mod address;
+mod allowance;
 mod analysis;
 mod cleaners;
 mod clusters;
@@ -19,12 +20,17 @@ mod mermaid;
 mod placement;
 mod problem;
 mod races;
+mod reach;
 mod recipes;
+mod releases;
 mod report;
+mod runs;
+mod sparse;
 mod stack;
 #[cfg(test)]
 mod tests;
 mod text;
+mod walk;
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
@@ -35,6 +41,7 @@ use super::style;
 use crate::plan::words;
 use crate::run::json;
 use input::InputError;
+use report::Report;
 use stack::{Hints, Stack};
 
 /// Find races in the destroy order of a state or a plan
@@ -74,8 +81,7 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<Status, Failure> {
-    let stack = load(&args.file, &args.hints)?;
-    let report = analysis::analyse(&stack, &args.hints);
+    let (stack, report) = examine(&args.file, &args.hints)?;
     style::print(&match args.output {
         Format::Text => text::render(&report),
         Format::Json => json::pretty(&report).map_err(Failure::failed)?,
@@ -93,7 +99,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
     })
 }
 
-fn load(file: &Path, hints: &Hints) -> Result<Stack, Failure> {
+fn examine(file: &Path, hints: &Hints) -> Result<(Stack, Report), Failure> {
     let (name, document) = if file != Path::new("-") {
         let document = File::open(file)
             .map_err(InputError::from)
@@ -108,5 +114,6 @@ fn load(file: &Path, hints: &Hints) -> Result<Stack, Failure> {
     };
     document
         .and_then(|document| Stack::load(document, hints))
+        .and_then(|stack| analysis::analyse(&stack, hints).map(|report| (stack, report)))
         .map_err(|error| Failure::bad_input(format!("cannot check {name}: {error}")))
 }

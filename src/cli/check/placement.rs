@@ -4,20 +4,39 @@ use std::collections::HashSet;
 
 use super::cleaners::Cleaners;
 use super::clusters::Clusters;
-use super::graph::{Id, Reach};
+use super::graph::{FirstToNeed, Id};
 use super::instance::{Instance, ReleaseName};
 use super::known::{STORAGE_DRIVER, STORAGE_DRIVER_CHARTS};
 use super::problem::{Cause, Doubt, Problem};
+use super::reach::NodeMap;
 use super::recipes::Drainers;
+use super::releases::Releases;
 use super::stack::{Hints, Resource, Role, Stack};
 use crate::plan::catalog::controllers;
 
 pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> Vec<Problem<'a>> {
+    let (graph, releases) = (&stack.graph, Releases::new(stack));
+    let guards = || stack.with_role(Role::Guard);
+    let with_no_name = guards().filter(|it| it.enabled().any(|it| it.release.is_none()));
+    let draining = stack.with_role(Role::Anchor).filter(|it| drains(it));
+    let enabled = guards().filter(|it| it.enabled().next().is_some());
     let mut rules = Rules {
         stack,
         clusters,
-        drainers: Drainers::new(stack),
-        guarded: HashSet::new(),
+        drainers: Drainers::new(stack, &releases),
+        releases,
+        repeated: stack
+            .with_role(Role::Release)
+            .filter(|it| is_repeated(it))
+            .map(|it| it.id)
+            .collect(),
+        managed: NodeMap::new(graph, stack.managed.iter().map(|id| (*id, *id))),
+        guarded: Guarded {
+            names: HashSet::new(),
+            after_any_drain: graph
+                .first_to_need(with_no_name.chain(draining).map(|it| (it.id, ()))),
+            after_a_guard: graph.first_to_need(enabled.map(|it| (it.id, ()))),
+        },
         problems: Vec::new(),
     };
     stack
@@ -38,40 +57,57 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
 struct Rules<'a, 'b> {
     stack: &'a Stack,
     clusters: &'b Clusters<'a>,
-    /// The addresses of the release instances that something drains, well placed or not.
-    guarded: HashSet<&'a str>,
+    releases: Releases<'a>,
+    /// The releases that have several instances through their own `count` or `for_each`.
+    repeated: HashSet<Id>,
+    managed: NodeMap<Id>,
+    guarded: Guarded<'a>,
     drainers: Drainers<'a>,
     problems: Vec<Problem<'a>>,
+}
+
+/// The release instances that something drains, well placed or not.
+struct Guarded<'a> {
+    /// A block, a namespace or else any, and a name.
+    names: HashSet<(Id, Option<&'a str>, &'a str)>,
+    /// With no name to go by, a guard or an anchor may drain any release that it depends on.
+    after_any_drain: FirstToNeed<()>,
+    /// A release whose own name is not known yet can only be matched by its edge.
+    after_a_guard: FirstToNeed<()>,
+}
+
+impl Guarded<'_> {
+    fn has(&self, block: Id, instance: &Instance) -> bool {
+        self.after_any_drain.of(block).is_some()
+            || match &instance.release {
+                Some(it) => [Some(&*it.namespace), None]
+                    .into_iter()
+                    .any(|namespace| self.names.contains(&(block, namespace, &*it.name))),
+                None => self.after_a_guard.of(block).is_some(),
+            }
+    }
 }
 
 impl<'a> Rules<'a, '_> {
     fn guard(&mut self, guard: &'a Resource) {
         let needs = self.stack.graph.needs(guard.id);
-        let mut reported = HashSet::new();
-        for instance in guard.enabled() {
-            let Some(name) = &instance.release else {
-                self.mark_all_guarded(&needs);
-                continue;
-            };
-            let Some(release) = self.release_named(name, guard, |it| needs.has(it.id)) else {
-                let namesake = self.stack.with_role(Role::Release).find(|release| {
-                    needs.has(release.id) && names(release).any(|other| other.name == name.name)
-                });
-                if let Some(release) = namesake.filter(|release| reported.insert(release.id)) {
-                    self.mark_guarded(release, |other| other.name == name.name);
+        let (mut reported, mut seen) = (HashSet::new(), HashSet::new());
+        let names = guard.enabled().flat_map(|it| &it.release);
+        for name in names.filter(|name| seen.insert(*name)) {
+            let in_order = self.releases.by_full_name.within(name, &needs);
+            let Some(release) = self.release_named(name, guard, in_order) else {
+                let namesakes = self.releases.by_name.within(&name.name, &needs);
+                if let Some(&release) = namesakes.first().filter(|it| reported.insert(it.id)) {
+                    self.guarded.names.insert((release.id, None, &name.name));
                     self.report(guard, Cause::WrongNamespace(release), None);
                 }
                 continue;
             };
-            self.mark_guarded(release, |other| other == name);
-            let has_keys = |it: &Resource| {
-                it.instances
-                    .iter()
-                    .filter(|it| it.keys.last().is_some_and(Option::is_some))
-                    .count()
-                    > 1
-            };
-            if needs.has(release.id) && has_keys(release) && reported.insert(release.id) {
+            self.guarded
+                .names
+                .insert((release.id, Some(&name.namespace), &name.name));
+            let is_repeated = self.repeated.contains(&release.id);
+            if needs.has(release.id) && is_repeated && reported.insert(release.id) {
                 self.report(guard, Cause::SharedGuard(release), Some(Doubt::Targeting));
             }
             if !needs.has(release.id) && reported.insert(release.id) {
@@ -81,14 +117,6 @@ impl<'a> Rules<'a, '_> {
                     self.doubt(guard.id, release.id),
                 );
             }
-        }
-        // A release whose own name is not known yet can only be matched by its edge.
-        let unnamed = self
-            .releases_in(&needs)
-            .filter(|instance| instance.release.is_none());
-        if guard.enabled().next().is_some() {
-            self.guarded
-                .extend(unnamed.map(|instance| instance.address.as_str()));
         }
     }
 
@@ -113,22 +141,6 @@ impl<'a> Rules<'a, '_> {
         }
     }
 
-    fn mark_guarded(&mut self, release: &'a Resource, is_meant: impl Fn(&ReleaseName) -> bool) {
-        let meant = release
-            .instances
-            .iter()
-            .filter(|it| it.release.as_ref().is_some_and(&is_meant));
-        self.guarded
-            .extend(meant.map(|instance| instance.address.as_str()));
-    }
-
-    /// With no name to go by, any release that it depends on may be the one that it drains.
-    fn mark_all_guarded(&mut self, needs: &Reach) {
-        let instances = self.releases_in(needs);
-        self.guarded
-            .extend(instances.map(|instance| instance.address.as_str()));
-    }
-
     fn anchor(&mut self, anchor: &'a Resource) {
         let graph = &self.stack.graph;
         if anchor
@@ -145,7 +157,9 @@ impl<'a> Rules<'a, '_> {
             // After a step that deletes, a wait has something to wait for in either place.
             for name in step.releases.iter().filter(|_| !drained) {
                 let goes_first = |release: &Resource| graph.needs(release.id).has(anchor.id);
-                let release = self.release_named(name, anchor, goes_first);
+                let named = self.releases.by_full_name.all(name).iter().copied();
+                let in_order = named.filter(|it| goes_first(it)).collect();
+                let release = self.release_named(name, anchor, in_order);
                 if let Some(release) =
                     release.filter(|it| !goes_first(it) && reported.insert(it.id))
                 {
@@ -154,27 +168,27 @@ impl<'a> Rules<'a, '_> {
                 }
             }
         }
-        if drained {
-            self.mark_all_guarded(&graph.needs(anchor.id));
-        }
     }
 
     /// An anchor with no steps is only an edge, so it needs something at both ends.
     fn bare_anchor(&mut self, anchor: &'a Resource) {
         let graph = &self.stack.graph;
-        let others = || {
-            self.stack
-                .managed
-                .iter()
-                .copied()
-                .filter(|id| *id != anchor.id)
-        };
-        let (needs, may_need) = (graph.needs(anchor.id), graph.may_need(anchor.id));
-        if !others().any(|id| needs.has(id)) {
-            let doubt = others().any(|id| may_need.has(id)).then_some(Doubt::Locals);
-            self.report(anchor, Cause::HoldsNothing, doubt);
-        } else if !others().any(|id| graph.needs(id).has(anchor.id)) {
-            let doubt = others().find_map(|id| self.doubt(id, anchor.id));
+        let is_other = |id: &Id| *id != anchor.id && self.managed.get(*id).is_some();
+        let upstream = || graph.upstream(anchor.id).filter(is_other);
+        if !self
+            .managed
+            .within(&graph.needs(anchor.id))
+            .any(|id| id != anchor.id)
+        {
+            let possible = graph.possible_needs(anchor.id);
+            let is_hidden = self.managed.within(&possible).any(|id| id != anchor.id);
+            self.report(
+                anchor,
+                Cause::HoldsNothing,
+                is_hidden.then_some(Doubt::Locals),
+            );
+        } else if !upstream().any(|id| graph.needs(id).has(anchor.id)) {
+            let doubt = upstream().find_map(|id| self.doubt(id, anchor.id));
             self.report(anchor, Cause::HoldsForNobody, doubt);
         }
     }
@@ -186,7 +200,7 @@ impl<'a> Rules<'a, '_> {
         cleaners: &mut Cleaners<'a, '_>,
     ) {
         let (guarded, instances): (Vec<_>, Vec<_>) =
-            (release.instances.iter()).partition(|it| self.guarded.contains(it.address.as_str()));
+            (release.instances.iter()).partition(|it| self.guarded.has(release.id, it));
         let mut seen = HashSet::new();
         for instance in guarded {
             if let Some(controller) = controller(instance, hints)
@@ -230,36 +244,23 @@ impl<'a> Rules<'a, '_> {
     /// or else the one nearest in the module tree.
     fn release_named(
         &self,
-        name: &ReleaseName,
+        name: &'a ReleaseName,
         user: &Resource,
-        in_order: impl Fn(&Resource) -> bool,
+        in_order: Vec<&'a Resource>,
     ) -> Option<&'a Resource> {
-        self.stack
-            .with_role(Role::Release)
-            .filter(|release| names(release).any(|other| other == name))
-            .filter(|release| in_order(release) || !self.clusters.are_apart(user, release))
-            .max_by_key(|it| {
-                (
-                    in_order(it),
-                    it.block.module.shared_depth(&user.block.module),
-                )
-            })
-    }
-
-    fn releases_in<'r>(
-        &self,
-        reach: &'r Reach,
-    ) -> impl Iterator<Item = &'a Instance> + use<'a, 'r> {
-        let releases = self.stack.with_role(Role::Release);
-        releases
-            .filter(|release| reach.has(release.id))
-            .flat_map(|release| &release.instances)
+        let nearness = |it: &&Resource| it.block.module.shared_depth(&user.block.module);
+        in_order.into_iter().max_by_key(nearness).or_else(|| {
+            let named = self.releases.by_full_name.all(name).iter().copied();
+            named
+                .filter(|it| !self.clusters.are_apart(user, it))
+                .max_by_key(nearness)
+        })
     }
 
     /// Whether the edge that seems to be missing could be hidden. Its reverse rules that out.
     fn doubt(&self, from: Id, to: Id) -> Option<Doubt> {
         let graph = &self.stack.graph;
-        (graph.may_need(from).has(to) && !graph.needs(to).has(from)).then_some(Doubt::Locals)
+        (graph.may_need(from, to) && !graph.needs(to).has(from)).then_some(Doubt::Locals)
     }
 
     fn report(&mut self, subject: &'a Resource, cause: Cause<'a>, doubt: Option<Doubt>) {
@@ -271,11 +272,14 @@ impl<'a> Rules<'a, '_> {
     }
 }
 
-fn names(release: &Resource) -> impl Iterator<Item = &ReleaseName> {
-    release
-        .instances
-        .iter()
-        .filter_map(|instance| instance.release.as_ref())
+fn is_repeated(release: &Resource) -> bool {
+    let own_keys = release.instances.iter().filter_map(|it| it.keys.last());
+    own_keys.flatten().count() > 1
+}
+
+fn drains(anchor: &Resource) -> bool {
+    let mut steps = anchor.enabled().flat_map(|it| &it.steps);
+    steps.any(|it| !it.only_waits)
 }
 
 fn controller<'a>(release: &Instance, hints: &'a Hints) -> Option<&'a str> {

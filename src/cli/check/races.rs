@@ -1,35 +1,39 @@
 //! The rule that whatever lives in a cluster goes before its nodes do.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::clusters::Clusters;
+use super::input::InputError;
 use super::known::PASSIVE_PREFIXES;
 use super::problem::{Cause, Doubt, Problem};
-use super::stack::{Resource, Role, Stack};
+use super::report::MAX_FINDINGS_MIB;
+use super::stack::{Hints, Resource, Role, Stack};
 
-pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<Problem<'a>> {
+pub fn find<'a>(
+    stack: &'a Stack,
+    clusters: &Clusters<'a>,
+    hints: &Hints,
+) -> Result<Vec<Problem<'a>>, InputError> {
     let graph = &stack.graph;
-    let holders = clusters.node_holders();
-    let pool_needs: HashMap<_, _> = holders
-        .iter()
-        .map(|it| (it.id, graph.needs(it.id)))
-        .collect();
-    let mut problems = Vec::new();
+    let (mut problems, mut bytes) = (Vec::new(), 0);
     for subject in stack
         .resources
         .iter()
-        .filter(|resource| needs_nodes(resource))
+        .filter(|resource| needs_nodes(resource) && !hints.ignores(&resource.block))
     {
-        let (needs, may_need) = (graph.needs(subject.id), graph.may_need(subject.id));
+        let needs = graph.needs(subject.id);
         let mut groups: BTreeMap<(bool, Option<Doubt>), Vec<&Resource>> = BTreeMap::new();
         for (pool, doubt) in clusters.pools_of(subject) {
-            let after = pool_needs
-                .get(&pool.id)
-                .is_some_and(|needs| needs.has(subject.id));
+            let after = graph.needs(pool.id).has(subject.id);
             if needs.has(pool.id) || (after && is_passive(subject)) {
                 continue;
             }
-            let hidden = (!after && may_need.has(pool.id)).then_some(Doubt::Locals);
+            let hidden = (!after && graph.may_need(subject.id, pool.id)).then_some(Doubt::Locals);
+            // A finding names each pool twice.
+            bytes += 2 * (pool.block.kind.len() + pool.block.name.len());
+            if bytes > MAX_FINDINGS_MIB << 20 {
+                return Err(InputError::TooManyFindings);
+            }
             groups
                 .entry((after, doubt.or(hidden)))
                 .or_default()
@@ -48,7 +52,7 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<Problem<'a>> {
             }
         }));
     }
-    problems
+    Ok(problems)
 }
 
 fn needs_nodes(resource: &Resource) -> bool {

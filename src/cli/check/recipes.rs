@@ -1,10 +1,13 @@
 //! The rule that a guard alone does nothing for most controllers: their objects are other
 //! releases', or their CRDs outlive the uninstall.
 
-use super::graph::Reach;
-use super::instance::{Instance, Step};
+use std::collections::HashMap;
+
+use super::graph::{FirstToNeed, Id};
+use super::instance::{Instance, ReleaseName, Step};
 use super::known::{DRAINED_BY_ITS_GUARD, DRAINED_WITH_OWNERS, STORAGE_DRIVER};
 use super::problem::{Cause, Doubt, Problem};
+use super::releases::Releases;
 use super::stack::{Resource, Role, Stack};
 use crate::plan::catalog::controllers;
 use crate::plan::names::Glob;
@@ -28,60 +31,103 @@ pub fn kinds_of(controller: &str) -> Vec<String> {
         .collect()
 }
 
-/// The guards and anchors, each with all that it goes before.
-pub struct Drainers<'a>(Vec<(&'a Resource, Reach)>);
+/// The guards and anchors, by what they go before.
+pub struct Drainers<'a> {
+    stack: &'a Stack,
+    /// The guards that name a release and go before it.
+    own: HashMap<(Id, &'a ReleaseName), Vec<(&'a Resource, &'a Instance)>>,
+    /// The last that has a step which writes, or else the last of all.
+    likeliest: FirstToNeed<&'a Resource>,
+    /// By controller, for those that were asked about.
+    after_removal: HashMap<&'a str, FirstToNeed<()>>,
+    after_opaque_step: FirstToNeed<()>,
+}
+
+fn drainers(stack: &Stack) -> impl Iterator<Item = &Resource> {
+    stack
+        .with_role(Role::Guard)
+        .chain(stack.with_role(Role::Anchor))
+}
+
+fn after_a_step(stack: &Stack, is_meant: impl Fn(&Step) -> bool) -> FirstToNeed<()> {
+    let having = drainers(stack).filter(|by| by.enabled().flat_map(|it| &it.steps).any(&is_meant));
+    stack.graph.first_to_need(having.map(|it| (it.id, ())))
+}
+
+fn writes(instance: &Instance) -> bool {
+    instance.steps.iter().any(|it| !it.only_waits)
+}
 
 impl<'a> Drainers<'a> {
-    pub fn new(stack: &'a Stack) -> Self {
-        let ours = stack
-            .with_role(Role::Guard)
-            .chain(stack.with_role(Role::Anchor));
-        Self(ours.map(|it| (it, stack.graph.needs(it.id))).collect())
+    pub fn new(stack: &'a Stack, releases: &Releases<'a>) -> Self {
+        let mut own: HashMap<_, Vec<(&Resource, &Instance)>> = HashMap::new();
+        for guard in stack.with_role(Role::Guard) {
+            let needs = stack.graph.needs(guard.id);
+            for instance in guard.enabled() {
+                let Some(name) = &instance.release else {
+                    continue;
+                };
+                for release in releases.by_full_name.within(name, &needs) {
+                    let guards = own.entry((release.id, name)).or_default();
+                    // One of each sort is enough, and there may be thousands.
+                    let sort = |it: &Instance| (it.drain, it.deletes_owners, writes(it));
+                    guards.retain(|(_, other)| sort(other) != sort(instance));
+                    guards.push((guard, instance));
+                }
+            }
+        }
+        let mut enabled: Vec<_> = drainers(stack)
+            .filter(|it| it.enabled().next().is_some())
+            .collect();
+        enabled.sort_by_cached_key(|it| it.enabled().any(writes));
+        Self {
+            stack,
+            own,
+            likeliest: stack
+                .graph
+                .first_to_need(enabled.into_iter().rev().map(|it| (it.id, it))),
+            after_removal: HashMap::new(),
+            after_opaque_step: after_a_step(stack, |it| {
+                !it.only_waits && it.recipe.is_none() && it.kinds.is_empty()
+            }),
+        }
     }
 
     /// For a release that something drains.
     pub fn lacking(
-        &self,
+        &mut self,
         release: &'a Resource,
-        instance: &Instance,
+        instance: &'a Instance,
         controller: &'a str,
     ) -> Option<Problem<'a>> {
         let recipe = recipe_for(controller);
-        let guards_it = |by: &Resource, it: &Instance| {
-            by.role == Role::Guard && it.release.is_some() && it.release == instance.release
+        let removes = |step: &Step| {
+            (recipe.is_some() && step.recipe.as_deref() == recipe)
+                || step.kinds.iter().any(|it| is_served(it, controller))
         };
-        let earlier = self
-            .0
-            .iter()
-            .filter(|it| it.1.has(release.id))
-            .map(|it| it.0);
-        let all = || {
-            earlier
-                .clone()
-                .flat_map(|by| by.enabled().map(move |it| (by, it)))
-        };
-        let suffices = |(by, it): (&Resource, &Instance)| {
-            let by_its_drain = match (recipe, it.drain) {
-                (_, DrainMode::None) => false,
-                (None, mode) => mode == DrainMode::All,
-                (Some(recipe), _) => {
-                    recipe == DRAINED_BY_ITS_GUARD
-                        || (recipe == DRAINED_WITH_OWNERS && it.deletes_owners)
-                }
-            };
-            (by_its_drain && guards_it(by, it))
-                || it.steps.iter().any(|it| {
-                    (recipe.is_some() && it.recipe.as_deref() == recipe)
-                        || it.kinds.iter().any(|it| is_served(it, controller))
-                })
-        };
-        if all().any(suffices) {
+        let removing = self
+            .after_removal
+            .entry(controller)
+            .or_insert_with(|| after_a_step(self.stack, removes));
+        let own = instance
+            .release
+            .as_ref()
+            .and_then(|name| self.own.get(&(release.id, name)));
+        let own = own.map_or(&[][..], Vec::as_slice);
+        let by_its_drain = own.iter().any(|(_, it)| match (recipe, it.drain) {
+            (_, DrainMode::None) => false,
+            (None, mode) => mode == DrainMode::All,
+            (Some(recipe), _) => {
+                recipe == DRAINED_BY_ITS_GUARD
+                    || (recipe == DRAINED_WITH_OWNERS && it.deletes_owners)
+            }
+        });
+        if by_its_drain || removing.of(release.id).is_some() {
             return None;
         }
-        let (by, _) = all()
-            .max_by_key(|(by, it)| (guards_it(by, it), it.steps.iter().any(|it| !it.only_waits)))?;
-        let is_opaque = |it: &Step| !it.only_waits && it.recipe.is_none() && it.kinds.is_empty();
-        let has_opaque_step = all().any(|it| it.1.steps.iter().any(is_opaque));
+        let best = own.iter().max_by_key(|(_, it)| writes(it));
+        let by = best.map(|it| it.0).or(self.likeliest.of(release.id))?;
+        let has_opaque_step = self.after_opaque_step.of(release.id).is_some();
         let (cause, doubt) = match recipe {
             Some(recipe) => (
                 Cause::LacksRecipe {

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// Many releases that race with many pools give far more text than was read.
+pub const MAX_FINDINGS_MIB: usize = 128;
+
 #[derive(Serialize)]
 pub struct Report {
     pub version: u32,
@@ -76,6 +79,20 @@ impl Report {
 }
 
 impl Flaw {
+    /// The length of the parts that can grow faster than the input.
+    pub fn bytes(&self) -> usize {
+        let edits = self.edits.iter().flat_map(|it| [&it.lines, &it.module]);
+        let texts = [&self.message]
+            .into_iter()
+            .chain(&self.cured_with)
+            .chain(&self.advice);
+        texts
+            .chain(&self.related)
+            .chain(edits)
+            .map(String::len)
+            .sum()
+    }
+
     pub fn label(&self) -> String {
         let kind = match self.kind {
             Kind::Race => "race",

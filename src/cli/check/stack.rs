@@ -8,7 +8,7 @@ use super::address::{self, Block, Module};
 use super::config::{self, Code};
 use super::document::{Document, ModuleValues, ResourceValues};
 use super::graph::{Graph, Id, Node};
-use super::input::InputError;
+use super::input::{InputError, has_room};
 use super::instance::Instance;
 use super::known;
 
@@ -27,6 +27,12 @@ pub struct Hints {
     /// Report nothing about these: a resource type or an address, with * as a wildcard
     #[arg(long = "ignore", value_name = "PATTERN")]
     pub ignored: Vec<String>,
+}
+
+impl Hints {
+    pub fn ignores(&self, block: &Block) -> bool {
+        self.ignored.iter().any(|pattern| matches(pattern, block))
+    }
 }
 
 pub fn matches(pattern: &str, block: &Block) -> bool {
@@ -71,34 +77,47 @@ impl Stack {
         let mut graph = Graph::default();
         let code = document
             .configuration
-            .map(|config| config::load(&config, &mut graph));
+            .map(|config| config::load(&config, &mut graph))
+            .transpose()?;
         let state = document
             .values
             .or(document.prior_state.and_then(|prior| prior.values));
-        let mut blocks: BTreeMap<Block, BTreeMap<String, Instance>> = BTreeMap::new();
+        // Boxed, since a map of one entry has room for eleven.
+        let mut blocks: BTreeMap<Block, BTreeMap<String, Box<Instance>>> = BTreeMap::new();
         let mut parsed: HashMap<String, Id> = HashMap::new();
 
         // The planned values come last, and so replace the recorded ones.
         for (values, recorded) in [(state, true), (document.planned_values, false)] {
-            for mut resource in values.map_or_else(Vec::new, |values| flatten(values.root_module)) {
+            for mut resource in values.into_iter().flat_map(|it| flatten(it.root_module)) {
                 let (block, keys) = parse(&resource.address)?;
                 let id = graph.node(Node::Block(block.clone()));
                 if recorded && !block.is_data {
                     graph.mark_recorded(id);
                 }
-                for dependency in std::mem::take(&mut resource.depends_on) {
-                    let to = match parsed.get(&dependency) {
+                for dependency in std::mem::take(&mut resource.depends_on).iter() {
+                    let to = match parsed.get(dependency) {
                         Some(to) => *to,
-                        None => graph.node(Node::Block(parse(&dependency)?.0)),
+                        None => {
+                            let to = graph.node(Node::Block(parse(dependency)?.0));
+                            graph.charge(dependency.len() + 2 * size_of::<(String, Id)>());
+                            parsed.insert(dependency.to_owned(), to);
+                            to
+                        }
                     };
-                    parsed.insert(dependency, to);
                     graph.link(id, to);
+                    has_room(&graph)?;
                 }
+                graph.charge(size_of_val(&keys[..]));
+                has_room(&graph)?;
                 let instances = blocks.entry(block).or_default();
-                instances.insert(resource.address.clone(), Instance::new(resource, keys));
+                instances.insert(
+                    resource.address.clone(),
+                    Instance::new(resource, keys).into(),
+                );
             }
         }
-        graph.compact();
+        graph.settle();
+        has_room(&graph)?;
 
         let (mut resources, mut managed) = (Vec::new(), Vec::new());
         for (block, instances) in blocks {
@@ -112,7 +131,7 @@ impl Stack {
             }
             managed.extend((!block.is_data).then_some(id));
             if let Some(role) = role(&block, hints) {
-                let instances = instances.into_values().collect();
+                let instances = instances.into_values().map(|it| *it).collect();
                 resources.push(Resource {
                     id,
                     block,
@@ -155,13 +174,14 @@ fn parse(text: &str) -> Result<(Block, address::Keys), InputError> {
     address::parse(&Module::default(), text).ok_or(InputError::Address)
 }
 
-fn flatten(root: ModuleValues) -> Vec<ResourceValues> {
-    let (mut modules, mut resources) = (vec![root], Vec::new());
-    while let Some(module) = modules.pop() {
-        resources.extend(module.resources);
+fn flatten(root: ModuleValues) -> impl Iterator<Item = ResourceValues> {
+    let mut modules = vec![root];
+    let lists = std::iter::from_fn(move || {
+        let module = modules.pop()?;
         modules.extend(module.child_modules);
-    }
-    resources
+        Some(module.resources)
+    });
+    lists.flatten()
 }
 
 fn role(block: &Block, hints: &Hints) -> Option<Role> {

@@ -23,7 +23,8 @@ fn load(resources: Vec<Value>) -> Stack {
 
 fn findings(rows: &[Row]) -> Vec<String> {
     let row = |(address, values, needs): &Row| json!({"address": address, "values": values, "depends_on": needs});
-    let report = analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default());
+    let report =
+        analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default()).unwrap();
     let lines = report
         .findings
         .iter()

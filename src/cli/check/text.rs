@@ -1,5 +1,7 @@
 //! The report, for people.
 
+use std::collections::HashMap;
+
 use super::report::{Edit, Flaw, Input, Report};
 use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, wrap};
 use crate::plan::words::printable;
@@ -10,16 +12,21 @@ const NAMES_SHOWN: usize = 3;
 pub fn render(report: &Report) -> String {
     let mut text = String::new();
     let mut listed = vec![false; report.findings.len()];
+    let mut without_edits: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, finding) in report.findings.iter().enumerate() {
+        if finding.edits.is_empty() {
+            without_edits.entry(gist(finding)).or_default().push(index);
+        }
+    }
     for (index, finding) in report.findings.iter().enumerate() {
         if listed[index] {
             continue;
         }
         text += &heading(finding);
-        for (other, listed) in report.findings.iter().zip(&mut listed).skip(index + 1) {
-            if !*listed && reads_the_same(finding, other) {
-                text += &heading(other);
-                *listed = true;
-            }
+        let alike = without_edits.remove(&gist(finding)).unwrap_or_default();
+        for other in alike.into_iter().filter(|other| *other > index) {
+            text += &heading(&report.findings[other]);
+            listed[other] = true;
         }
         text += &body(finding);
     }
@@ -36,17 +43,19 @@ pub fn render(report: &Report) -> String {
     text + &summary(report)
 }
 
-/// Whether all that is said of `first` holds for `later`, which then needs only a heading.
-fn reads_the_same(first: &Flaw, later: &Flaw) -> bool {
-    let cure = if first.edits.is_empty() {
-        first.cured_with.as_ref()
+/// All that is said of it. A later finding with the same, and no edits, needs only a heading.
+fn gist(finding: &Flaw) -> [Option<&String>; 4] {
+    let cure = if finding.edits.is_empty() {
+        finding.cured_with.as_ref()
     } else {
-        Some(&first.address)
+        Some(&finding.address)
     };
-    later.edits.is_empty()
-        && later.cured_with.as_ref() == cure
-        && (&later.message, &later.doubt, &later.advice)
-            == (&first.message, &first.doubt, &first.advice)
+    [
+        cure,
+        Some(&finding.message),
+        finding.doubt.as_ref(),
+        finding.advice.as_ref(),
+    ]
 }
 
 fn heading(finding: &Flaw) -> String {
@@ -79,10 +88,12 @@ fn body(finding: &Flaw) -> String {
         text += &paragraph(2, &format!("The lines for {other} cure this too."));
     }
     let mut places: Vec<(String, String)> = Vec::new();
+    let mut positions = HashMap::new();
     for edit in &finding.edits {
         let lines: Vec<String> = edit.lines.split('\n').map(printable).collect();
         let (place, code) = (printable(&place(edit)), code_block(4, &lines.join("\n")));
-        match places.iter_mut().find(|(other, _)| *other == place) {
+        let position = *positions.entry(place.clone()).or_insert(places.len());
+        match places.get_mut(position) {
             Some((_, earlier)) => *earlier += &code,
             None => places.push((place, code)),
         }
