@@ -94,7 +94,16 @@ impl Provider for TeardownProvider {
     }
 
     async fn configure(&self, request: ConfigureRequest) -> Vec<Diagnostic> {
-        match Session::new(&request) {
+        // It reads files, and one that never ends must not hold up the answer to a stop.
+        let session = tokio::task::spawn_blocking(move || Session::new(&request)).await;
+        let session = session.unwrap_or_else(|cause| match cause.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(_) => Err(vec![input::error(
+                "Interrupted",
+                "The provider is shutting down.",
+            )]),
+        });
+        match session {
             Ok(session) => {
                 *unpoisoned(self.session.write()) = Arc::new(session);
                 Vec::new()

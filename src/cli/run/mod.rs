@@ -6,6 +6,7 @@ mod display;
 mod file;
 mod permits;
 mod session;
+mod signals;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};

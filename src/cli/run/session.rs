@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::consent::Keyboard;
 use super::display;
+use super::signals::cancel_on_signal;
 use crate::cli::connect::{self, Format};
 use crate::cli::status::{Failure, Status};
 use crate::cli::style::{self, STRONG, paint};
@@ -127,8 +128,8 @@ impl Session<'_> {
                 "TEARDOWN_SKIP is set, so nothing was torn down",
             ));
         }
-        tokio::spawn(cancel_on_signal(self.stop.clone()));
         let cluster = Cluster::new(self.args.connection.settings()?, self.options.concurrency);
+        cancel_on_signal(self.stop.clone())?;
         let interrupted =
             || self.finish(&self.unattempted(Outcome::Interrupted, "nothing was written"));
         let pin = match self.stop.run_until_cancelled(self.identify(&cluster)).await {
@@ -286,22 +287,4 @@ impl Session<'_> {
 fn save((report, extras): &Ending, path: &Path) -> Result<(), String> {
     write_full_report(&FullReport { report, extras }, path)
         .map_err(|cause| format!("--report: cannot write {}: {cause}", path.display()))
-}
-
-/// CI systems end a job with SIGTERM.
-async fn cancel_on_signal(stop: CancellationToken) {
-    #[cfg(unix)]
-    let terminated = async {
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-            .ok()?
-            .recv()
-            .await
-    };
-    #[cfg(not(unix))]
-    let terminated = std::future::pending::<Option<()>>();
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => stop.cancel(),
-        Some(()) = terminated => stop.cancel(),
-        else => {}
-    }
 }

@@ -37,10 +37,13 @@ pub(super) struct Identity {
 impl Credential {
     pub async fn load(settings: &Settings) -> Result<Self, String> {
         if let Some(login) = &settings.user.oidc {
-            return Self::read(&settings.user)?.with_id_token(login).await;
+            return Self::read_aside(&settings.user)
+                .await?
+                .with_id_token(login)
+                .await;
         }
         let Some(plugin) = &settings.user.exec else {
-            return Self::read(&settings.user);
+            return Self::read_aside(&settings.user).await;
         };
         let issued = plugin.run(settings).await?;
         let mut credential = match issued.token {
@@ -69,6 +72,16 @@ impl Credential {
             renew_at: due.into_iter().chain(self.renew_at).min(),
             ..bearer
         })
+    }
+
+    /// A read that never ends, as of a FIFO or a dead mount, must not hold up a timeout or a stop.
+    async fn read_aside(user: &User) -> Result<Self, String> {
+        if !has_files(user) {
+            return Self::read(user);
+        }
+        let user = user.clone();
+        let read = tokio::task::spawn_blocking(move || Self::read(&user)).await;
+        read.map_err(|_| "the credentials' files could not be read".to_owned())?
     }
 
     fn read(user: &User) -> Result<Self, String> {

@@ -83,11 +83,14 @@ impl<P: Provider> pb::provider_server::Provider for Service<P> {
     async fn configure(&self, request: Request<pb::ConfigureRequest>) -> Reply<pb::Verdict> {
         let request = request.into_inner();
         let failed = |diagnostics| pb::Verdict { diagnostics };
-        self.answer(
-            |calls| async move { calls.configure(request).await },
-            failed,
-        )
-        .await
+        let abandoned = self.lifetime.abandoned();
+        let configure = |calls: Arc<Calls<P>>| async move {
+            tokio::select! {
+                reply = calls.configure(request) => reply,
+                () = abandoned => Err(Diagnostic::error("Interrupted", "The provider was stopped while it read the files that its configuration names.")),
+            }
+        };
+        self.answer(configure, failed).await
     }
 
     async fn validate_resource_type_config(

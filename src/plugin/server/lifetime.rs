@@ -13,12 +13,16 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 const CALL_GRACE: Duration = Duration::from_millis(500);
 /// How long their replies get to reach a CLI that is still there.
 const REPLY_GRACE: Duration = Duration::from_millis(100);
+/// Later than both, for when every thread that could keep those times is stuck.
+#[cfg(unix)]
+const OVERDUE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Lifetime {
     ending: CancellationToken,
     /// A child of `ending`.
     work: CancellationToken,
+    overdue: CancellationToken,
     calls: TaskTracker,
     connections: TaskTracker,
 }
@@ -35,6 +39,7 @@ impl Default for Lifetime {
         Self {
             work: ending.child_token(),
             ending,
+            overdue: CancellationToken::new(),
             calls: TaskTracker::new(),
             connections: TaskTracker::new(),
         }
@@ -45,6 +50,15 @@ impl Lifetime {
     /// A token for one call. Cancelling it affects no other call.
     pub fn token(&self) -> CancellationToken {
         self.work.child_token()
+    }
+
+    /// Completes when a call that takes no token has had its time after a stop.
+    pub fn abandoned(&self) -> impl Future<Output = ()> + use<> {
+        let token = self.token();
+        async move {
+            token.cancelled().await;
+            tokio::time::sleep(CALL_GRACE).await;
+        }
     }
 
     /// Runs a call in its own task, so that it can wind down even if the CLI hangs up.
@@ -81,32 +95,59 @@ impl Lifetime {
         self.ending.cancelled().await;
         for (tracker, grace) in [(&self.calls, CALL_GRACE), (&self.connections, REPLY_GRACE)] {
             tracker.close();
-            let _ = timeout(grace, tracker.wait()).await;
+            let _ = self
+                .overdue
+                .run_until_cancelled(timeout(grace, tracker.wait()))
+                .await;
         }
     }
 
     /// Follows signals and the parent process. Ctrl-C reaches the CLI too, which still needs our replies.
+    ///
+    /// It has a thread and a runtime of its own, since calls may keep all the others busy.
     #[cfg(unix)]
     pub fn watch_process(&self) -> io::Result<()> {
         use rustix::process::getppid;
-        use tokio::signal::unix::{SignalKind, signal};
+        use tokio::signal::unix::{Signal, SignalKind, signal};
 
         const PARENT_POLL: Duration = Duration::from_millis(50);
 
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
         let (parent, lifetime) = (getppid(), self.clone());
-        tokio::spawn(async move {
-            while getppid() == parent {
+        let follow = move |mut interrupt: Signal, mut terminate: Signal| async move {
+            while !lifetime.ending.is_cancelled() {
                 tokio::select! {
                     _ = interrupt.recv() => lifetime.stop("SIGINT"),
                     _ = terminate.recv() => lifetime.end("SIGTERM"),
                     () = tokio::time::sleep(PARENT_POLL) => {}
                 }
+                if getppid() != parent {
+                    lifetime.end("the parent process is gone");
+                }
             }
-            lifetime.end("the parent process is gone");
-        });
-        Ok(())
+            tokio::time::sleep(OVERDUE).await;
+            lifetime.overdue.cancel();
+        };
+        let (tell, started) = std::sync::mpsc::channel();
+        let watch = move || -> io::Result<()> {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?;
+            let _inside = runtime.enter();
+            let following = follow(
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::terminate())?,
+            );
+            let _ = tell.send(());
+            runtime.block_on(following);
+            Ok(())
+        };
+        let thread = std::thread::Builder::new().spawn(watch)?;
+        match started.recv() {
+            Ok(()) => Ok(()),
+            Err(gone) => thread
+                .join()
+                .unwrap_or_else(|_| Err(io::Error::other(gone))),
+        }
     }
 
     /// Follows Ctrl-C. Only the closing connection tells that the CLI is gone.
