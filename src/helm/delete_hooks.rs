@@ -7,12 +7,12 @@ use std::io::Read;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
-use flate2::read::{GzDecoder, GzEncoder};
+use flate2::read::GzEncoder;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::record::LARGEST_UNPACKED;
+use super::record::{LARGEST_UNPACKED, unpack};
 use crate::plan::builtin::Builtin;
 use crate::plan::object::Fetched;
 
@@ -38,16 +38,7 @@ pub(crate) fn removal(record: &Fetched) -> Option<Value> {
 }
 
 fn without_them(packed: &[u8]) -> Option<Vec<u8>> {
-    let mut json = Vec::new();
-    match packed.starts_with(&[0x1f, 0x8b, 0x08]) {
-        true => drop(
-            GzDecoder::new(packed)
-                .take(LARGEST_UNPACKED)
-                .read_to_end(&mut json)
-                .ok()?,
-        ),
-        false => json.extend(packed),
-    }
+    let json = unpack(packed, LARGEST_UNPACKED).ok()?;
     let mut fields: BTreeMap<String, Box<RawValue>> = serde_json::from_slice(&json).ok()?;
     let mut hooks: Vec<Box<RawValue>> = serde_json::from_str(fields.get("hooks")?.get()).ok()?;
     let before = hooks.len();

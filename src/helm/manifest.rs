@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::allowance::Allowance;
 use crate::plan::document::parse_yaml;
 use crate::plan::kinds::group_of;
 use crate::plan::labels::LabelSelector;
@@ -38,8 +39,16 @@ impl Manifested {
 }
 
 pub fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Invalid> {
+    objects_within(manifest, namespace, &mut Allowance::default())
+}
+
+pub(super) fn objects_within(
+    manifest: &str,
+    namespace: &str,
+    allowance: &mut Allowance,
+) -> Result<Vec<Manifested>, Invalid> {
     let mut objects = Vec::new();
-    visit(manifest, |document| {
+    visit_within(manifest, allowance, |document| {
         objects.extend(object(document, namespace))
     })?;
     Ok(objects)
@@ -61,11 +70,21 @@ pub(super) fn aggregated_roles(manifest: &str) -> Vec<String> {
     names
 }
 
+pub(super) fn visit(manifest: &str, each: impl FnMut(&Value)) -> Result<(), Invalid> {
+    visit_within(manifest, &mut Allowance::default(), each)
+}
+
 /// Documents are parsed one at a time, so memory follows the largest and not the whole.
-pub(super) fn visit(manifest: &str, mut each: impl FnMut(&Value)) -> Result<(), Invalid> {
+fn visit_within(
+    manifest: &str,
+    allowance: &mut Allowance,
+    mut each: impl FnMut(&Value),
+) -> Result<(), Invalid> {
     for (index, text) in documents(manifest).enumerate() {
-        let document =
-            parse_yaml(text).map_err(|why| Invalid(format!("document {} {why}", index + 1)))?;
+        let document = parse_yaml(text);
+        allowance.spend(text, document.as_ref().ok());
+        allowance.check()?;
+        let document = document.map_err(|why| Invalid(format!("document {} {why}", index + 1)))?;
         let is_list = document["kind"]
             .as_str()
             .is_some_and(|kind| kind.ends_with("List"));

@@ -1,5 +1,6 @@
 //! Helm's release records, and what a release owns. Chart values are never parsed or kept.
 
+mod allowance;
 pub(crate) mod delete_hooks;
 pub(crate) mod footprint;
 pub(crate) mod hooks;

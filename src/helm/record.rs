@@ -1,15 +1,18 @@
 //! Decodes a release record: base64 of JSON, usually gzipped. Helm 3 and 4 write the same.
 
-use std::io::{BufReader, Read};
+use std::borrow::Cow;
+use std::io::Read;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 
+use super::allowance::{self, Allowance};
 use super::footprint::{Footprint, HookObject};
 use super::hooks::PreDelete;
 use super::manifest::{self, DefinedKind, Manifested};
+use crate::plan::json_size;
 use crate::plan::kinds::qualified;
 use crate::plan::problem::Invalid;
 use crate::plan::words::excerpt;
@@ -145,7 +148,11 @@ impl Hook {
     }
 
     /// Those that would still exist after an uninstall.
-    fn survivors(&self, namespace: &str) -> impl Iterator<Item = HookObject> + use<> {
+    fn survivors(
+        &self,
+        namespace: &str,
+        allowance: &mut Allowance,
+    ) -> impl Iterator<Item = HookObject> + use<> {
         let is_still_to_run = self
             .events
             .iter()
@@ -157,7 +164,7 @@ impl Hook {
                 .iter()
                 .flatten()
                 .any(|it| it == "hook-succeeded");
-        let objects = manifest::objects(&self.manifest, namespace)
+        let objects = manifest::objects_within(&self.manifest, namespace, allowance)
             .ok()
             .filter(|_| !is_removed);
         objects.into_iter().flatten().map(move |object| HookObject {
@@ -176,7 +183,7 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
         .decode(payload.trim_ascii())
         .map_err(|_| RecordError::NotBase64)?;
     let record = parse(&packed, LARGEST_UNPACKED)?;
-    let mut static_crds = Vec::new();
+    let (mut static_crds, mut allowance) = (Vec::new(), Allowance::default());
     let chart = record.chart.unwrap_or_default();
     for file in chart.files.into_iter().flatten() {
         let is_manifest = [".yaml", ".yml", ".json"]
@@ -187,8 +194,13 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
                 .decode(file.data.unwrap_or_default())
                 .map_err(|_| RecordError::NotBase64)?;
             // Helm could not have installed a file that does not parse.
-            let objects =
-                manifest::objects(&String::from_utf8_lossy(&text), namespace).unwrap_or_default();
+            let objects = manifest::objects_within(
+                &String::from_utf8_lossy(&text),
+                namespace,
+                &mut allowance,
+            )
+            .unwrap_or_default();
+            allowance.check()?;
             static_crds.extend(objects.into_iter().filter_map(|object| object.defines));
         }
     }
@@ -196,15 +208,17 @@ pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installe
     let failed = hooks.iter().filter(|hook| hook.last_run.phase == "Failed");
     let release = Release {
         status: record.info.status,
-        objects: manifest::objects(&record.manifest, namespace)?,
+        objects: manifest::objects_within(&record.manifest, namespace, &mut allowance)?,
         static_crds,
         failed_hooks: failed.map(Hook::title).collect(),
     };
     let mut footprint = Footprint::of(&record.manifest, namespace);
-    footprint.hooks = hooks
-        .iter()
-        .flat_map(|it| it.survivors(namespace))
-        .collect();
+    for hook in &hooks {
+        footprint
+            .hooks
+            .extend(hook.survivors(namespace, &mut allowance));
+        allowance.check()?;
+    }
     footprint
         .installation
         .charts
@@ -245,7 +259,9 @@ pub(super) fn unfinished_hooks(
         .decode(payload.trim_ascii())
         .map_err(|_| RecordError::NotBase64)?;
     let record = parse(&packed, LARGEST_UNPACKED)?;
+    let mut allowance = Allowance::default();
     let unfinished = |hook: Hook| {
+        allowance.check().ok()?;
         let events = hook.events?;
         let is_current = record.info.status != Status::Uninstalling
             || events.iter().any(|it| it.ends_with("-delete"));
@@ -255,23 +271,38 @@ pub(super) fn unfinished_hooks(
         }
         Some(UnfinishedHook {
             events: excerpt(&events.join(", ")),
-            object: manifest::objects(&hook.manifest, namespace).ok()?.pop()?,
+            object: manifest::objects_within(&hook.manifest, namespace, &mut allowance)
+                .ok()?
+                .pop()?,
         })
     };
     let hooks = record.hooks.into_iter().flatten();
-    Ok(hooks.filter_map(unfinished).collect())
+    let found = hooks.filter_map(unfinished).collect();
+    allowance.check()?;
+    Ok(found)
 }
 
-/// Streams, so that the values and templates are skipped without being held.
 fn parse(packed: &[u8], limit: u64) -> Result<Record, RecordError> {
-    if !packed.starts_with(&[0x1f, 0x8b, 0x08]) {
-        return serde_json::from_slice(packed).map_err(|_| RecordError::NotARelease);
+    serde_json::from_slice(&unpack(packed, limit)?).map_err(|_| RecordError::NotARelease)
+}
+
+/// The JSON, if it is small enough to be parsed.
+pub(super) fn unpack(packed: &[u8], limit: u64) -> Result<Cow<'_, [u8]>, RecordError> {
+    let mut json = Cow::Borrowed(packed);
+    if packed.starts_with(&[0x1f, 0x8b, 0x08]) {
+        let (mut source, mut unpacked) = (GzDecoder::new(packed).take(limit), Vec::new());
+        source
+            .read_to_end(&mut unpacked)
+            .map_err(|_| RecordError::NotARelease)?;
+        if source.limit() == 0 {
+            return Err(RecordError::TooLarge);
+        }
+        json = unpacked.into();
     }
-    let mut unpacked = GzDecoder::new(packed).take(limit);
-    serde_json::from_reader(BufReader::new(&mut unpacked)).map_err(|_| match unpacked.limit() {
-        0 => RecordError::TooLarge,
-        _ => RecordError::NotARelease,
-    })
+    match json_size::nodes(&json) > allowance::MOST_NODES {
+        true => Err(allowance::exceeded().into()),
+        false => Ok(json),
+    }
 }
 
 #[cfg(test)]

@@ -14,7 +14,10 @@ use super::kinds::KindPattern;
 use super::labels::LabelSelector;
 use super::names::{Glob, NamespacedName};
 use super::policy::PolicyArguments;
-use super::problem::{self, Invalid, Place, Problem};
+use super::problem::{self, Invalid, MOST_PROBLEMS, Place, Problem};
+use super::size::Size;
+
+const MOST_STEPS: usize = 100_000;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct StepArguments {
@@ -169,14 +172,37 @@ impl WrittenStep {
         let place = Place::default().name(key);
         match &input[key] {
             Value::Null => Ok(Vec::new()),
-            Value::Array(steps) => problem::all(
-                steps
-                    .iter()
-                    .enumerate()
-                    .map(|(index, step)| Self::read(step, place.index(index))),
-            ),
+            Value::Array(steps) if steps.len() > MOST_STEPS => {
+                Err(vec![place.problem(format!(
+                    "has more than the limit of {MOST_STEPS} steps"
+                ))])
+            }
+            Value::Array(steps) => Self::read_each(steps, &place),
             _ => Err(vec![place.problem("must be a list of steps")]),
         }
+    }
+
+    fn read_each(inputs: &[Value], list: &Place) -> Result<Vec<Self>, Vec<Problem>> {
+        let (size, mut results, mut failures) = (Size::default(), Vec::new(), 0);
+        for (index, input) in inputs.iter().enumerate() {
+            let place = list.index(index);
+            let add = |value: &Value| size.add_value(value, &place).map_err(|it| vec![it]);
+            add(input)?;
+            let result = Self::read(input, place.clone());
+            // One that came as text has grown by its aliases.
+            if let Ok(Self { arguments, .. }) = &result {
+                let patch = arguments.patch.iter().map(|it| &it.0);
+                patch
+                    .chain(arguments.manifest.iter().map(|it| &it.body))
+                    .try_for_each(add)?;
+            }
+            failures += usize::from(result.is_err());
+            results.push(result);
+            if failures > MOST_PROBLEMS {
+                break;
+            }
+        }
+        problem::all(results)
     }
 }
 

@@ -10,21 +10,14 @@ use super::builtin::Builtin;
 use super::kinds::Kind;
 use super::names::Name;
 use super::problem::Invalid;
-
-/// Far above the largest real manifest, and low enough that an alias bomb fails at once.
-const MOST_YAML_NODES: usize = 2_000_000;
+use super::yaml::{Dialect, Excess};
 
 /// Reads YAML or JSON. The error gives a position and never quotes the text, which may be secret.
 pub fn parse_yaml(text: &str) -> Result<Value, Invalid> {
-    // Go's YAML libraries, which read these documents first, let the last duplicate win.
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        legacy_octal_numbers: true,
-        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        budget: serde_saphyr::budget! { max_nodes: MOST_YAML_NODES, max_events: 2 * MOST_YAML_NODES },
-    };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+    serde_saphyr::from_str_with_options(text, Dialect::Manifest.options()).map_err(|error| {
+        if let Some(excess) = Excess::of(&error) {
+            return Invalid(excess.to_string());
+        }
         let at = error
             .location()
             .map(|it| format!(" (line {}, column {})", it.line(), it.column()));

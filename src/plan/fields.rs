@@ -10,6 +10,9 @@ use super::names::Glob;
 use super::problem::Invalid;
 use super::words::join;
 
+/// Far more than any object is deep. Following a path costs the square of its length.
+const MOST_KEYS: usize = 256;
+
 /// A dotted path. `*` is every element, a number is one, and `\.` is a literal dot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FieldPath(Vec<String>);
@@ -73,6 +76,11 @@ impl FromStr for FieldPath {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let trimmed = text.trim();
         let keys = split_unescaped(trimmed.strip_prefix('.').unwrap_or(trimmed), '.');
+        if keys.len() > MOST_KEYS {
+            return Err(Invalid(format!(
+                "has a path of more than the limit of {MOST_KEYS} keys"
+            )));
+        }
         let foreign = |c: char| c.is_whitespace() || c.is_control() || "[]{}()=!,<>\\".contains(c);
         if keys
             .iter()

@@ -1,6 +1,8 @@
 //! Finds a `keep` that cannot work. It would match nothing, and the step would delete what it
 //! was meant to spare.
 
+use std::collections::HashMap;
+
 use super::arguments::WrittenStep;
 use super::builtin::Builtin;
 use super::fields::{Comparison, FieldFilter, Operator};
@@ -63,8 +65,8 @@ pub(crate) fn problems(steps: &[WrittenStep]) -> Vec<Problem> {
 }
 
 fn flaw(keep: &FieldFilter, only_builtin: bool) -> Option<String> {
-    let comparisons = keep.comparisons();
-    for (index, comparison) in comparisons.iter().enumerate() {
+    let mut last_equal = HashMap::new();
+    for comparison in keep.comparisons() {
         let mut mended = comparison.clone();
         // One mistake may hide another, and the message should give a spelling that is right.
         let reasons: Vec<_> = (0..4)
@@ -75,7 +77,9 @@ fn flaw(keep: &FieldFilter, only_builtin: bool) -> Option<String> {
                 "`{comparison}` cannot work, since {reason}. Write `{mended}`"
             ));
         }
-        if let Some(reason) = impossible(comparison, &comparisons[..index]) {
+        let is_equal = comparison.operator == Operator::Equal;
+        let earlier = is_equal.then(|| last_equal.insert(comparison.path.keys(), comparison));
+        if let Some(reason) = impossible(comparison, earlier.flatten()) {
             return Some(format!("`{keep}` can match nothing, since {reason}"));
         }
     }
@@ -224,8 +228,8 @@ fn mend_value(it: &mut Comparison) -> Option<String> {
     None
 }
 
-/// Mistakes for which there is no one right spelling.
-fn impossible(it: &Comparison, earlier: &[Comparison]) -> Option<String> {
+/// Mistakes for which there is no one right spelling. `rival` is an earlier `=` on the same path.
+fn impossible(it: &Comparison, rival: Option<&Comparison>) -> Option<String> {
     let (path, keys) = (&it.path, it.path.keys());
     let is_own_name = keys == ["metadata", "name"];
     if it.operator == Operator::Unequal {
@@ -246,11 +250,8 @@ fn impossible(it: &Comparison, earlier: &[Comparison]) -> Option<String> {
             it.value
         ));
     }
-    let contradicts = |other: &Comparison| {
-        let both_equal = [it, other].iter().all(|it| it.operator == Operator::Equal);
-        both_equal && other.path == *path && other.value != it.value
-    };
-    (!keys.iter().any(|key| key == "*") && earlier.iter().any(contradicts)).then(|| {
+    let is_contradicted = rival.is_some_and(|other| other.value != it.value);
+    (!keys.iter().any(|key| key == "*") && is_contradicted).then(|| {
         format!("a comma means AND, and {path} has one value. To keep several objects, use a glob with `~=`, or give them a label")
     })
 }

@@ -14,6 +14,7 @@ macro_rules! text_argument {
                     }
                     _ => return Err(serde::de::Error::custom("must be a string")),
                 };
+                $crate::plan::text::check_argument(&text).map_err(serde::de::Error::custom)?;
                 text.parse().map_err(serde::de::Error::custom)
             }
         }
@@ -45,6 +46,7 @@ pub mod duration;
 pub(crate) mod extras;
 pub mod fields;
 pub(crate) mod installation;
+pub(crate) mod json_size;
 pub(crate) mod keep;
 pub(crate) mod keys;
 pub mod kinds;
@@ -59,9 +61,11 @@ pub mod recipes;
 pub mod report;
 pub(crate) mod retry;
 pub mod selection;
+mod size;
 pub mod step;
 pub mod text;
 pub mod words;
+pub(crate) mod yaml;
 
 /// The settings of every property test, so that a run can be repeated.
 #[cfg(test)]

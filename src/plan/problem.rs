@@ -5,6 +5,9 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Nobody reads more, so the search for them may end there.
+pub(crate) const MOST_PROBLEMS: usize = 100;
+
 /// Why a piece of text is not a valid value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

@@ -1,7 +1,22 @@
 //! Text files as people's editors and shells save them.
 
+use super::problem::Invalid;
+
 /// The largest input file. Readers take one byte more, so that [`decode`] can refuse the rest unread.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
+
+/// Parsed, a selector takes up to fifty times its length.
+const LONGEST_ARGUMENT: usize = 1 << 20;
+
+pub(crate) fn check_argument(text: &str) -> Result<(), Invalid> {
+    match text.len() > LONGEST_ARGUMENT {
+        true => Err(Invalid(format!(
+            "is longer than the limit of {} MiB",
+            LONGEST_ARGUMENT >> 20
+        ))),
+        false => Ok(()),
+    }
+}
 
 /// Why some bytes are not usable as text. Never quotes them: they may hold secrets.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -65,10 +65,13 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The candidate that `typed` is most likely a misspelling of.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let furthest = (typed.len() / 3).max(1);
+    let length = typed.chars().count();
     candidates
         .into_iter()
+        .filter(|candidate| length <= candidate.len() + furthest)
         .map(|candidate| (strsim::damerau_levenshtein(typed, candidate), candidate))
-        .filter(|(distance, _)| *distance <= (typed.len() / 3).max(1))
+        .filter(|(distance, _)| *distance <= furthest)
         .min()
         .map(|(_, candidate)| candidate)
 }

@@ -1,19 +1,22 @@
 //! A resource's private bytes: JSON, gzipped. Every later release must open them.
 
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::sync::LazyLock;
 
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::input::new_id;
 use crate::engine::Memory;
+use crate::plan::json_size;
 
 static PROCESS: LazyLock<String> = LazyLock::new(new_id);
 
 const VERSION: u32 = 1;
 const LARGEST_UNPACKED: u64 = 256 << 20;
+const MOST_NODES: usize = 4_000_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +41,8 @@ pub(super) enum PrivateError {
     Newer(u32),
     #[error("they are damaged; remove the resource from state and apply again")]
     Damaged,
+    #[error("they unpack to more than the limit of {} MiB, or of {MOST_NODES} keys and values; remove the resource from state and apply again", LARGEST_UNPACKED >> 20)]
+    TooLarge,
 }
 
 impl Private {
@@ -75,14 +80,20 @@ impl Private {
         if bytes.is_empty() {
             return Ok(Self::default());
         }
-        let unpacked = BufReader::new(GzDecoder::new(bytes).take(LARGEST_UNPACKED));
-        match serde_json::from_reader::<_, Versioned<serde_json::Value>>(unpacked)
+        let (mut source, mut json) = (GzDecoder::new(bytes).take(LARGEST_UNPACKED), Vec::new());
+        source
+            .read_to_end(&mut json)
+            .map_err(|_| PrivateError::Damaged)?;
+        if source.limit() == 0 || json_size::nodes(&json) > MOST_NODES {
+            return Err(PrivateError::TooLarge);
+        }
+        match serde_json::from_slice::<Versioned<&RawValue>>(&json)
             .map_err(|_| PrivateError::Damaged)?
         {
             Versioned {
                 version: VERSION,
                 data,
-            } => serde_json::from_value(data).map_err(|_| PrivateError::Damaged),
+            } => serde_json::from_str(data.get()).map_err(|_| PrivateError::Damaged),
             Versioned { version, .. } => Err(PrivateError::Newer(version)),
         }
     }
@@ -142,5 +153,7 @@ mod tests {
             Err(PrivateError::Newer(2))
         );
         assert_eq!(Private::decode(b"junk"), Err(PrivateError::Damaged));
+        let many = json!({"version": 1, "data": vec![0; MOST_NODES]});
+        assert_eq!(Private::decode(&packed(&many)), Err(PrivateError::TooLarge));
     }
 }

@@ -2,16 +2,22 @@
 
 use std::error::Error;
 use std::fs;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use crate::decide::receipt::{StoredReport, Unreadable};
-use crate::plan::text;
+use crate::plan::{json_size, text};
+
+/// For all the reports together, since the receipt needs them at once.
+const MOST_MIB: usize = 256;
+const MOST_NODES: usize = 16_000_000;
 
 #[derive(Default)]
 pub(super) struct Found {
     pub reports: Vec<(String, StoredReport)>,
     pub unreadable: Vec<Unreadable>,
+    bytes: usize,
+    nodes: usize,
 }
 
 pub(super) fn read(folder: &Path) -> io::Result<Found> {
@@ -36,7 +42,8 @@ impl Found {
                 .extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case("json"))
             {
-                report(&path).map(|it| self.reports.push((file.clone(), it)))
+                self.report(&path)
+                    .map(|it| self.reports.push((file.clone(), it)))
             } else {
                 Ok(())
             };
@@ -47,17 +54,30 @@ impl Found {
         }
         Ok(())
     }
-}
 
-fn report(path: &Path) -> Result<StoredReport, Box<dyn Error>> {
-    // A FIFO would never end.
-    if !fs::metadata(path)?.is_file() {
-        return Err("it is not a regular file".into());
+    fn report(&mut self, path: &Path) -> Result<StoredReport, Box<dyn Error>> {
+        // A FIFO would never end.
+        if !fs::metadata(path)?.is_file() {
+            return Err("it is not a regular file".into());
+        }
+        let (room, mut bytes) = ((MOST_MIB << 20) - self.bytes, Vec::new());
+        fs::File::open(path)?
+            .take(room as u64 + 1)
+            .read_to_end(&mut bytes)?;
+        let exceeds = |limit| format!("with it, the reports have more than the limit of {limit}");
+        if bytes.len() > room {
+            return Err(exceeds(format!("{MOST_MIB} MiB")).into());
+        }
+        let nodes = self.nodes + json_size::nodes(&bytes);
+        if nodes > MOST_NODES {
+            return Err(exceeds(format!("{MOST_NODES} keys and values")).into());
+        }
+        // A report may be larger than anything that a person's editor has saved again.
+        let report = match bytes.len() > text::MAX_INPUT_BYTES {
+            true => StoredReport::parse(&bytes)?,
+            false => StoredReport::parse(text::decode(&bytes)?.as_bytes())?,
+        };
+        (self.bytes, self.nodes) = (self.bytes + bytes.len(), nodes);
+        Ok(report)
     }
-    let bytes = fs::read(path)?;
-    // A report may be larger than anything that a person's editor has saved again.
-    Ok(match bytes.len() > text::MAX_INPUT_BYTES {
-        true => StoredReport::parse(&bytes)?,
-        false => StoredReport::parse(text::decode(&bytes)?.as_bytes())?,
-    })
 }

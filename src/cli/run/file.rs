@@ -11,31 +11,32 @@ use crate::plan::arguments::{StepArguments, WrittenStep, keys_of};
 use crate::plan::compile::compile;
 use crate::plan::keep;
 use crate::plan::policy::{Policy, PolicyArguments};
-use crate::plan::problem::{self, Place, Problem, Segment};
+use crate::plan::problem::{self, MOST_PROBLEMS, Place, Problem, Segment};
 use crate::plan::step::Plan;
 use crate::plan::words::{closest, join};
+use crate::plan::yaml::{self, Dialect};
 
 const STEPS: &str = "steps";
 
 /// Reads the file's text. Each problem is a line of the error, with its line number.
 pub fn parse(name: &str, text: &str, namespace: Option<&str>) -> Result<Plan, String> {
-    let document: Value = read(text).map_err(|cause| format!("{name}: {cause}"))?;
+    let document: Value =
+        read(text).map_err(|cause| format!("{name}: {}", yaml::explain(&cause)))?;
     plan(document, namespace).map_err(|problems| {
         let lines = Lines::of(text);
         let describe = |problem: &Problem| match lines.find(&problem.place) {
             Some(line) => format!("{name}:{line}: {problem}"),
             None => format!("{name}: {problem}"),
         };
-        join(problems.iter().map(describe), "\n")
+        let shown = problems.iter().take(MOST_PROBLEMS).map(describe);
+        let more = (problems.len() > MOST_PROBLEMS)
+            .then(|| format!("{name}: only the first {MOST_PROBLEMS} problems are shown"));
+        join(shown.chain(more), "\n")
     })
 }
 
-/// A repeated key is an error here, since the one that lost might have narrowed a selection.
 fn read<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
-    serde_saphyr::from_str_with_options(
-        text,
-        serde_saphyr::options! { strict_booleans: true, legacy_octal_numbers: true, with_snippet: false },
-    )
+    serde_saphyr::from_str_with_options(text, Dialect::Own.options())
 }
 
 /// `namespace` goes to each step that selects by kind and names none.
@@ -61,6 +62,9 @@ pub fn plan(mut document: Value, namespace: Option<&str>) -> Result<Plan, Vec<Pr
         .flatten()
         .enumerate()
     {
+        if problems.len() > MOST_PROBLEMS {
+            break;
+        }
         problems.extend(key_problems(
             step,
             &top.name(STEPS).index(index),
@@ -113,6 +117,7 @@ fn key_problems(mapping: &Value, at: &Place, known: &[String]) -> Vec<Problem> {
         .into_iter()
         .flatten()
         .filter_map(problem)
+        .take(MOST_PROBLEMS + 1)
         .collect()
 }
 

@@ -18,7 +18,8 @@ use super::{
     endpoint::Endpoint,
     prompt::{Prompt, without_tokens},
 };
-use crate::{lock::locked, plan::text};
+use crate::lock::locked;
+use crate::plan::{text, yaml::Dialect};
 
 const API_VERSIONS: [&str; 2] = [
     "client.authentication.k8s.io/v1",
@@ -188,7 +189,9 @@ async fn capture(pipe: Option<impl AsyncRead + Unpin>, into: &Mutex<Vec<u8>>) ->
 fn parse(stdout: &[u8]) -> Result<Issued, &'static str> {
     let credential = text::decode(stdout).ok().and_then(|text| {
         let json = serde_json::from_str::<ExecCredential>(&text).ok();
-        json.or_else(|| serde_saphyr::from_str(&text).ok())
+        json.or_else(|| {
+            serde_saphyr::from_str_with_options(&text, Dialect::Credentials.options()).ok()
+        })
     });
     let mut issued = credential
         .ok_or("did not print an ExecCredential with a `status`")?

@@ -15,6 +15,8 @@ use super::{
     profile::{Impersonation, Profile, User},
     source::{Material, Sourced, read_text},
 };
+use crate::plan::json_size;
+use crate::plan::yaml::{Dialect, Excess, MOST_NODES};
 
 /// Any number of files, merged. The first to define a name wins.
 #[derive(Default)]
@@ -123,19 +125,23 @@ fn look_up<T: Clone + Default>(
 
 /// The parsers' own messages quote the input, so only their position is passed on.
 fn parse(text: &str) -> Result<File, String> {
+    if text.trim_start().starts_with(['{', '[']) && json_size::nodes(text.as_bytes()) > MOST_NODES {
+        return Err(format!("it {}", Excess::Nodes));
+    }
     // JSON is YAML, except where it is indented with tabs.
     if let Ok(file) = serde_json::from_str(text) {
         return Ok(file);
     }
-    match serde_saphyr::from_multiple::<File>(text) {
+    match serde_saphyr::from_multiple_with_options::<File>(text, Dialect::Credentials.options()) {
         Ok(documents) => Ok(documents.into_iter().next().unwrap_or_default()),
-        Err(error) => Err(match error.location() {
-            Some(at) => format!(
+        Err(error) => Err(match (Excess::of(&error), error.location()) {
+            (Some(excess), _) => format!("it {excess}"),
+            (None, Some(at)) => format!(
                 "it is not a valid kubeconfig at line {}, column {}",
                 at.line(),
                 at.column()
             ),
-            None => "it is not a valid kubeconfig".into(),
+            (None, None) => "it is not a valid kubeconfig".into(),
         }),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::format::File;
 use crate::plan::problem::Invalid;
-use crate::plan::words::excerpt;
+use crate::plan::yaml::{self, Dialect};
 
 pub(super) static BUILT_IN: LazyLock<File> = LazyLock::new(|| {
     let text = concat!(
@@ -31,9 +31,8 @@ pub(crate) fn add(text: &str) -> Result<(), Invalid> {
 }
 
 fn parse(text: &str) -> Result<File, Invalid> {
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let file: Option<File> = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|cause| Invalid(excerpt(&cause.to_string())))?;
+    let file: Option<File> = serde_saphyr::from_str_with_options(text, Dialect::Own.options())
+        .map_err(|cause| Invalid(yaml::explain(&cause)))?;
     Ok(file.unwrap_or_default())
 }
 

@@ -4,51 +4,120 @@ mod rules;
 #[cfg(test)]
 pub(crate) mod testing;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use super::arguments::{ActionName, Propagation, StepArguments, Until, WrittenStep};
 use super::names::Glob;
 use super::policy::Policy;
-use super::problem::{self, Problem};
+use super::problem::Problem;
 use super::recipes;
 use super::selection::{Origin, Reference, Selection};
+use super::size::Size;
 use super::step::{Action, Deletion, Edit, Step};
+use super::words::excerpt;
 
 pub use rules::check;
 
+/// Each step of a chain holds a copy of all before it, and resolves each copy.
+const LONGEST_CHAIN: usize = 256;
+
 pub fn compile(written: &[WrittenStep], inherited: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
-    let group = Group {
-        written,
-        origin: Origin::Written,
-    };
-    Ok(problem::all(written.iter().map(|step| group.compile(step, inherited)))?.concat())
+    Group::new(written, Origin::Written, &Shared::default())
+        .compile_all(inherited)
+        .map_err(|it| match it {
+            Refusal::Problems(problems) => problems,
+            Refusal::Limit(problem) => vec![problem],
+        })
+}
+
+enum Refusal {
+    Problems(Vec<Problem>),
+    /// It ends the search for more.
+    Limit(Problem),
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self::Problems(vec![problem])
+    }
+}
+
+/// What a plan's own steps have in common with those of its recipes.
+#[derive(Default)]
+struct Shared {
+    size: Size,
+    recipes: RefCell<HashMap<String, Option<Vec<WrittenStep>>>>,
+}
+
+impl Shared {
+    fn recipe(&self, name: &str) -> Option<Vec<WrittenStep>> {
+        let mut read = self.recipes.borrow_mut();
+        let steps = read.entry(name.to_owned());
+        steps
+            .or_insert_with(|| Some(recipes::find(name)?.steps))
+            .clone()
+    }
 }
 
 /// Steps that can refer to each other by name.
 struct Group<'a> {
     written: &'a [WrittenStep],
+    named: HashMap<&'a str, Vec<&'a WrittenStep>>,
     origin: Origin,
+    shared: &'a Shared,
 }
 
-impl Group<'_> {
-    fn compile(
-        &self,
-        written: &WrittenStep,
-        inherited: &Policy,
-    ) -> Result<Vec<Step>, Vec<Problem>> {
+impl<'a> Group<'a> {
+    fn new(written: &'a [WrittenStep], origin: Origin, shared: &'a Shared) -> Self {
+        let mut named: HashMap<_, Vec<_>> = HashMap::new();
+        for step in written {
+            if let Some(name) = step.arguments.name.as_deref() {
+                named.entry(name).or_default().push(step);
+            }
+        }
+        Self {
+            written,
+            named,
+            origin,
+            shared,
+        }
+    }
+
+    fn compile_all(&self, inherited: &Policy) -> Result<Vec<Step>, Refusal> {
+        let (mut steps, mut problems) = (Vec::new(), Vec::new());
+        for written in self.written {
+            match self.compile(written, inherited) {
+                Ok(more) => steps.extend(more),
+                Err(Refusal::Problems(more)) => problems.extend(more),
+                Err(limit) => return Err(limit),
+            }
+        }
+        match problems.is_empty() {
+            true => Ok(steps),
+            false => Err(Refusal::Problems(problems)),
+        }
+    }
+
+    fn compile(&self, written: &'a WrittenStep, inherited: &Policy) -> Result<Vec<Step>, Refusal> {
         let problems = check(written);
         if !problems.is_empty() {
-            return Err(problems);
+            return Err(Refusal::Problems(problems));
         }
         let arguments = &written.arguments;
         let policy = inherited.with(&written.policy);
+        self.shared
+            .size
+            .add_policy(&policy, &written.place)
+            .map_err(Refusal::Limit)?;
         if let Some(recipe) = &arguments.recipe {
-            return expand(recipe, written, &policy);
+            return expand(recipe, written, &policy, self.shared);
         }
         let action = action(arguments);
         let selections = match action {
             Action::Job(_) => Vec::new(),
-            _ => self.selections(written).map_err(|problem| vec![problem])?,
+            _ => self.selections(written)?,
         };
         let is_patch = matches!(action, Action::Patch(_));
         let mut steps = vec![Step::new(action, selections.clone(), policy.clone())];
@@ -70,53 +139,64 @@ impl Group<'_> {
         Ok(steps)
     }
 
-    fn selections(&self, written: &WrittenStep) -> Result<Vec<Selection>, Problem> {
-        let own = self.selection(written, 0)?;
+    fn selections(&self, written: &'a WrittenStep) -> Result<Vec<Selection>, Refusal> {
+        let own = self.selection(written, &mut Vec::new(), written)?;
         let Some(name) = &written.arguments.children_of else {
             return Ok(vec![own]);
         };
-        let ancestors = Some(self.other(written, "children_of", name, 0)?);
+        let parents = self.other(written, "children_of", name)?;
         let children = Selection {
             labels: None,
-            ancestors,
-            ..own.clone()
+            ancestors: Some(self.selection(parents, &mut Vec::new(), written)?.into()),
+            ..self.selection(written, &mut Vec::new(), written)?
         };
         Ok(vec![own, children])
     }
 
-    fn selection(&self, written: &WrittenStep, depth: usize) -> Result<Selection, Problem> {
+    /// `chain` has the names that led here from `user`, the step that is being compiled.
+    fn selection(
+        &self,
+        written: &'a WrittenStep,
+        chain: &mut Vec<&'a str>,
+        user: &WrittenStep,
+    ) -> Result<Selection, Refusal> {
         let mut selection = own_selection(&written.arguments);
         selection.origin = self.origin;
+        let size = &self.shared.size;
+        size.add_selection(&selection, &user.place)
+            .map_err(Refusal::Limit)?;
         if let (Some(name), Some(via)) = (&written.arguments.refers_to, &written.arguments.via) {
-            let target = self.other(written, "refers_to", name, depth)?;
+            size.add(&via.to_string(), &user.place)
+                .map_err(Refusal::Limit)?;
+            let target = self.other(written, "refers_to", name)?;
+            if chain.contains(&name.as_str()) {
+                let place = written.place.name("refers_to");
+                return Err(place
+                    .problem("these steps refer to each other in a circle")
+                    .into());
+            }
+            if chain.len() == LONGEST_CHAIN {
+                return Err(Refusal::Limit(user.place.problem(format!(
+                    "leads through more than the limit of {LONGEST_CHAIN} steps by `refers_to`"
+                ))));
+            }
+            chain.push(name);
             selection.reference = Some(Reference {
                 via: via.clone(),
-                target,
+                target: self.selection(target, chain, user)?.into(),
             });
         }
         Ok(selection)
     }
 
-    fn other(
-        &self,
-        from: &WrittenStep,
-        key: &str,
-        name: &str,
-        depth: usize,
-    ) -> Result<Box<Selection>, Problem> {
-        let place = from.place.name(key);
-        let named = |step: &&WrittenStep| step.arguments.name.as_deref() == Some(name);
-        match self.written.iter().filter(named).collect::<Vec<_>>()[..] {
-            _ if depth > self.written.len() => {
-                Err(place.problem("these steps refer to each other in a circle"))
-            }
-            [step] if step.arguments.kinds.is_some() => {
-                self.selection(step, depth + 1).map(Box::new)
-            }
-            [_] => Err(place.problem(format!("the step {name:?} must have `kinds`"))),
-            [] => Err(place.problem(format!("no step has the name {name:?}"))),
-            _ => Err(place.problem(format!("several steps have the name {name:?}"))),
-        }
+    fn other(&self, from: &WrittenStep, key: &str, name: &str) -> Result<&'a WrittenStep, Problem> {
+        let message = match self.named.get(name).map(Vec::as_slice) {
+            Some([step]) if step.arguments.kinds.is_some() => return Ok(step),
+            Some([_]) => format!("the step {name:?} must have `kinds`"),
+            Some(_) => format!("several steps have the name {name:?}"),
+            None => format!("no step has the name {name:?}"),
+        };
+        Err(from.place.name(key).problem(excerpt(&message)))
     }
 }
 
@@ -161,16 +241,23 @@ fn action(arguments: &StepArguments) -> Action {
     }
 }
 
-fn expand(name: &str, user: &WrittenStep, policy: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
-    let Some(mut recipe) = recipes::find(name) else {
-        return Err(vec![
-            user.place.name("recipe").problem(recipes::no_such(name)),
-        ]);
+fn expand(
+    name: &str,
+    user: &WrittenStep,
+    policy: &Policy,
+    shared: &Shared,
+) -> Result<Vec<Step>, Refusal> {
+    let Some(mut recipe) = shared.recipe(name) else {
+        return Err(user
+            .place
+            .name("recipe")
+            .problem(recipes::no_such(name))
+            .into());
     };
     let given = &user.arguments;
     for WrittenStep {
         arguments, place, ..
-    } in &mut recipe.steps
+    } in &mut recipe
     {
         *place = user.place.clone();
         if given.namespaces.is_some() {
@@ -190,11 +277,7 @@ fn expand(name: &str, user: &WrittenStep, policy: &Policy) -> Result<Vec<Step>, 
     } else {
         Origin::BuiltIn
     };
-    let group = Group {
-        written: &recipe.steps,
-        origin,
-    };
-    let mut steps = problem::all(recipe.steps.iter().map(|it| group.compile(it, policy)))?.concat();
+    let mut steps = Group::new(&recipe, origin, shared).compile_all(policy)?;
     for step in &mut steps {
         step.name = format!("{}: {}", given.name.as_deref().unwrap_or(name), step.name);
         step.controllers.extend(given.controller.clone());

@@ -1,5 +1,7 @@
 //! Rules that tie one step's arguments together. They need no cluster, so they run at validate time.
 
+use std::sync::LazyLock;
+
 use super::own_selection;
 use crate::plan::arguments::{ActionName, Propagation, StepArguments, Until, WrittenStep, keys_of};
 use crate::plan::builtin::Builtin;
@@ -70,8 +72,8 @@ pub fn check(step: &WrittenStep) -> Vec<Problem> {
 
 /// The step's arguments, policy aside, that are set and not in `allowed`.
 fn set_beyond<'a>(step: &'a WrittenStep, allowed: &[&str]) -> Vec<&'a String> {
-    let declared = keys_of::<StepArguments>();
-    let beyond = |key: &&String| declared.contains(key) && !allowed.contains(&key.as_str());
+    static DECLARED: LazyLock<Vec<String>> = LazyLock::new(keys_of::<StepArguments>);
+    let beyond = |key: &&String| DECLARED.contains(key) && !allowed.contains(&key.as_str());
     step.keys.iter().filter(beyond).collect()
 }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Tokens;
 use crate::plan::text;
+use crate::plan::yaml::Dialect;
 
 /// Every user with the old tokens gets the new ones, since the old are spent for all. An absent
 /// `id-token` stays absent. Nothing if the result would differ in any other way.
@@ -31,7 +32,9 @@ pub(super) fn with_tokens(file: &[u8], old: &Tokens, new: &Tokens) -> Option<Vec
 fn documents(file: &[u8]) -> Option<Vec<Value>> {
     let text = text::decode(file).ok()?;
     let json = serde_json::from_str(&text).ok().map(|json| vec![json]);
-    json.or_else(|| serde_saphyr::from_multiple(&text).ok())
+    json.or_else(|| {
+        serde_saphyr::from_multiple_with_options(&text, Dialect::Credentials.options()).ok()
+    })
 }
 
 /// Writes `new` as a JSON string, which is YAML too, wherever `old` is the value of `key`.
