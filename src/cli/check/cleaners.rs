@@ -1,7 +1,7 @@
 //! The rules for `teardown_cluster`: it goes before the releases, and empties only a cluster that
 //! goes with it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::clusters::Clusters;
 use super::graph::FirstToNeed;
@@ -22,6 +22,8 @@ pub struct Cleaners<'a, 'b> {
     of_whole_clusters: Vec<Cleaner<'a>>,
     /// The place of the last of these that goes before each node.
     last_before: FirstToNeed<usize>,
+    /// The place of the last that may be in each cluster. `None` is for those that may be in any.
+    last_in: HashMap<Option<usize>, usize>,
     problems: Vec<Problem<'a>>,
 }
 
@@ -38,7 +40,18 @@ impl<'a, 'b> Cleaners<'a, 'b> {
         let whole = all().filter(|it| whole_cleanings(it).next().is_some());
         let whole = Vec::from_iter(whole);
         let places = whole.iter().enumerate().map(|(place, it)| (it.id, place));
+        let mut last_in = HashMap::new();
+        for (place, cleaner) in whole.iter().enumerate() {
+            let homes = clusters.homes(cleaner);
+            let homes = homes
+                .iter()
+                .copied()
+                .map(Some)
+                .chain(homes.is_empty().then_some(None));
+            last_in.extend(homes.map(|home| (home, place)));
+        }
         Self {
+            last_in,
             stack,
             clusters,
             last_before: stack.graph.first_to_need(places.rev()),
@@ -65,7 +78,13 @@ impl<'a, 'b> Cleaners<'a, 'b> {
             Some(_) => (0..all.len())
                 .filter(is_nearby)
                 .max_by_key(|it| all[*it].needs.has(release.id)),
-            None => (0..all.len()).rfind(is_nearby),
+            None => match self.clusters.homes(release) {
+                homes if homes.is_empty() => all.len().checked_sub(1),
+                homes => {
+                    let homes = homes.iter().copied().map(Some).chain([None]);
+                    homes.filter_map(|it| self.last_in.get(&it).copied()).max()
+                }
+            },
         };
         let Some(cleaner) = place.map(|place| &mut all[place]) else {
             return false;

@@ -154,7 +154,7 @@ impl<'a> Clusters<'a> {
     }
 
     /// The clusters that the resource may live in, from the best evidence that there is.
-    fn homes(&self, resource: &Resource) -> Homes {
+    pub fn homes(&self, resource: &Resource) -> Homes {
         let by_provider = self.by_provider(resource);
         if !by_provider.is_empty() {
             return by_provider;
