@@ -197,8 +197,11 @@ impl WrittenStep {
                     .try_for_each(add)?;
             }
             failures += usize::from(result.is_err());
+            // Finding that out took as long as the limit allows, and may again for each step.
+            let mut problems = result.as_ref().err().into_iter().flatten();
+            let passed_a_limit = problems.any(|it| it.message.contains("than the limit of"));
             results.push(result);
-            if failures > MOST_PROBLEMS {
+            if passed_a_limit || failures > MOST_PROBLEMS {
                 break;
             }
         }
