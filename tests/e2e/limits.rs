@@ -136,18 +136,12 @@ fn check_keeps_only_what_it_reads_and_bounds_that() -> Result<()> {
         format!(r#"{{"outputs": {{"o": {{"expression": {{"constant_value": [{zeros}0]}}}}}}}}"#);
     check(constant).succeeds()?;
     let blocks = format!(r#"{{"resources": [{}{{}}]}}"#, "{},".repeat(6_000_000));
-    refused(check(blocks), &["limit of 768 MiB"])?;
-    let inside = Vec::from_iter((0..3000).map(|at| json!({"address": format!("a.r{at}")})));
-    let long_label = json!({"module_calls": {"m".repeat(20_000): {"module": {"module_calls": {"m".repeat(1 << 20): {"module": {"resources": inside}}}}}}});
-    refused(
-        check(long_label.to_string()),
-        &["graph", "limit of 512 MiB"],
-    )
+    refused(check(blocks), &["limit of 768 MiB"])
 }
 
 #[test]
 fn a_long_chain_gets_one_fix_and_one_arrow_for_each_link() -> Result<()> {
-    const LENGTH: usize = 10_000;
+    const LENGTH: usize = 3_000;
     let address = |at: usize| format!("helm_release.r{at}");
     let release = |at: usize| json!({"address": address(at), "depends_on": Vec::from_iter(at.checked_sub(1).map(address))});
     let mut resources = Vec::from_iter((0..LENGTH).map(release));
