@@ -2,6 +2,7 @@
 //! The first argument is the binary; any others name the cases to run.
 
 mod blocked;
+mod check;
 mod crowded;
 mod footprint;
 mod many_kinds;
@@ -15,8 +16,9 @@ use testbed::{Context, Result, ensure};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 16] = [
+const CASES: &[(&str, Case)] = &[
     ("start", footprint::start),
+    ("check", check::run),
     ("shared", footprint::sharing),
     ("state", footprint::state_size),
     ("large", throughput::large_objects),
@@ -45,7 +47,7 @@ fn main() -> Result<()> {
         ensure!(
             CASES.iter().any(|case| case.0 == name),
             "no case {name}; choose from {:?}",
-            CASES.map(|case| case.0)
+            Vec::from_iter(CASES.iter().map(|case| case.0))
         );
     }
     println!("| work | teardown | rivals |\n|---|---|---|");

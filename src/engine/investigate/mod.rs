@@ -37,7 +37,6 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const MOST_CAUSES: usize = 20;
 /// The namespace controller waits 5s before it begins, and as long again between its looks.
 const RECENT: SignedDuration = SignedDuration::from_secs(30);
-/// Begins the line of evidence with the first object's cloud identifiers.
 
 fn note_webhooks(evidence: &mut Evidence, webhooks: impl IntoIterator<Item = WebhookBackend>) {
     for it in webhooks {

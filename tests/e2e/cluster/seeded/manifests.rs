@@ -40,7 +40,7 @@ pub fn object(scenario: &Scenario, id: Id, created: &[Value]) -> Value {
 
 fn merged(first: &Value, second: &Value) -> Value {
     let entries = [first, second].into_iter().filter_map(Value::as_object);
-    Value::Object(entries.cloned().flatten().collect())
+    Value::Object(entries.flat_map(Clone::clone).collect())
 }
 
 fn body(scenario: &Scenario, id: Id, created: &[Value]) -> Value {
