@@ -2,6 +2,7 @@
 //! The first argument is the binary; any others name the cases to run.
 
 mod blocked;
+mod contention;
 mod footprint;
 mod many_kinds;
 mod measure;
@@ -14,7 +15,7 @@ use testbed::{Context, Result, ensure};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 13] = [
+const CASES: [(&str, Case); 17] = [
     ("start", footprint::start),
     ("shared", footprint::sharing),
     ("state", footprint::state_size),
@@ -22,6 +23,10 @@ const CASES: [(&str, Case); 13] = [
     ("50000", |binary| throughput::stuck(binary, 50_000, 1)),
     ("10000", |binary| throughput::stuck(binary, 10_000, 1)),
     ("1000", |binary| throughput::stuck(binary, 1_000, 5)),
+    ("far", throughput::far_away),
+    ("neighbour", contention::neighbour),
+    ("throttled", contention::throttled),
+    ("hot", contention::hot_object),
     ("kubectl", |_| throughput::kubectl_loops()),
     ("latency", blocked::latency),
     ("idle", blocked::idle_requests),

@@ -15,6 +15,7 @@ struct Stuck {
     crd: Crd,
     namespace: String,
     count: usize,
+    distance: Option<DelayProxy>,
 }
 
 impl Stuck {
@@ -33,7 +34,13 @@ impl Stuck {
             crd,
             namespace,
             count,
+            distance: None,
         })
+    }
+
+    fn away(mut self, round_trip: Duration) -> Result<Self> {
+        self.distance = Some(DelayProxy::start(&self.cluster, round_trip)?);
+        Ok(self)
     }
 
     fn ensure_gone(&self) -> Result<()> {
@@ -50,6 +57,9 @@ impl Stuck {
     /// provider's peak memory.
     fn by_provider(self, binary: &Path) -> Result<(Duration, u64)> {
         let stack = Stack::new(Cli::Tofu, binary)?.on(&self.cluster)?;
+        if let Some(proxy) = &self.distance {
+            std::fs::write(stack.kubeconfig(), proxy.kubeconfig_json().to_string())?;
+        }
         stack.write(r#"resource "teardown_anchor" "it" {}"#)?;
         let empty = median_of(3, || {
             stack.apply().succeeds()?;
@@ -87,7 +97,10 @@ impl Stuck {
         let collection = self
             .cluster
             .path(&self.crd.name(), &format!("{}/", self.namespace))?;
-        let api = self.cluster.api_as(self.cluster.provider())?;
+        let api = match &self.distance {
+            Some(proxy) => proxy.api()?,
+            None => self.cluster.api_as(self.cluster.provider())?,
+        };
         let patch: Value = serde_json::from_str(NO_FINALIZERS)?;
         let each = |method, body| {
             in_parallel(CONNECTIONS, self.count, |index| {
@@ -149,6 +162,19 @@ pub fn stuck(binary: &Path, count: usize, runs: usize) -> Result<()> {
             ours.div_duration_f64(raw),
             megabytes(peak)
         ),
+        &format!("{CONNECTIONS} raw connections {}", show(raw)),
+    );
+    Ok(())
+}
+
+pub fn far_away(binary: &Path) -> Result<()> {
+    let stuck = || Stuck::new(1000, 0)?.away(Duration::from_millis(80));
+    let ours = median_of(3, || Ok(stuck()?.by_provider(binary)?.0))?;
+    // The round trip sets its time, which therefore hardly varies.
+    let raw = stuck()?.by_raw_connections()?;
+    row(
+        "delete and force 1000 at an 80 ms round trip",
+        &format!("{}, {:.2}x faster", show(ours), raw.div_duration_f64(ours)),
         &format!("{CONNECTIONS} raw connections {}", show(raw)),
     );
     Ok(())

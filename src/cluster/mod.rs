@@ -6,8 +6,12 @@ pub mod connection;
 mod discovery;
 mod error;
 mod identity;
+mod in_flight;
 mod items;
+pub(crate) mod json_patch;
+mod pace;
 mod pauses;
+mod precondition;
 mod read;
 mod redaction;
 mod request;
@@ -19,12 +23,14 @@ mod write;
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 pub use backend::Backend;
 use connection::{Connection, Settings};
 pub use error::{ApiError, Trouble};
 pub use identity::{ClusterPin, ConnectError};
+use in_flight::InFlight;
+pub(crate) use precondition::{Precondition, Rereads};
 pub use read::{Detail, Listed, Query};
 pub(crate) use redaction::without_refusal;
 pub use retry::Backoff;
@@ -37,9 +43,7 @@ pub use write::{DeleteOptions, Writer};
 /// the [`Writer`] that [`Cluster::verify`] gives.
 pub struct Cluster {
     connection: Connection,
-    concurrency: usize,
-    in_flight: Semaphore,
-    pauses: pauses::Pauses,
+    in_flight: InFlight,
     discovery: tokio::sync::Mutex<discovery::Cache>,
     /// For kinds whose conversion webhook is down: the version that still answers.
     working_versions: Mutex<HashMap<String, String>>,
@@ -47,11 +51,14 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(settings: Settings, concurrency: usize) -> Self {
+        Self::paced(settings, Some(concurrency))
+    }
+
+    /// Without a `concurrency`, the server's answers set the pace.
+    pub(crate) fn paced(settings: Settings, concurrency: Option<usize>) -> Self {
         Self {
             connection: Connection::new(settings),
-            concurrency,
-            in_flight: Semaphore::new(concurrency),
-            pauses: Default::default(),
+            in_flight: InFlight::new(concurrency),
             discovery: Default::default(),
             working_versions: Default::default(),
         }
@@ -66,7 +73,25 @@ impl Cluster {
         Ok(self.connection.authenticate().await?)
     }
 
+    /// The most requests that are ever in flight. Those beyond the present limit wait their turn.
     pub fn concurrency(&self) -> usize {
-        self.concurrency
+        self.in_flight.highest_limit()
+    }
+
+    /// How many may be in flight now.
+    pub(crate) fn pace(&self) -> usize {
+        self.in_flight.limit()
+    }
+
+    pub(crate) fn has_fixed_concurrency(&self) -> bool {
+        self.in_flight.is_fixed()
+    }
+
+    pub(crate) fn is_throttled(&self) -> bool {
+        self.in_flight.is_throttled()
+    }
+
+    pub(crate) fn was_throttled_since(&self, then: Instant) -> bool {
+        self.in_flight.was_rejected_since(then)
     }
 }

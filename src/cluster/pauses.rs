@@ -49,6 +49,17 @@ impl Pauses {
         *end = until.max(*end);
     }
 
+    pub fn holds_all(&self) -> bool {
+        locked(&self.all).is_some_and(|end| Instant::now() < end)
+    }
+
+    pub async fn wait_for_all(&self) {
+        let end = *locked(&self.all);
+        if let Some(end) = end.filter(|end| Instant::now() < *end) {
+            sleep_until(end).await;
+        }
+    }
+
     pub async fn wait(&self, path: &str) {
         let of_path = locked(&self.paths).get(path).copied();
         let end = of_path.max(*locked(&self.all));

@@ -10,8 +10,10 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, timeout};
 
-use super::connection::SendError;
+use super::connection::{SendError, Sent};
+use super::pace::{Answer, Operation};
 use super::pauses::{LastTry, asked_until};
+use super::precondition::RestsOnRead;
 use super::{ApiError, Cluster, Trouble, retry};
 use crate::plan::kinds::Kind;
 
@@ -59,13 +61,18 @@ tokio::task_local! {
 pub(super) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
     attempt: impl Fn() -> F,
 ) -> Result<T, ApiError> {
-    let began = Instant::now();
+    let (began, mut first_rejection) = (Instant::now(), None);
     let again = |error: &ApiError, tries| {
         let most = match IS_INVITED_BACK.with(Cell::take) {
             true => 1 + INVITED_RETRIES,
             false => READ_ATTEMPTS,
         };
-        error.is_transient() && tries < most && began.elapsed() < SILENCE
+        // A throttled client's reads may wait long for their first turn.
+        let since = match error.trouble() {
+            Trouble::Throttled => *first_rejection.get_or_insert_with(Instant::now),
+            _ => began,
+        };
+        error.is_transient() && tries < most && since.elapsed() < SILENCE
     };
     IS_INVITED_BACK
         .scope(Cell::new(false), retry(attempt, again))
@@ -84,20 +91,33 @@ impl Cluster {
             .map_err(|_| ApiError::Malformed("an invalid path"))?;
         let path = request.uri().path().to_owned();
         let last_try = request.extensions().get::<LastTry>().copied();
-        self.pauses.wait(&path).await;
+        let operation = request.extensions().get::<Operation>().cloned();
+        let pauses = &self.in_flight.pauses;
+        pauses.wait(&path).await;
+        if let Some(read) = request.extensions().get::<RestsOnRead>() {
+            read.check()?;
+        }
         tracing::trace!(method = %request.method(), path, "request");
+        let asked = Instant::now();
         let response = self.connection.send_within(request, SILENCE).await?;
         let status = response.status();
+        let answered = Instant::now();
+        let sent = response.extensions().get().map_or(asked, |it: &Sent| it.0);
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
+            let served = Answer::Served(operation.unwrap_or(Operation::Read));
+            self.in_flight.note(served, sent, answered);
             return Ok(response);
         }
         let pause = asked_until(response.headers());
         let error = ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
         let is_throttled = *error.trouble() == Trouble::Throttled;
+        if is_throttled {
+            self.in_flight.note(Answer::TooManyRequests, sent, answered);
+        }
         if let Some(until) = pause.filter(|_| is_throttled || status.is_server_error()) {
             match is_throttled {
-                true => self.pauses.hold_all(until),
-                false => self.pauses.hold_path(path, until, last_try),
+                true => pauses.hold_all(until),
+                false => pauses.hold_path(path, until, last_try),
             }
             // A write is outside any such scope.
             let _ = IS_INVITED_BACK.try_with(|it| it.set(true));

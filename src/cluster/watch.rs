@@ -18,13 +18,15 @@ use super::error::Status;
 use super::items::LARGEST_OBJECT;
 use super::read::parse;
 use super::request::request;
-use super::{ApiError, Cluster, Query};
+use super::{ApiError, Cluster, Query, Trouble, retry};
 use crate::plan::object::{Fetched, Uid};
 
 /// Short, because renewal is the only way to notice a connection that has silently stalled.
 const LIFETIME: Duration = Duration::from_secs(20);
 const OVERDUE: Duration = Duration::from_secs(2);
 const SHORTEST_RENEWAL: Duration = Duration::from_millis(250);
+/// A watch that fails takes a whole survey to replace, which a throttled client can ill afford.
+const THROTTLED_ATTEMPTS: usize = 4;
 
 pub enum Change {
     Present(Box<Fetched>),
@@ -119,8 +121,17 @@ impl Watch<'_> {
             ("resourceVersion", Some(&self.resource_version)),
             ("timeoutSeconds", Some(&LIFETIME.as_secs().to_string())),
         ]);
-        let request = request(Method::GET, &url, self.query.detail.accept());
-        let body = self.cluster.open(request, Vec::new()).await?.into_body();
+        let (cluster, url, accept) = (self.cluster, &url, self.query.detail.accept());
+        let open = || async move {
+            let _turn = cluster.in_flight.turn_to_open_a_watch().await;
+            cluster
+                .open(request(Method::GET, url, accept), Vec::new())
+                .await
+        };
+        let again = |error: &ApiError, tries| {
+            *error.trouble() == Trouble::Throttled && tries < THROTTLED_ATTEMPTS
+        };
+        let body = retry(open, again).await?.into_body();
         let bytes = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
         let codec =
             AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LARGEST_OBJECT);

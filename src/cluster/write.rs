@@ -7,16 +7,35 @@ use http::{Method, header};
 use serde_json::{Value, json};
 
 use super::connection::SendError;
+use super::pace::Operation;
+use super::precondition::{RestsOnRead, failed_test_as_conflict};
 use super::read::parse;
 use super::redaction::about_a_secret;
 use super::request::{JSON, path, request};
-use super::{ApiError, Cluster, Detail};
+use super::{ApiError, Cluster, Detail, Precondition, json_patch};
 use crate::plan::arguments::Propagation;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
 use crate::plan::object::{Fetched, Object};
 
 const MERGE_PATCH: &str = "application/merge-patch+json";
+const JSON_PATCH: &str = "application/json-patch+json";
+
+struct Payload {
+    content_type: &'static str,
+    bytes: Vec<u8>,
+    rests_on: Option<RestsOnRead>,
+}
+
+impl Payload {
+    fn of(content_type: &'static str, body: &Value) -> Self {
+        Self {
+            content_type,
+            bytes: body.to_string().into_bytes(),
+            rests_on: None,
+        }
+    }
+}
 
 /// A cluster that has been verified to be the pinned one.
 #[derive(Clone, Copy)]
@@ -57,11 +76,29 @@ impl<'a> Writer<'a> {
 
     /// Deletes the object only if it is exactly as it was read: a label or a protection that was
     /// changed since then gives a conflict.
+    #[expect(clippy::disallowed_methods, reason = "it is disallowed too")]
     pub async fn delete(&self, object: &Object, options: DeleteOptions) -> Result<(), ApiError> {
+        self.delete_if(object, options, &Precondition::ResourceVersion)
+            .await
+    }
+
+    pub(crate) async fn delete_if(
+        &self,
+        object: &Object,
+        options: DeleteOptions,
+        precondition: &Precondition,
+    ) -> Result<(), ApiError> {
+        let exact = json!({"uid": object.uid(), "resourceVersion": object.resource_version});
+        let (preconditions, rests_on) = match precondition {
+            Precondition::Uid(read_at) => {
+                (json!({"uid": object.uid()}), Some(RestsOnRead(*read_at)))
+            }
+            _ => (exact, None),
+        };
         let body = json!({
             "apiVersion": "v1",
             "kind": "DeleteOptions",
-            "preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version},
+            "preconditions": preconditions,
             "propagationPolicy": match options.propagation {
                 Propagation::Background => "Background",
                 Propagation::Foreground => "Foreground",
@@ -70,22 +107,40 @@ impl<'a> Writer<'a> {
             "gracePeriodSeconds": options.at_once.then_some(0),
             "dryRun": options.dry_run.then_some(["All"]),
         });
+        let body = Payload {
+            rests_on,
+            ..Payload::of(JSON, &body)
+        };
         self.change(object, Method::DELETE, "", &body, Detail::Metadata)
             .await
     }
 
     /// Applies a JSON merge patch, only if the object is exactly as it was read.
+    #[expect(clippy::disallowed_methods, reason = "it is disallowed too")]
     pub async fn patch(&self, object: &Object, patch: Value) -> Result<(), ApiError> {
-        self.patch_with_reply(object, patch).await.map(drop)
+        self.patch_if(object, patch, &Precondition::ResourceVersion)
+            .await
     }
 
-    /// Like [`Self::patch`], and gives the object as that left it.
+    pub(crate) async fn patch_if(
+        &self,
+        object: &Object,
+        patch: Value,
+        precondition: &Precondition,
+    ) -> Result<(), ApiError> {
+        self.patch_with_reply(object, patch, precondition)
+            .await
+            .map(drop)
+    }
+
+    /// Like [`Self::patch_if`], and gives the object as that left it.
     pub(crate) async fn patch_and_read(
         &self,
         object: &Object,
         patch: Value,
+        precondition: &Precondition,
     ) -> Result<Object, ApiError> {
-        let reply = self.patch_with_reply(object, patch).await?;
+        let reply = self.patch_with_reply(object, patch, precondition).await?;
         Ok(parse(&object.id.kind, &reply, Detail::Metadata)?.object())
     }
 
@@ -93,24 +148,37 @@ impl<'a> Writer<'a> {
         &self,
         object: &Object,
         mut patch: Value,
+        precondition: &Precondition,
     ) -> Result<Vec<u8>, ApiError> {
         let only_metadata = patch
             .as_object()
             .is_some_and(|it| it.keys().all(|key| key == "metadata"));
-        patch["metadata"]["uid"] = json!(object.uid());
-        patch["metadata"]["resourceVersion"] = json!(object.resource_version);
         let touches = if only_metadata {
             Detail::Metadata
         } else {
             Detail::Whole
         };
+        let Precondition::Unchanged(reads) = precondition else {
+            patch["metadata"]["uid"] = json!(object.uid());
+            patch["metadata"]["resourceVersion"] = json!(object.resource_version);
+            let patch = Payload::of(MERGE_PATCH, &patch);
+            return self
+                .change_with_reply(object, Method::PATCH, "", &patch, touches)
+                .await;
+        };
+        let patch = Payload {
+            content_type: JSON_PATCH,
+            bytes: json_patch::conditional(&reads.earlier, &reads.latest, &patch),
+            rests_on: Some(RestsOnRead(reads.read_at)),
+        };
         self.change_with_reply(object, Method::PATCH, "", &patch, touches)
             .await
+            .map_err(failed_test_as_conflict)
     }
 
     /// Sends an update that changes nothing through admission, and stores nothing.
     pub async fn dry_run_update(&self, object: &Object) -> Result<(), ApiError> {
-        let patch = json!({"metadata": {"uid": object.uid()}});
+        let patch = Payload::of(MERGE_PATCH, &json!({"metadata": {"uid": object.uid()}}));
         self.change(object, Method::PATCH, "?dryRun=All", &patch, Detail::Whole)
             .await
     }
@@ -127,7 +195,7 @@ impl<'a> Writer<'a> {
             &namespace.object(),
             Method::PUT,
             "/finalize",
-            &body,
+            &Payload::of(JSON, &body),
             Detail::Whole,
         )
         .await
@@ -141,7 +209,9 @@ impl<'a> Writer<'a> {
         dry_run: bool,
     ) -> Result<Fetched, ApiError> {
         let url = path(kind, namespace, None) + if dry_run { "?dryRun=All" } else { "" };
-        let reply = self.send(kind, Method::POST, &url, body).await?;
+        let reply = self
+            .send(kind, Method::POST, &url, &Payload::of(JSON, body))
+            .await?;
         parse(kind, &reply, Detail::Whole)
     }
 
@@ -150,7 +220,7 @@ impl<'a> Writer<'a> {
         object: &Object,
         method: Method,
         suffix: &str,
-        body: &Value,
+        body: &Payload,
         touches: Detail,
     ) -> Result<(), ApiError> {
         let reply = self.change_with_reply(object, method, suffix, body, touches);
@@ -162,7 +232,7 @@ impl<'a> Writer<'a> {
         object: &Object,
         method: Method,
         suffix: &str,
-        body: &Value,
+        body: &Payload,
         touches: Detail,
     ) -> Result<Vec<u8>, ApiError> {
         let id = &object.id;
@@ -186,7 +256,7 @@ impl<'a> Writer<'a> {
         kind: &Kind,
         method: Method,
         url: &str,
-        body: &Value,
+        body: &Payload,
     ) -> Result<Vec<u8>, ApiError> {
         if self.cluster.connection.pin_epoch() != self.epoch {
             let server = self.cluster.settings().server();
@@ -194,18 +264,15 @@ impl<'a> Writer<'a> {
                 SendError::Tls(format!("{server} now leads to a different cluster")).into(),
             );
         }
-        let content_type = if method == Method::PATCH {
-            MERGE_PATCH
-        } else {
-            JSON
-        };
+        let operation = Operation::Write(format!("{method} {kind}"));
         // Asking for only the metadata in the reply costs the server more than it saves.
-        let request = request(method, url, JSON).header(header::CONTENT_TYPE, content_type);
-        match self
-            .cluster
-            .exchange(request, body.to_string().into_bytes())
-            .await
-        {
+        let mut request = request(method, url, JSON)
+            .header(header::CONTENT_TYPE, body.content_type)
+            .extension(operation);
+        if let Some(read) = body.rests_on {
+            request = request.extension(read);
+        }
+        match self.cluster.exchange(request, body.bytes.clone()).await {
             Ok(reply) => Ok(reply.into_body()),
             Err(error) if Builtin::Secret.is(kind) => Err(about_a_secret(error)),
             Err(error) => Err(error),

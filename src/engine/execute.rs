@@ -12,7 +12,7 @@ use super::look_ahead::{self, look_ahead};
 use super::prepare::prepare;
 use super::repair::restore_leftovers;
 use super::stages::{Preparation, Stage, stages};
-use super::{Event, abandon, clean, cloud_ids, job, last_stage, step};
+use super::{Event, abandon, clean, cloud_ids, job, last_stage, step, throttling};
 use crate::cluster::{Trouble, Writer};
 use crate::decide::bounds::Bounds;
 use crate::decide::{Facts, Memory, StepError};
@@ -130,7 +130,9 @@ pub(crate) async fn execute_with(
                 .await;
         }
     };
-    tokio::join!(recover, run).1
+    let outcome = tokio::join!(recover, run).1;
+    throttling::warn_if_throttled(cx);
+    outcome
 }
 
 struct Run<'a> {

@@ -21,6 +21,7 @@ mod repair;
 mod stages;
 mod step;
 mod survey;
+mod throttling;
 mod uninstall;
 pub mod usage;
 mod write;

@@ -1,11 +1,12 @@
 //! Every change to an existing object is sent from here, and only against a permit.
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::Event;
 use super::context::Context;
 use super::orphaning::possible_leaks;
-use crate::cluster::{ApiError, DeleteOptions, Detail, Trouble, Writer};
+use crate::cluster::{ApiError, DeleteOptions, Detail, Precondition, Trouble, Writer};
 use crate::decide::gate::{Permit, Write};
 use crate::decide::orphaning::Beneath;
 use crate::plan::catalog;
@@ -13,22 +14,31 @@ use crate::plan::catalog::behaviour::Detachment;
 use crate::plan::object::{Fetched, Object};
 use crate::plan::report::{Forced, Leak};
 
+pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
+    send_if(writer, permit, &Precondition::ResourceVersion).await
+}
+
 #[expect(
     clippy::disallowed_methods,
     reason = "this is the one way past the gate"
 )]
-pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
+async fn send_if(
+    writer: Writer<'_>,
+    permit: Permit,
+    precondition: &Precondition,
+) -> Result<(), ApiError> {
     let object = permit.object();
     let plain = DeleteOptions::default();
     match permit.write() {
         &Write::Delete(propagation) => {
             writer
-                .delete(
+                .delete_if(
                     object,
                     DeleteOptions {
                         propagation,
                         ..plain
                     },
+                    precondition,
                 )
                 .await
         }
@@ -43,7 +53,7 @@ pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
                 )
                 .await
         }
-        Write::Detach(detachment) => detach(writer, object, detachment, || {}).await,
+        Write::Detach(detachment) => detach(writer, object, detachment, precondition, || {}).await,
         Write::FinalizeNamespace(namespace) => writer.finalize_namespace(namespace).await,
         Write::Patch {
             merge: None,
@@ -56,7 +66,7 @@ pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
                 let staying = object.finalizers.iter().filter(|it| !remove.contains(it));
                 patch["metadata"]["finalizers"] = json!(staying.chain(add).collect::<Vec<_>>());
             }
-            writer.patch(object, patch).await
+            writer.patch_if(object, patch, precondition).await
         }
     }
 }
@@ -66,20 +76,25 @@ async fn detach(
     writer: Writer<'_>,
     object: &Object,
     detachment: &Detachment,
+    precondition: &Precondition,
     on_patch: impl FnOnce(),
 ) -> Result<(), ApiError> {
-    let removed = detachment.finalizers_of(object);
-    let staying = object.finalizers.iter().filter(|it| !removed.contains(it));
-    let mut patch = detachment.patch.clone().unwrap_or_else(|| json!({}));
-    patch["metadata"]["finalizers"] = json!(staying.collect::<Vec<_>>());
-    let patched = writer.patch_and_read(object, patch).await;
-    if patched.as_ref().err().is_none_or(ApiError::is_inconclusive) {
-        on_patch();
-    }
     let options = DeleteOptions {
         propagation: detachment.propagation(),
         ..DeleteOptions::default()
     };
+    // Given only for an object that the patch would leave as it is.
+    if let Precondition::Uid(_) = precondition {
+        return writer.delete_if(object, options, precondition).await;
+    }
+    let removed = detachment.finalizers_of(object);
+    let staying = object.finalizers.iter().filter(|it| !removed.contains(it));
+    let mut patch = detachment.patch.clone().unwrap_or_else(|| json!({}));
+    patch["metadata"]["finalizers"] = json!(staying.collect::<Vec<_>>());
+    let patched = writer.patch_and_read(object, patch, precondition).await;
+    if patched.as_ref().err().is_none_or(ApiError::is_inconclusive) {
+        on_patch();
+    }
     let patched = patched?;
     // A webhook may have put a finalizer back, and the delete would then cascade.
     if detachment.patch.is_none() && !detachment.finalizers_of(&patched).is_empty() {
@@ -114,8 +129,9 @@ pub fn may_have_happened(outcome: &Result<(), ApiError>) -> bool {
 
 pub enum Written {
     Done,
-    /// The object had changed. This is how it is now, or nothing if it is gone.
-    Outdated(Option<Box<Fetched>>),
+    Gone,
+    /// The object had changed. This is how it was at this time, just afterwards.
+    Outdated(Box<Fetched>, Instant),
     Failed(ApiError),
 }
 
@@ -123,6 +139,7 @@ pub enum Written {
 pub async fn perform(
     cx: Context<'_>,
     permit: Permit,
+    precondition: Precondition,
     detail: Detail,
     beneath: &Beneath,
 ) -> Written {
@@ -132,20 +149,34 @@ pub async fn perform(
             return reported(
                 cx,
                 events_for(cx, &permit, beneath).await?,
-                send(cx.writer, permit),
+                send_if(cx.writer, permit, &precondition),
             )
             .await;
         };
         let on_patch = || cx.emit(Event::Patched(id.clone()));
-        let write = detach(cx.writer, permit.object(), detachment, on_patch);
+        let write = detach(
+            cx.writer,
+            permit.object(),
+            detachment,
+            &precondition,
+            on_patch,
+        );
         reported(cx, vec![Event::Deleted(id.clone())], write).await
     };
-    match outcome.await {
+    let outcome = outcome.await;
+    if matches!(precondition, Precondition::Uid(_)) && may_have_happened(&outcome) {
+        cx.warn(format!(
+            "some of {} changed faster than a round trip, and were deleted straight after a fresh read, by UID and without a resource version",
+            id.kind
+        ));
+    }
+    match outcome {
         Ok(()) => Written::Done,
-        Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Outdated(None),
+        Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Gone,
         Err(error) if *error.trouble() == Trouble::Conflict => {
             match cx.writer.refresh(&id, detail).await {
-                Ok(now) => Written::Outdated(now.map(Box::new)),
+                Ok(Some(now)) => Written::Outdated(Box::new(now), Instant::now()),
+                Ok(None) => Written::Gone,
                 Err(_) => Written::Failed(error),
             }
         }

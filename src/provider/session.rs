@@ -143,7 +143,7 @@ impl Session {
             Some(Ok(settings)) => {
                 let progress = options.progress.clone();
                 let settings = settings.showing_prompts(move |line| progress.show(line));
-                Ok(Cluster::new(settings, options.concurrency))
+                Ok(Cluster::paced(settings, run.fixed_concurrency()))
             }
         };
         Ok(Self {

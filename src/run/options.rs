@@ -25,8 +25,15 @@ pub struct RunArguments {
     pub report_dir: Option<PathBuf>,
     /// The most that one resource's destroy may take. It then fails, and forces nothing. Default `1h`. `TEARDOWN_DEADLINE` wins over it.
     pub deadline: Option<Limit>,
-    /// Requests in flight, for all resources together. Default 16.
+    /// Requests in flight, for all resources together. Unless set, it starts at 16 and follows the server's latency and throttling, from 1 to 128.
     pub concurrency: Option<NonZeroU16>,
+}
+
+impl RunArguments {
+    /// [`Options`] is released, and has no room to say that it was not set.
+    pub(crate) fn fixed_concurrency(&self) -> Option<usize> {
+        self.concurrency.map(|it| it.get().into())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -85,7 +92,7 @@ impl Options {
                 .or(arguments.report_dir.clone()))
             .filter(|folder: &PathBuf| !folder.as_os_str().is_empty()),
             deadline: limit("TEARDOWN_DEADLINE", arguments.deadline, 3600)?,
-            concurrency: arguments.concurrency.map_or(16, |it| it.get().into()),
+            concurrency: arguments.fixed_concurrency().unwrap_or(16),
             overrides: PolicyArguments {
                 timeout: env.text("TEARDOWN_TIMEOUT")?,
                 force: env.flag("TEARDOWN_FORCE")?,

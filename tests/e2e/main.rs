@@ -28,6 +28,7 @@ mod guard;
 mod hooks;
 mod leftovers;
 mod lifecycle;
+mod load;
 mod modules;
 mod overrides;
 mod plugin;

@@ -48,7 +48,7 @@ pub(super) struct Flags {
     /// The most that the run may take [default: 1h]
     #[arg(long, value_name = "DURATION")]
     deadline: Option<Limit>,
-    /// Requests in flight [default: 16]
+    /// Requests in flight [default: found from the server, up to 128]
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroU16>,
     #[command(flatten)]
@@ -128,7 +128,8 @@ impl Session<'_> {
             ));
         }
         tokio::spawn(cancel_on_signal(self.stop.clone()));
-        let cluster = Cluster::new(self.args.connection.settings()?, self.options.concurrency);
+        let concurrency = self.args.concurrency.map(|it| it.get().into());
+        let cluster = Cluster::paced(self.args.connection.settings()?, concurrency);
         let interrupted =
             || self.finish(&self.unattempted(Outcome::Interrupted, "nothing was written"));
         let pin = match self.stop.run_until_cancelled(self.identify(&cluster)).await {

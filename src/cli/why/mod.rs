@@ -57,7 +57,7 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let options = args.connection.options(RunArguments::default())?;
     let settings = args.connection.settings()?;
     let findings = connect::block_on(async {
-        let cluster = Cluster::new(settings, options.concurrency);
+        let cluster = Cluster::paced(settings, None);
         let subject = args.subject(&cluster, options.connect_timeout).await?;
         Box::pin(engine::diagnose_in_full(&cluster, &subject))
             .await

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod credential;
+mod dials;
 mod endpoint;
 mod exec;
 mod kubeconfig;
@@ -16,6 +17,7 @@ mod tests;
 mod transport;
 
 use std::{
+    convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -24,6 +26,7 @@ pub use arguments::{ConnectionArguments, ExecArguments, Experiments};
 use bytes::Bytes;
 use credential::Credential;
 use http::{Request, Response, StatusCode, header::AUTHORIZATION};
+use hyper_util::client::legacy::connect::capture_connection;
 use jiff::Timestamp;
 use kube::client::Body;
 pub(super) use pin::Identifying;
@@ -55,6 +58,10 @@ impl SendError {
         ))
     }
 }
+
+/// On a response: when its request had a connection. What came before is not the server's latency.
+#[derive(Clone, Copy)]
+pub(super) struct Sent(pub tokio::time::Instant);
 
 /// One pool of connections and one credential, shared by every request. Both are made on first use.
 pub struct Connection {
@@ -154,10 +161,26 @@ impl Connection {
         } else {
             &session.clients.pinned
         };
-        let response = timeout(silence, client.send(request.map(Body::from)))
-            .await
-            .map_err(|_| SendError::silent_for(silence))?;
-        response.or_else(|error| transport::classify(&error, &self.settings.endpoint))
+        let unconnected = (!is_free).then(|| session.clients.dials.expect_one());
+        let (mut capture, mut sent) = (capture_connection(&mut request), None);
+        let note_connection = async {
+            capture.wait_for_connection_metadata().await;
+            sent = Some(Sent(tokio::time::Instant::now()));
+            drop(unconnected);
+            std::future::pending::<Infallible>().await
+        };
+        let response = tokio::select! {
+            biased;
+            response = timeout(silence, client.send(request.map(Body::from))) => response,
+            never = note_connection => match never {},
+        };
+        let mut response = response
+            .map_err(|_| SendError::silent_for(silence))?
+            .or_else(|error| transport::classify(&error, &self.settings.endpoint))?;
+        if let Some(sent) = sent {
+            response.extensions_mut().insert(sent);
+        }
+        Ok(response)
     }
 
     /// The current session, renewed if it is due or is the `refused` one. Requests that wait

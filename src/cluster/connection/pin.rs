@@ -14,6 +14,7 @@ use hyper::rt::{Read, Write};
 use serde_json::Value;
 use tower::{BoxError, Service};
 
+use super::dials::Dials;
 use crate::lock::locked;
 
 const LARGEST_NAMESPACE: usize = 4 << 20;
@@ -76,6 +77,7 @@ impl Pins {
 #[derive(Clone)]
 pub(super) struct PinnedConnector<C> {
     pub connector: C,
+    pub dials: Arc<Dials>,
     pub pins: Pins,
     /// The server's URL may have a path.
     pub path_prefix: String,
@@ -98,7 +100,9 @@ where
 
     fn call(&mut self, server: Uri) -> Self::Future {
         let (connecting, mut this) = (self.connector.call(server.clone()), self.clone());
+        let dials = self.dials.clone();
         Box::pin(async move {
+            let _turn = dials.turn().await?;
             let (sender, connection) = handshake(connecting.await?).await?;
             let kept_open = async { Ok(connection.without_shutdown().await?) };
             let (stays_open, parts) = try_join(this.check(sender, &server), kept_open).await?;

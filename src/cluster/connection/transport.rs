@@ -2,7 +2,7 @@
 //!
 //! kube's own builder is not used: it cannot set socket options, and it would run exec plugins itself.
 
-use std::{convert::Infallible, error::Error, future, io, time::Duration};
+use std::{convert::Infallible, error::Error, future, io, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderValue, Request, Response, Uri, header::USER_AGENT};
@@ -23,6 +23,7 @@ use tower::{BoxError, Layer, Service, ServiceBuilder, ServiceExt, service_fn};
 use super::{
     SendError, Settings,
     credential::Identity,
+    dials::Dials,
     endpoint::{Endpoint, Trust, is_https},
     pin::{PinnedConnector, Pins, Rejection},
     profile::User,
@@ -41,6 +42,8 @@ pub(super) struct Clients {
     /// To whichever cluster is there.
     pub any: kube::Client,
     pub pinned: kube::Client,
+    /// Of `pinned`.
+    pub dials: Arc<Dials>,
 }
 
 pub(super) fn clients(
@@ -155,7 +158,9 @@ where
         .layer(echo)
         .call(Request::new(()))
         .into_inner();
+    let dials = Arc::<Dials>::default();
     let pinned = PinnedConnector {
+        dials: dials.clone(),
         connector: connector.clone(),
         pins: pins.clone(),
         path_prefix: config.cluster_url.path().trim_end_matches('/').into(),
@@ -164,6 +169,7 @@ where
     Ok(Clients {
         any: pooled(config, connector)?,
         pinned: pooled(config, pinned)?,
+        dials,
     })
 }
 

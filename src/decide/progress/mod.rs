@@ -2,6 +2,7 @@
 
 mod abandon;
 mod actions;
+mod churn;
 mod clock;
 mod force;
 mod queue;
@@ -15,6 +16,7 @@ mod tracker;
 
 pub use abandon::Deaths;
 pub use actions::{actions, write_for};
+pub use churn::Churn;
 pub use clock::{SettleClock, StallClock};
 pub use force::forces_for_the_dead;
 pub use queue::{Purpose, Queue, Task};

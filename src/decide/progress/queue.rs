@@ -84,6 +84,11 @@ impl Queue {
         Some(next)
     }
 
+    /// For a write that rests on a read, which any pause would age.
+    pub fn retry_at_once(&mut self, task: Task, now: Instant) {
+        self.later.push(Reverse((now, task)));
+    }
+
     /// The first retry is at once, as after a conflict. Later ones back off, the more so the more
     /// are waiting, so that thousands of denials do not become a flood.
     pub fn retry(&mut self, mut task: Task, now: Instant) {

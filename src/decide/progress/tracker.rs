@@ -37,6 +37,8 @@ pub struct Tracker {
     /// Patched, and so done though still there.
     finished: HashSet<Uid>,
     returns: Returns,
+    /// As of the last survey.
+    manager_digests: HashMap<Uid, u64>,
     surveyed: bool,
     inherited: Unfinished,
 }
@@ -163,11 +165,15 @@ impl Tracker {
                 .extend(marks.map(|it| (it, object.uid().clone())));
         }
         let returns = self.admit_newcomers(&included, &snapshot, now);
+        self.manager_digests.clear();
         for (uid, mut inclusion) in included {
-            let Some(Observed { object, .. }) = snapshot.objects.remove(&uid).map(|it| *it) else {
+            let Some(Observed { object, mark, .. }) = snapshot.objects.remove(&uid).map(|it| *it)
+            else {
                 continue;
             };
             inclusion.committed |= object.is_terminating() && inclusion.role != Role::ClaimUser;
+            self.manager_digests
+                .extend(mark.manager_digest.map(|it| (uid.clone(), it)));
             self.remaining.update(object, inclusion.wave, now);
             self.history.included.insert(uid, inclusion);
         }
@@ -277,7 +283,7 @@ impl Tracker {
         let manager_has_changed = observed.mark.traits.is_some()
             && Manager::is_gitops(&object.id.kind)
             && !object.is_terminating()
-            && object.resource_version != tracked.object.resource_version;
+            && observed.mark.manager_digest != self.manager_digests.get(&uid).copied();
         if must_now_stay || manager_has_changed || object.owners != tracked.object.owners {
             self.outdated = true;
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::clause::{Attribution, Clause, Match};
 use super::due;
 use super::keep::{KeptField, NamedByKeep};
+use super::manager_digest::manager_digest;
 use super::relation::{Dependencies, Relation};
 use crate::cluster::Detail;
 use crate::decide::clean::{Profiles, Traits};
@@ -13,6 +14,7 @@ use crate::helm::inventory::{Belonging, Inventory, is_stamped_by};
 use crate::observe::{Marker, Place, Scope};
 use crate::plan::arguments::Until;
 use crate::plan::builtin::Builtin;
+use crate::plan::catalog::behaviour::ManagerKind;
 use crate::plan::kinds::{Kind, KindPattern, Served};
 use crate::plan::names::NameSet;
 use crate::plan::object::Fetched;
@@ -31,6 +33,8 @@ pub struct Mark {
     pub(super) relation: Option<Box<Relation>>,
     /// For a step that cleans the cluster.
     pub traits: Option<Box<Traits>>,
+    /// For such a step too, of a GitOps object. It changes with whatever decides what a delete takes.
+    pub manager_digest: Option<u64>,
 }
 
 impl Mark {
@@ -290,6 +294,8 @@ impl Marker for Matcher<'_> {
             kept_field: fields.max().unwrap_or(KeptField::Present),
             relation: relation.map(Box::new),
             traits: (self.profiles.as_ref()).map(|it| Box::new(it.traits(fetched))),
+            manager_digest: (self.profiles.is_some() && ManagerKind::of(&fetched.kind).is_some())
+                .then(|| manager_digest(fetched)),
         }
     }
 

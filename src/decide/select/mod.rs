@@ -7,6 +7,7 @@ mod descendants;
 mod due;
 mod included;
 mod keep;
+mod manager_digest;
 mod matcher;
 mod order;
 mod owners;

@@ -11,13 +11,15 @@ use super::abandoning::Abandoning;
 use crate::cluster::{Backoff, retry};
 use crate::decide::explain::Diagnoses;
 use crate::decide::orphaning::Beneath;
-use crate::decide::progress::{Gone, Queue, Schedule, SettleClock, StallClock, Tracker, actions};
+use crate::decide::progress::{
+    Churn, Gone, Queue, Schedule, SettleClock, StallClock, Tracker, actions,
+};
 use crate::decide::select::{Matcher, Snapshot, sources_to_watch};
 use crate::decide::{Facts, PreparedStep, StepError, Survey, drain};
 use crate::engine::context::{Context, Persistence};
 use crate::engine::repair::Repairs;
 use crate::engine::survey::{Surveyed, Surveyor};
-use crate::engine::{Event, Waiting};
+use crate::engine::{Event, Waiting, throttling};
 use crate::lock::locked;
 use crate::observe::Source;
 use crate::plan::duration::Span;
@@ -35,6 +37,7 @@ pub struct Driver<'a> {
     /// Since when all that a clean-up waits for has had no controller.
     unserved_since: Option<Instant>,
     pub(super) tracker: Tracker,
+    pub(super) churn: Churn,
     pub(super) beneath: Arc<Beneath>,
     pub(super) stall: StallClock,
     settle: SettleClock,
@@ -70,6 +73,7 @@ impl<'a> Driver<'a> {
                     .as_ref()
                     .and_then(|it| facts.memory.unfinished.get(it)),
             ),
+            churn: Churn::default(),
             beneath: Arc::default(),
             stall: StallClock::new(&step.policy, now),
             settle: SettleClock::default(),
@@ -197,8 +201,10 @@ impl<'a> Driver<'a> {
             }));
             Err(error)
         };
-        let (began, surveyed) =
-            retry(attempt, |error, _| locked(&persistence).tries_again(error)).await?;
+        let (began, surveyed) = tokio::select! {
+            outcome = retry(attempt, |error, _| locked(&persistence).tries_again(error)) => outcome?,
+            never = throttling::keep_reporting(self.cx) => match never {},
+        };
         self.stall.regained_sight(began - first, Instant::now());
         Ok((began, surveyed))
     }

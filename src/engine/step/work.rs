@@ -15,12 +15,13 @@ use crate::decide::progress::{
 };
 use crate::decide::select::{Matcher, Observed, Verdict};
 use crate::engine::context::REFUSAL_PATIENCE;
+use crate::engine::throttling::THROTTLED;
 use crate::engine::write::{Written, perform};
 use crate::engine::{Event, Waiting};
 use crate::observe::{Marker, Source};
 use crate::plan::arguments::Until;
 use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Identity, Object};
+use crate::plan::object::{Identity, Object, Uid};
 use crate::plan::words::{count, first_few};
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
@@ -70,8 +71,13 @@ impl Driver<'_> {
                     if let Some(permit) = self.permit_for(&task, situation.now) {
                         let id = permit.object().id.clone();
                         let detail = matcher.detail(&id.kind);
+                        let precondition = self.churn.precondition(&permit);
                         writes.push(async move {
-                            (perform(cx, permit, detail, beneath).await, id, task)
+                            (
+                                perform(cx, permit, precondition, detail, beneath).await,
+                                id,
+                                task,
+                            )
                         });
                     }
                 }
@@ -110,7 +116,7 @@ impl Driver<'_> {
         Situation {
             now,
             in_flight,
-            concurrency: self.cx.writer.concurrency(),
+            concurrency: self.cx.writer.pace(),
             stall_due: self.stall.due(),
             wave: self.tracker.wave(),
             outdated: self.tracker.outdated,
@@ -170,8 +176,10 @@ impl Driver<'_> {
         round: &mut Round<'_>,
     ) -> Result<(), StepError> {
         match change {
-            Ok(Change::Gone(uid)) => self.tracker.gone(&uid),
-            Ok(Change::Present(fetched)) => self.observe(&fetched, round)?,
+            Ok(Change::Gone(uid)) => self.gone(&uid),
+            Ok(Change::Present(fetched)) => {
+                self.observe(Observed::new(&fetched, round.matcher.mark(&fetched)), round)?
+            }
             Err(error) => {
                 tracing::debug!(%error, "a watch ended");
                 if matches!(error.trouble(), Trouble::NoAnswer | Trouble::ServerFault)
@@ -187,11 +195,14 @@ impl Driver<'_> {
         Ok(())
     }
 
-    fn observe(&mut self, fetched: &Fetched, round: &Round<'_>) -> Result<(), StepError> {
-        let (observed, now) = (
-            Observed::new(fetched, round.matcher.mark(fetched)),
-            Instant::now(),
-        );
+    fn gone(&mut self, uid: &Uid) {
+        self.tracker.gone(uid);
+        self.churn.forget(uid);
+    }
+
+    fn observe(&mut self, observed: Observed, round: &Round<'_>) -> Result<(), StepError> {
+        let now = Instant::now();
+        self.churn.observe(&observed, now);
         let is_selected = matches!(observed.mark.verdict, Verdict::Selected { .. });
         if round.schedule.settled_at.is_some() && is_selected && !self.step.is_patch() {
             self.disturb_settling(now)?;
@@ -215,14 +226,22 @@ impl Driver<'_> {
         match written {
             Written::Done => {
                 round.refused_since = None;
+                self.churn.forget(&task.uid);
                 self.accepted(&task, now);
                 return Ok(());
             }
-            Written::Outdated(None) => {
-                self.tracker.gone(&task.uid);
+            Written::Gone => {
+                self.gone(&task.uid);
                 return Ok(());
             }
-            Written::Outdated(Some(fetched)) => self.observe(&fetched, round)?,
+            Written::Outdated(fetched, read_at) => {
+                let observed = Observed::new(&fetched, round.matcher.mark(&fetched));
+                self.observe(observed.clone(), round)?;
+                if self.churn.conflict(&observed, *fetched, read_at) {
+                    round.schedule.queue.retry_at_once(task, now);
+                    return Ok(());
+                }
+            }
             Written::Failed(cause) => {
                 let is_final = match cause.trouble() {
                     Trouble::Forbidden => {
@@ -269,7 +288,7 @@ impl Driver<'_> {
 
     fn report(&mut self, now: Instant, settled_at: Option<Instant>) {
         self.next_report = now + BETWEEN_REPORTS;
-        let waiting = match settled_at {
+        let mut waiting = match settled_at {
             Some(at) => Waiting {
                 on: format!(
                     "the selection to stay empty for {}s more",
@@ -286,6 +305,9 @@ impl Driver<'_> {
                 }
             }
         };
+        if self.cx.writer.is_throttled() {
+            waiting.on += &format!("; {THROTTLED}");
+        }
         self.cx.emit(Event::Waiting(waiting));
     }
 }

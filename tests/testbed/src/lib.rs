@@ -5,7 +5,7 @@
 //! - [`NodePool`], [`Operator`] and [`Cloud`] are simulated. [`Controller`] and [`HttpsServer`] are
 //!   what further simulators are made of.
 //! - [`real`] has real nodes, which need root. [`Pool`] is what both kinds of pool can do.
-//! - [`FaultProxy`] and [`TunnelProxy`] stand between a client and the API server.
+//! - [`FaultProxy`], [`DelayProxy`] and [`TunnelProxy`] stand between a client and the API server.
 //! - [`Issuer`] is an OpenID Connect issuer that the API server can trust.
 //! - [`WholeCluster`] is `examples/whole-cluster` with all of its simulators.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
@@ -35,8 +35,10 @@ mod operator;
 mod output;
 mod pki;
 mod pool;
+mod priority_level;
 mod process;
 mod proxy;
+mod proxy_delay;
 mod proxy_fault;
 mod proxy_tunnel;
 pub mod real;
@@ -67,7 +69,9 @@ pub use operator::{CrdPlacement, Operator};
 pub use output::Output;
 pub use pki::{Authority, KeyPair};
 pub use pool::Pool;
+pub use priority_level::LimitResponse;
 pub use proxy::{Call, FaultProxy};
+pub use proxy_delay::DelayProxy;
 pub use proxy_fault::Fault;
 pub use proxy_tunnel::TunnelProxy;
 pub use rustix::process::Signal;

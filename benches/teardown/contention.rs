@@ -1,0 +1,165 @@
+//! A server that throttles, an object that keeps changing, and a neighbour who must not suffer.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use testbed::*;
+
+use crate::measure::*;
+
+const WIDGETS: &str = "widgets.bench.example.test";
+
+fn with_widgets(builder: ClusterBuilder) -> Result<(Cluster, Crd)> {
+    let crd = Crd::new("bench.example.test", "Widget");
+    let builder = builder.without_controller_manager().without_audit();
+    Ok((builder.crds([crd.definition()]).start()?, crd))
+}
+
+/// A new namespace with this many.
+fn widgets(cluster: &Cluster, crd: &Crd, count: usize) -> Result<String> {
+    let namespace = cluster.namespace("bench")?;
+    in_parallel(CONNECTIONS, count, |index| {
+        let object = crd.object(&format!("{namespace}/w{index}"), &[]);
+        cluster.create(&object).map(drop)
+    })?;
+    Ok(namespace)
+}
+
+fn by_run(
+    binary: &Path,
+    cluster: &Cluster,
+    kubeconfig: &Path,
+    namespace: &str,
+) -> Result<Duration> {
+    let step = json!({"action": "delete", "kinds": [WIDGETS], "namespaces": [namespace]});
+    let run = run_step(binary, cluster, &step)?.env("KUBECONFIG", kubeconfig);
+    let elapsed = run.succeeds()?.elapsed;
+    ensure!(
+        cluster.list(WIDGETS, namespace)?.is_empty(),
+        "objects remain"
+    );
+    Ok(elapsed)
+}
+
+fn by_kubectl(cluster: &Cluster, kubeconfig: &Path, namespace: &str) -> Result<Duration> {
+    let kubectl = cluster.tool("kubectl")?.env("KUBECONFIG", kubeconfig);
+    let delete = kubectl.args(["-n", namespace, "delete", WIDGETS, "--all"]);
+    Ok(delete.succeeds()?.elapsed)
+}
+
+/// Calls `repeated` with this pause until `work` has ended.
+fn alongside<T, U: Send>(
+    pause: Duration,
+    repeated: impl Fn(usize) -> U + Sync,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, Vec<U>)> {
+    let has_ended = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let repeating = scope.spawn(|| {
+            let turns = (0..).take_while(|_| !has_ended.load(Ordering::Relaxed));
+            let once = |turn| (repeated(turn), std::thread::sleep(pause)).0;
+            turns.map(once).collect()
+        });
+        let outcome = work();
+        has_ended.store(true, Ordering::Relaxed);
+        Ok((outcome?, repeating.join().expect("it does not panic")))
+    })
+}
+
+pub fn throttled(binary: &Path) -> Result<()> {
+    let (cluster, crd) = with_widgets(Cluster::builder().with_priority_and_fairness())?;
+    for (response, does) in [
+        (LimitResponse::Reject, "rejects"),
+        (LimitResponse::Queue, "queues"),
+    ] {
+        let kubeconfig = cluster.kubeconfig(&cluster.user_with_three_seats(response)?)?;
+        let ours = by_run(binary, &cluster, &kubeconfig, &widgets(&cluster, &crd, 20)?)?;
+        let kubectl = by_kubectl(&cluster, &kubeconfig, &widgets(&cluster, &crd, 20)?)?;
+        row(
+            &format!("20 objects under a priority level of 3 seats that {does}"),
+            &show(ours),
+            &format!("`kubectl delete` {}", show(kubectl)),
+        );
+    }
+    Ok(())
+}
+
+pub fn hot_object(binary: &Path) -> Result<()> {
+    let (cluster, crd) = with_widgets(Cluster::builder())?;
+    let proxy = DelayProxy::start(&cluster, Duration::from_millis(120))?;
+    let kubeconfig = proxy.kubeconfig()?;
+    let time = |delete: &dyn Fn(&str) -> Result<Duration>| {
+        let namespace = widgets(&cluster, &crd, 1)?;
+        let key = format!("{namespace}/w0");
+        let beat = |turn| {
+            cluster
+                .patch(WIDGETS, &key, &json!({"status": {"beat": turn}}))
+                .is_ok()
+        };
+        anyhow::Ok(alongside(Duration::from_millis(100), beat, || delete(&namespace))?.0)
+    };
+    let ours = time(&|namespace| by_run(binary, &cluster, &kubeconfig, namespace))?;
+    let kubectl = time(&|namespace| by_kubectl(&cluster, &kubeconfig, namespace))?;
+    row(
+        "an object whose status changes 10 times a second, 120 ms away",
+        &show(ours),
+        &format!("`kubectl delete`, with no precondition, {}", show(kubectl)),
+    );
+    Ok(())
+}
+
+/// The median latency of one GET every 20 ms, while 2,000 objects are deleted.
+pub fn neighbour(binary: &Path) -> Result<()> {
+    const COUNT: usize = 2000;
+    let (cluster, crd) = with_widgets(Cluster::builder())?;
+    let proxy = DelayProxy::start(&cluster, Duration::from_millis(80))?;
+    let near = || cluster.api_as(cluster.provider());
+    let far = || proxy.api();
+    let routes: [(&str, _, &dyn Fn() -> Result<Api>); 2] = [
+        (
+            "on loopback",
+            cluster.kubeconfig(cluster.provider())?,
+            &near,
+        ),
+        ("80 ms away", proxy.kubeconfig()?, &far),
+    ];
+    for (place, kubeconfig, connect) in routes {
+        let (neighbour, raw) = (connect()?, connect()?);
+        let get = |_| {
+            timed(|| {
+                neighbour
+                    .request("GET", "/api/v1/namespaces/default", None)?
+                    .ok()
+                    .map(drop)
+            })
+        };
+        let latency = |work: &dyn Fn() -> Result<()>| {
+            let ((), latencies) = alongside(Duration::from_millis(20), get, work)?;
+            anyhow::Ok(median(latencies.into_iter().collect::<Result<_>>()?))
+        };
+        let idle = latency(&|| {
+            std::thread::sleep(seconds(1));
+            Ok(())
+        })?;
+        let namespace = widgets(&cluster, &crd, COUNT)?;
+        let ours = latency(&|| by_run(binary, &cluster, &kubeconfig, &namespace).map(drop))?;
+        let namespace = widgets(&cluster, &crd, COUNT / 4)?;
+        let delete = |index| {
+            let path = cluster.path(WIDGETS, &format!("{namespace}/w{index}"))?;
+            raw.request("DELETE", &path, None)?.ok().map(drop)
+        };
+        let raw = latency(&|| in_parallel(CONNECTIONS, COUNT / 4, delete))?;
+        let beside = |it: Duration| format!("{}, {:.2}x idle", show(it), it.div_duration_f64(idle));
+        row(
+            &format!("another client's latency meanwhile, both {place}"),
+            &beside(ours),
+            &format!(
+                "{CONNECTIONS} raw connections {}; idle {}",
+                beside(raw),
+                show(idle)
+            ),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! How many requests may be in flight, worked out from the server's answers. It has no clock and no I/O.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+pub(super) const USUAL: usize = 16;
+/// Each needs a connection, and macOS allows a process 256 files by default.
+pub(super) const MOST: usize = 128;
+/// Latency alone takes it no lower, since the delay may not be of our making.
+const FEWEST_WHEN_SLOW: usize = 4;
+/// On a short round trip, less than this is noise.
+const SMALLEST_TOLERANCE: Duration = Duration::from_millis(15);
+/// By this many, slow answers must outnumber the others.
+const SLOW_ANSWERS: usize = 8;
+/// After the first cut, it takes this many prompt answers to add one request.
+const ANSWERS_TO_RISE: usize = 4;
+/// Each 429 costs a pause, which the server lengthens if they keep coming.
+const LEVEL_AFTER_429: Duration = Duration::from_secs(5);
+const WARY_AFTER_429: Duration = Duration::from_secs(60);
+const BETWEEN_WARY_RISES: Duration = Duration::from_secs(1);
+
+/// Requests that should take about as long as each other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Operation {
+    Read,
+    /// A method and a kind. Each has its own admission webhooks.
+    Write(String),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Answer {
+    Served(Operation),
+    TooManyRequests,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Exchange {
+    pub answer: Answer,
+    pub sent: Instant,
+    pub answered: Instant,
+    /// When the answer came, this one included.
+    pub in_flight: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Throttling {
+    began: Instant,
+    /// The limit until then, less each request under it that was rejected.
+    admitted: usize,
+}
+
+#[derive(Debug)]
+pub(super) struct Pace {
+    limit: usize,
+    /// The latency of an idle server, as near as is known.
+    fastest: HashMap<Operation, Duration>,
+    slow_answers: usize,
+    prompt_answers: usize,
+    last_cut: Option<Instant>,
+    last_rise: Option<Instant>,
+    throttling: Option<Throttling>,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self {
+            limit: USUAL,
+            fastest: HashMap::new(),
+            slow_answers: 0,
+            prompt_answers: 0,
+            last_cut: None,
+            last_rise: None,
+            throttling: None,
+        }
+    }
+}
+
+impl Pace {
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    pub fn note(&mut self, exchange: &Exchange) {
+        match &exchange.answer {
+            Answer::Served(operation) => self.served(operation, exchange),
+            Answer::TooManyRequests => self.rejected(exchange),
+        }
+    }
+
+    fn rejected(&mut self, exchange: &Exchange) {
+        let mut throttling = match self.throttling {
+            Some(same_burst) if exchange.sent < same_burst.began => same_burst,
+            _ => {
+                let (began, admitted) = (exchange.answered, self.limit);
+                self.cut(self.limit / 2, began);
+                Throttling { began, admitted }
+            }
+        };
+        throttling.admitted = throttling.admitted.saturating_sub(1);
+        self.limit = self.limit.min(throttling.admitted).max(1);
+        self.throttling = Some(throttling);
+    }
+
+    fn served(&mut self, operation: &Operation, exchange: &Exchange) {
+        let latency = exchange.answered.saturating_duration_since(exchange.sent);
+        let fastest = self.fastest.entry(operation.clone()).or_insert(latency);
+        *fastest = latency.min(*fastest);
+        let (delay, tolerance) = (latency - *fastest, SMALLEST_TOLERANCE.max(*fastest / 2));
+        // It tells of a limit that no longer holds.
+        if self.last_cut.is_some_and(|cut| exchange.sent < cut) {
+            return;
+        }
+        if delay > tolerance {
+            return self.slow(operation, exchange.answered);
+        }
+        self.slow_answers = self.slow_answers.saturating_sub(1);
+        let is_in_use = exchange.in_flight * 2 > self.limit;
+        if delay <= tolerance / 2 && self.slow_answers == 0 && is_in_use {
+            self.rise(exchange.answered);
+        }
+    }
+
+    fn slow(&mut self, operation: &Operation, now: Instant) {
+        self.slow_answers += 1;
+        if self.slow_answers < SLOW_ANSWERS {
+            return;
+        }
+        let fewest = match operation {
+            // A list is also slow for being long.
+            Operation::Read => USUAL,
+            Operation::Write(_) => FEWEST_WHEN_SLOW,
+        };
+        if self.limit > fewest {
+            self.cut(fewest.max(self.limit * 3 / 4), now);
+        } else {
+            // Coming down has not helped, so this is what the server or the route takes now.
+            self.fastest.remove(operation);
+            self.slow_answers = 0;
+        }
+    }
+
+    fn cut(&mut self, limit: usize, now: Instant) {
+        (self.limit, self.last_cut) = (limit, Some(now));
+        (self.slow_answers, self.prompt_answers) = (0, 0);
+    }
+
+    fn rise(&mut self, now: Instant) {
+        let since = |then| now.saturating_duration_since(then);
+        self.prompt_answers += 1;
+        let step = match self.throttling.map(|it| since(it.began)) {
+            Some(time) if time < LEVEL_AFTER_429 => 0,
+            Some(time) if time < WARY_AFTER_429 => {
+                let is_due = (self.last_rise).is_none_or(|it| since(it) >= BETWEEN_WARY_RISES);
+                usize::from(is_due) * self.limit.div_ceil(8)
+            }
+            // One for each answer doubles it in a round trip.
+            _ => usize::from(self.last_cut.is_none() || self.prompt_answers >= ANSWERS_TO_RISE),
+        };
+        if step > 0 {
+            self.limit = MOST.min(self.limit + step);
+            (self.prompt_answers, self.last_rise) = (0, Some(now));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,4 @@
+//! Clusters that are far away, throttled or busy. Requests are counted here, and timed in the benchmarks.
+
+mod hot_objects;
+mod pace;
