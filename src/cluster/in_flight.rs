@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::sync::{MutexGuard, Semaphore, SemaphorePermit};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::pace::{self, Answer, Exchange, Pace};
 use super::pauses::Pauses;
@@ -12,6 +12,8 @@ use crate::lock::locked;
 
 /// For this long after a 429, the client counts as throttled.
 const THROTTLED_FOR: Duration = Duration::from_secs(10);
+/// The watch ahead may be one that nobody polls for now.
+const WATCH_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct InFlight {
     pub pauses: Pauses,
@@ -90,10 +92,12 @@ impl InFlight {
     /// step does not poll its watches while it diagnoses, so it would keep the turn from itself.
     pub async fn turn_to_open_a_watch(&self) -> Option<MutexGuard<'_, ()>> {
         let was_rejected = locked(&self.state).last_rejection.is_some();
-        match was_rejected && self.limit() < pace::USUAL {
-            true => Some(self.opening_a_watch.lock().await),
-            false => None,
+        if !was_rejected || self.limit() >= pace::USUAL {
+            return None;
         }
+        self.pauses.wait_for_all().await;
+        let turn = timeout(WATCH_PATIENCE, self.opening_a_watch.lock());
+        turn.await.ok()
     }
 
     pub fn note(&self, answer: Answer, sent: Instant, answered: Instant) {

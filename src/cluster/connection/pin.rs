@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::{BoxFuture, try_join};
@@ -12,12 +13,15 @@ use http_body_util::{BodyExt, Empty, Limited};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::rt::{Read, Write};
 use serde_json::Value;
+use tokio::time::timeout;
 use tower::{BoxError, Service};
 
 use super::dials::Dials;
 use crate::lock::locked;
 
 const LARGEST_NAMESPACE: usize = 4 << 20;
+/// Longer than any request waits. A check that outlives its request must still give up its turn to dial.
+const LONGEST_CHECK: Duration = Duration::from_secs(40);
 
 /// Marks a request that is itself the check, and so may use any connection.
 #[derive(Clone, Copy)]
@@ -105,7 +109,8 @@ where
             let _turn = dials.turn().await?;
             let (sender, connection) = handshake(connecting.await?).await?;
             let kept_open = async { Ok(connection.without_shutdown().await?) };
-            let (stays_open, parts) = try_join(this.check(sender, &server), kept_open).await?;
+            let checked = try_join(this.check(sender, &server), kept_open);
+            let (stays_open, parts) = timeout(LONGEST_CHECK, checked).await??;
             // A proxy that closes after each reply leaves no way to ask on the same connection.
             match stays_open {
                 true => Ok(parts.io),

@@ -43,7 +43,8 @@ fn throttling_shows_in_the_progress_and_in_a_warning() -> Result<()> {
     ] {
         let site = site_with(Cluster::shared()?, 1)?;
         let proxy = FaultProxy::start(&site.cluster)?;
-        proxy.inject(Fault::Throttle(4), 1, matches);
+        // Longer than the gap between two lines of progress.
+        proxy.inject(Fault::Throttle(12), 1, matches);
         let output = (site.run(&DELETE.replace("timeout", "dependents: false, timeout"))?)
             .args(flags)
             .env("KUBECONFIG", proxy.kubeconfig()?)
