@@ -3,6 +3,7 @@
 
 mod blocked;
 mod check;
+mod contention;
 mod crowded;
 mod footprint;
 mod many_kinds;
@@ -25,6 +26,10 @@ const CASES: &[(&str, Case)] = &[
     ("50000", |binary| throughput::stuck(binary, 50_000, 1)),
     ("10000", |binary| throughput::stuck(binary, 10_000, 1)),
     ("1000", |binary| throughput::stuck(binary, 1_000, 5)),
+    ("far", throughput::far_away),
+    ("neighbour", contention::neighbour),
+    ("throttled", contention::throttled),
+    ("hot", contention::hot_object),
     ("kubectl", |_| throughput::kubectl_loops()),
     ("latency", blocked::latency),
     ("idle", blocked::idle_requests),

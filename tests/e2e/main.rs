@@ -30,6 +30,7 @@ mod hooks;
 mod leftovers;
 mod lifecycle;
 mod limits;
+mod load;
 mod modules;
 mod overrides;
 mod plugin;
