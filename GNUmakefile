@@ -7,10 +7,15 @@ SEEDS ?= 0..200
 # Each of these tests starts a control plane and a kubelet or two.
 NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
-.PHONY: test test-nodes test-kueue chaos chaos-sabotage docs bench demo
+LONG := $(shell sed '/^\#/d' tests/e2e/long.txt)
+
+.PHONY: test test-long test-nodes test-kueue chaos chaos-sabotage docs bench demo
 
 test:
-	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS)
+	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS) $(LONG:%=--skip %)
+
+test-long:
+	$(CARGO) test --locked --test e2e -- --test-threads=$(TEST_THREADS) $(LONG)
 
 # Needs root. CASES picks some of the tests, such as CASES=hook.
 test-nodes:

@@ -88,8 +88,8 @@ impl InFlight {
         }
     }
 
-    /// A watch takes a seat of its priority level until it is open. It cannot wait in the queue: a
-    /// step does not poll its watches while it diagnoses, so it would keep the turn from itself.
+    /// A watch takes a seat of its priority level until it is open. It does not wait in the queue,
+    /// behind thousands of writes.
     pub async fn turn_to_open_a_watch(&self) -> Option<MutexGuard<'_, ()>> {
         let was_rejected = locked(&self.state).last_rejection.is_some();
         if !was_rejected || self.limit() >= pace::USUAL {

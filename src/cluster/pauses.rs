@@ -12,8 +12,8 @@ use crate::lock::locked;
 
 const LONGEST: Duration = Duration::from_secs(30);
 
-/// On a request whose caller gives up soon after this time. A pause for a 5xx ends by then, so that
-/// a server is not called unreachable on the strength of one early answer.
+/// On a request whose caller gives up soon after this time. It waits through no pause beyond it,
+/// so that a server is not called unreachable without having been asked.
 #[derive(Clone, Copy)]
 pub(super) struct LastTry(pub Instant);
 
@@ -37,12 +37,8 @@ impl Pauses {
     }
 
     /// For a 5xx, which may come from one broken aggregated API among healthy ones.
-    pub fn hold_path(&self, path: String, until: Instant, last_try: Option<LastTry>) {
+    pub fn hold_path(&self, path: String, until: Instant) {
         let now = Instant::now();
-        let until = match last_try {
-            Some(LastTry(at)) if now < at => until.min(at),
-            _ => until,
-        };
         let mut paths = locked(&self.paths);
         paths.retain(|_, end| now < *end);
         let end = paths.entry(path).or_insert(until);
@@ -60,11 +56,12 @@ impl Pauses {
         }
     }
 
-    pub async fn wait(&self, path: &str) {
-        let of_path = locked(&self.paths).get(path).copied();
+    pub async fn wait(&self, path: &str, last_try: Option<LastTry>) {
+        let (of_path, now) = (locked(&self.paths).get(path).copied(), Instant::now());
         let end = of_path.max(*locked(&self.all));
-        if let Some(end) = end.filter(|end| Instant::now() < *end) {
-            sleep_until(end).await;
+        let last_try = last_try.map(|it| it.0).filter(|at| now < *at);
+        if let Some(end) = end.filter(|end| now < *end) {
+            sleep_until(last_try.map_or(end, |at| at.min(end))).await;
         }
     }
 }
@@ -80,20 +77,20 @@ mod tests {
         )]))
     }
 
-    async fn seconds_held(pauses: &Pauses, path: &str) -> u64 {
+    async fn seconds_held(pauses: &Pauses, path: &str, last_try: Option<LastTry>) -> u64 {
         let began = Instant::now();
-        pauses.wait(path).await;
+        pauses.wait(path, last_try).await;
         began.elapsed().as_secs()
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_pause_is_bounded_and_holds_only_what_it_is_for() {
         let pauses = Pauses::default();
-        pauses.hold_path("/a".into(), asked(&u64::MAX.to_string()).unwrap(), None);
-        assert_eq!(seconds_held(&pauses, "/b").await, 0);
-        assert_eq!(seconds_held(&pauses, "/a").await, 30);
+        pauses.hold_path("/a".into(), asked(&u64::MAX.to_string()).unwrap());
+        assert_eq!(seconds_held(&pauses, "/b", None).await, 0);
+        assert_eq!(seconds_held(&pauses, "/a", None).await, 30);
         pauses.hold_all(asked("2").unwrap());
-        assert_eq!(seconds_held(&pauses, "/b").await, 2);
+        assert_eq!(seconds_held(&pauses, "/b", None).await, 2);
         assert_eq!(asked("-1").or(asked("soon")), None);
     }
 
@@ -101,9 +98,10 @@ mod tests {
     async fn a_pause_is_cut_short_for_the_last_try_and_only_once() {
         let pauses = Pauses::default();
         let last_try = Some(LastTry(Instant::now() + Duration::from_secs(5)));
+        pauses.hold_all(asked("10").unwrap());
         for expected in [5, 20] {
-            pauses.hold_path("/a".into(), asked("20").unwrap(), last_try);
-            assert_eq!(seconds_held(&pauses, "/a").await, expected);
+            pauses.hold_path("/a".into(), asked("20").unwrap());
+            assert_eq!(seconds_held(&pauses, "/a", last_try).await, expected);
         }
     }
 }

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+use http::{Response, StatusCode};
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::{ApiError, Trouble};
@@ -9,6 +12,7 @@ use crate::plan::object::Fetched;
 
 /// The longest that a read may stand in for a resource version.
 const FRESH_FOR: Duration = Duration::from_millis(500);
+const MAY_HAVE_CHANGED: &str = "the object may have been modified since it was read";
 
 #[derive(Default)]
 pub(crate) enum Precondition {
@@ -33,12 +37,16 @@ pub(crate) struct Rereads {
 pub(super) struct RestsOnRead(pub Instant);
 
 impl RestsOnRead {
-    /// Asked at the last moment, after any wait for a turn or through a pause.
-    pub fn check(self) -> Result<(), ApiError> {
-        match self.0.elapsed() <= FRESH_FOR {
-            true => Ok(()),
-            false => Err(may_have_changed()),
-        }
+    /// The reply that stands in for the server's once the read is too old. Asked at the last moment,
+    /// after any wait for a turn, a pause or a credential.
+    pub fn conflict_if_stale(self) -> Option<Response<Bytes>> {
+        (self.0.elapsed() > FRESH_FOR).then(|| {
+            let status =
+                json!({"kind": "Status", "reason": "Conflict", "message": MAY_HAVE_CHANGED});
+            let mut reply = Response::new(status.to_string().into());
+            *reply.status_mut() = StatusCode::CONFLICT;
+            reply
+        })
     }
 }
 
@@ -55,7 +63,7 @@ pub(super) fn failed_test_as_conflict(error: ApiError) -> ApiError {
 fn may_have_changed() -> ApiError {
     ApiError::Status {
         code: 409,
-        message: "the object may have been modified since it was read".into(),
+        message: MAY_HAVE_CHANGED.into(),
         trouble: Trouble::Conflict,
     }
 }

@@ -13,7 +13,6 @@ use tokio::time::{Instant, timeout};
 use super::connection::{SendError, Sent};
 use super::pace::{Answer, Operation};
 use super::pauses::{LastTry, asked_until};
-use super::precondition::RestsOnRead;
 use super::{ApiError, Cluster, Trouble, retry};
 use crate::plan::kinds::Kind;
 
@@ -93,10 +92,7 @@ impl Cluster {
         let last_try = request.extensions().get::<LastTry>().copied();
         let operation = request.extensions().get::<Operation>().cloned();
         let pauses = &self.in_flight.pauses;
-        pauses.wait(&path).await;
-        if let Some(read) = request.extensions().get::<RestsOnRead>() {
-            read.check()?;
-        }
+        pauses.wait(&path, last_try).await;
         tracing::trace!(method = %request.method(), path, "request");
         let asked = Instant::now();
         let response = self.connection.send_within(request, SILENCE).await?;
@@ -117,7 +113,7 @@ impl Cluster {
         if let Some(until) = pause.filter(|_| is_throttled || status.is_server_error()) {
             match is_throttled {
                 true => pauses.hold_all(until),
-                false => pauses.hold_path(path, until, last_try),
+                false => pauses.hold_path(path, until),
             }
             // A write is outside any such scope.
             let _ = IS_INVITED_BACK.try_with(|it| it.set(true));
@@ -132,6 +128,9 @@ impl Cluster {
         request: http::request::Builder,
         body: Vec<u8>,
     ) -> Result<Response<Vec<u8>>, ApiError> {
+        // One broken API's pause must not keep a turn from the others.
+        let path = request.uri_ref().map_or("", |it| it.path());
+        self.in_flight.pauses.wait(path, None).await;
         let _permit = self.in_flight.acquire().await;
         let (head, body) = self.open(request, body).await?.into_parts();
         Ok(Response::from_parts(head, collect(body).await?))

@@ -108,9 +108,8 @@ impl Generation {
             return self.lists.get(&key(&wide))?;
         }
         let read = async {
-            let listed = cluster.list_if_short(&wide, 1, Some).await.ok()??;
-            let fits = listed.items.iter().all(|it| self.has_room_for(it));
-            fits.then(|| Arc::new(listed))
+            let keep = |it| Some((None::<()>, self.has_room_for(&it).then(|| Box::new(it))));
+            unzip(cluster.list_if_short(&wide, 1, keep).await.ok()??).1
         };
         self.lists.get_or_make(key(&wide), read).await
     }

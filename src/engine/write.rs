@@ -130,28 +130,30 @@ pub fn may_have_happened(outcome: &Result<(), ApiError>) -> bool {
 pub enum Written {
     Done,
     Gone,
-    /// The object had changed. This is how it was at this time, just afterwards.
-    Outdated(Box<Fetched>, Instant),
+    /// The object had changed. This is how it was at this time, just afterwards, and what the
+    /// write would have reported.
+    Outdated(Box<Fetched>, Instant, Vec<Event>),
     Failed(ApiError),
 }
 
-/// Makes a step's delete, patch or force, and reports it.
+/// Makes a step's delete, patch or force, and reports it. `known` is what its last try would have reported.
 pub async fn perform(
     cx: Context<'_>,
     permit: Permit,
     precondition: Precondition,
+    known: Option<Vec<Event>>,
     detail: Detail,
     beneath: &Beneath,
 ) -> Written {
     let id = permit.object().id.clone();
+    let mut events = Vec::new();
     let outcome = async {
         let Write::Detach(detachment) = permit.write() else {
-            return reported(
-                cx,
-                events_for(cx, &permit, beneath).await?,
-                send_if(cx.writer, permit, &precondition),
-            )
-            .await;
+            events = match known {
+                Some(known) => known,
+                None => events_for(cx, &permit, beneath).await?,
+            };
+            return reported(cx, &mut events, send_if(cx.writer, permit, &precondition)).await;
         };
         let on_patch = || cx.emit(Event::Patched(id.clone()));
         let write = detach(
@@ -161,7 +163,8 @@ pub async fn perform(
             &precondition,
             on_patch,
         );
-        reported(cx, vec![Event::Deleted(id.clone())], write).await
+        events.push(Event::Deleted(id.clone()));
+        reported(cx, &mut events, write).await
     };
     let outcome = outcome.await;
     if matches!(precondition, Precondition::Uid(_)) && may_have_happened(&outcome) {
@@ -175,7 +178,7 @@ pub async fn perform(
         Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Gone,
         Err(error) if *error.trouble() == Trouble::Conflict => {
             match cx.writer.refresh(&id, detail).await {
-                Ok(Some(now)) => Written::Outdated(Box::new(now), Instant::now()),
+                Ok(Some(now)) => Written::Outdated(Box::new(now), Instant::now(), events),
                 Ok(None) => Written::Gone,
                 Err(_) => Written::Failed(error),
             }
@@ -239,10 +242,10 @@ fn leak(object: &Object, finalizer: &str, what: &'static str, whole: &Value) -> 
 }
 
 /// Emits the events unless the write is known not to have happened: also when its answer is lost,
-/// and when the run is stopped while it is in flight.
+/// and when the run is stopped while it is in flight. Otherwise they stay in `events`.
 async fn reported(
     cx: Context<'_>,
-    events: Vec<Event>,
+    events: &mut Vec<Event>,
     write: impl Future<Output = Result<(), ApiError>>,
 ) -> Result<(), ApiError> {
     struct EmitOnDrop<'a>(Context<'a>, Vec<Event>);
@@ -251,10 +254,10 @@ async fn reported(
             self.1.drain(..).for_each(|event| self.0.emit(event));
         }
     }
-    let mut report = EmitOnDrop(cx, events);
+    let mut report = EmitOnDrop(cx, std::mem::take(events));
     let outcome = write.await;
     if !may_have_happened(&outcome) {
-        report.1.clear();
+        *events = std::mem::take(&mut report.1);
     }
     for event in &mut report.1 {
         if let Event::Forced { forced, .. } = event {

@@ -22,6 +22,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::precondition::RestsOnRead;
 pub use arguments::{ConnectionArguments, ExecArguments, Experiments};
 use bytes::Bytes;
 use credential::Credential;
@@ -150,6 +151,10 @@ impl Connection {
         mut request: Request<Bytes>,
         silence: Duration,
     ) -> Result<Response<Body>, SendError> {
+        let read = request.extensions().get::<RestsOnRead>();
+        if let Some(conflict) = read.and_then(|it| it.conflict_if_stale()) {
+            return Ok(conflict.map(Body::from));
+        }
         if let Some(authorization) = &session.credential.authorization {
             request
                 .headers_mut()

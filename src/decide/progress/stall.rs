@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::clock::STREAM;
 use super::{StallClock, Tracker, force};
+use crate::cluster::Trouble;
 use crate::observe::pods::BoundPod;
 use crate::plan::builtin::Builtin;
 use crate::plan::object::{Object, Uid};
@@ -19,6 +20,8 @@ const CONTAINER_LAG: Duration = Duration::from_secs(20);
 const KUBELET_LAG: Duration = Duration::from_secs(10);
 /// For a pod that has just stopped to go, and for its controller to remove its finalizer.
 const CLEAN_UP: Duration = Duration::from_secs(3);
+/// How long past its timeout a step goes on with a write that the server rejects as one too many.
+const THROTTLING: Duration = Duration::from_secs(120);
 
 #[derive(Debug, PartialEq)]
 pub enum AtStall {
@@ -56,6 +59,14 @@ pub fn at_stall(
 ) -> AtStall {
     if is_stream(tracker, policy, clock, now) {
         return AtStall::EndlessStream;
+    }
+    // Whatever else is stuck may be waiting for that write, so nothing is forced.
+    if has_throttled_action(tracker) {
+        if clock.idle_for(now) >= policy.timeout + THROTTLING {
+            return AtStall::Fail;
+        }
+        clock.postpone(now + policy.timeout.clamp(CLEAN_UP, THROTTLING));
+        return AtStall::Wait;
     }
     // On a dead node, the repair ends a pod when its grace period is over.
     let will_end = |it: &BoundPod| !it.is_on_dead_node() || policy.repairs(Repair::DeadNodePods);
@@ -95,6 +106,14 @@ pub fn at_stall(
         Some(until) if clock.extend(until) => AtStall::Wait,
         _ => AtStall::Fail,
     }
+}
+
+fn has_throttled_action(tracker: &Tracker) -> bool {
+    let mut refusals = tracker
+        .iter()
+        .filter(|(it, _)| !it.object.is_terminating())
+        .filter_map(|(it, _)| it.refusal.as_ref());
+    refusals.any(|it| *it.trouble() == Trouble::Throttled)
 }
 
 /// A quick stream shows at the first stall, and a slow one by having something new at each.

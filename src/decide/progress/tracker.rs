@@ -280,7 +280,7 @@ impl Tracker {
             && !tracked.object.protected
             && !object.is_terminating();
         // Its spec and its finalizers decide what its delete takes.
-        let manager_has_changed = observed.mark.traits.is_some()
+        let manager_has_changed = observed.mark.manager_digest.is_some()
             && Manager::is_gitops(&object.id.kind)
             && !object.is_terminating()
             && observed.mark.manager_digest != self.manager_digests.get(&uid).copied();

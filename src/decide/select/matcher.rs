@@ -257,9 +257,12 @@ impl Marker for Matcher<'_> {
         }
         let merges = matches!(&self.step.action, Action::Patch(edit) if edit.merge.is_some());
         let is_ordered = self.step.is_ordered_by_dependencies();
+        // Its spec decides what its delete takes.
+        let deletes_managers = self.step.deletion().is_some() && ManagerKind::of(kind).is_some();
         let may_be_an_owner = self.step.deletes_owners() && !Builtin::Secret.is(kind);
         let needs_whole = |clause: &Clause| {
-            (clause.takes(kind) && (merges || is_ordered || clause.selection.needs_whole_objects()))
+            let filters = clause.selection.needs_whole_objects();
+            (clause.takes(kind) && (merges || is_ordered || deletes_managers || filters))
                 || (may_be_an_owner && clause.selection.keep.is_some())
         };
         let may_be_spared = (self.step.drain.as_ref()).is_some_and(|it| it.may_spare_some(kind));
@@ -286,6 +289,8 @@ impl Marker for Matcher<'_> {
             true => Dependencies::of(fetched).map(Relation::Ordered),
             false => due::relation(self, fetched),
         };
+        let may_be_deleted_here =
+            self.profiles.is_some() || (self.step.deletion().is_some() && !fetched.body.is_null());
         Mark {
             verdict,
             is_in_release: (self.step.draining.as_ref())
@@ -294,7 +299,7 @@ impl Marker for Matcher<'_> {
             kept_field: fields.max().unwrap_or(KeptField::Present),
             relation: relation.map(Box::new),
             traits: (self.profiles.as_ref()).map(|it| Box::new(it.traits(fetched))),
-            manager_digest: (self.profiles.is_some() && ManagerKind::of(&fetched.kind).is_some())
+            manager_digest: (may_be_deleted_here && ManagerKind::of(&fetched.kind).is_some())
                 .then(|| manager_digest(fetched)),
         }
     }

@@ -25,6 +25,10 @@ pub fn sources_to_watch(
             [id.namespace.as_deref(), None].map(|it| (&*id.kind.plural, &*id.kind.group, it)),
         );
     }
+    let has_own_list = |(kind, namespace): &Place| {
+        (snapshot.coverage.sources().iter())
+            .any(|it| it.query.kind.is(kind) && it.query.namespace == *namespace)
+    };
     let mut watched = Vec::new();
     for source in snapshot.coverage.sources() {
         let (kind, namespace) = (&source.query.kind, &source.query.namespace);
@@ -33,8 +37,13 @@ pub fn sources_to_watch(
         if holds_some && !history.lists.iter().any(is_same) {
             history.lists.push((kind.clone(), namespace.clone()));
         }
+        // One list for all namespaces may have been made in place of several.
+        let stands_for = |place: &Place| {
+            is_same(place) || (namespace.is_none() && place.0.is(kind) && !has_own_list(place))
+        };
         if holds_some
-            || (matcher.required.len() <= MOST_IDLE_WATCHES && matcher.required.iter().any(is_same))
+            || (matcher.required.len() <= MOST_IDLE_WATCHES
+                && matcher.required.iter().any(stands_for))
         {
             watched.push(source.clone());
         }

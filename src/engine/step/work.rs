@@ -1,9 +1,11 @@
 //! The inner loop of a step: does what its schedule says, and follows the watches, until a survey is due.
 
+use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::stream::{FuturesUnordered, StreamExt, select_all};
+use futures::stream::{FuturesUnordered, Stream, StreamExt, select_all};
 use tokio::time::{Instant, sleep_until};
 
 use super::driver::Driver;
@@ -37,6 +39,8 @@ struct Round<'a> {
     /// A failure that a repair may cure.
     to_repair: Option<(Arc<Kind>, ApiError)>,
     refused_since: Option<Instant>,
+    /// For a write that must follow its read at once, and has no time to read what it may leak.
+    unsent: HashMap<Uid, Vec<Event>>,
 }
 
 impl Driver<'_> {
@@ -63,18 +67,24 @@ impl Driver<'_> {
             schedule,
             to_repair: None,
             refused_since: None,
+            unsent: HashMap::new(),
         };
+        let mut changes = Vec::new();
         loop {
+            for change in changes.drain(..) {
+                self.changed(change, &mut round)?;
+            }
             let situation = self.situation(writes.len(), &round);
             match round.schedule.next(situation) {
                 Next::Write(task) => {
+                    let events = round.unsent.remove(&task.uid);
                     if let Some(permit) = self.permit_for(&task, situation.now) {
                         let id = permit.object().id.clone();
                         let detail = matcher.detail(&id.kind);
                         let precondition = self.churn.precondition(&permit);
                         writes.push(async move {
                             (
-                                perform(cx, permit, precondition, detail, beneath).await,
+                                perform(cx, permit, precondition, events, detail, beneath).await,
                                 id,
                                 task,
                             )
@@ -84,11 +94,13 @@ impl Driver<'_> {
                 Next::ResumeActions => {
                     round.schedule.queue = Queue::new(actions(&self.tracker, self.step))
                 }
-                Next::Repair => self.repair(&mut round).await,
-                Next::Inspect => self.inspect().await,
+                Next::Repair => {
+                    changes = changes_during(self.repair(&mut round), &mut watches).await
+                }
+                Next::Inspect => changes = changes_during(self.inspect(), &mut watches).await,
                 Next::Diagnose => {
-                    self.diagnose().await;
-                    // No watch was read meanwhile, so an outage may have begun with it.
+                    changes = changes_during(self.diagnose(), &mut watches).await;
+                    // No watch was heeded meanwhile, so an outage may have begun with it.
                     if situation.now.elapsed() > SLOW_DIAGNOSIS {
                         self.stall.lost_sight(situation.now);
                         self.tracker.outdated = true;
@@ -234,10 +246,11 @@ impl Driver<'_> {
                 self.gone(&task.uid);
                 return Ok(());
             }
-            Written::Outdated(fetched, read_at) => {
+            Written::Outdated(fetched, read_at, events) => {
                 let observed = Observed::new(&fetched, round.matcher.mark(&fetched));
                 self.observe(observed.clone(), round)?;
                 if self.churn.conflict(&observed, *fetched, read_at) {
+                    round.unsent.insert(task.uid.clone(), events);
                     round.schedule.queue.retry_at_once(task, now);
                     return Ok(());
                 }
@@ -309,6 +322,20 @@ impl Driver<'_> {
             waiting.on += &format!("; {THROTTLED}");
         }
         self.cx.emit(Event::Waiting(waiting));
+    }
+}
+
+/// A watch that nobody polls may hold the credential or a turn to dial, which `work` then waits for.
+async fn changes_during<S: Stream + Unpin>(
+    work: impl Future<Output = ()>,
+    watches: &mut S,
+) -> Vec<S::Item> {
+    let (mut work, mut changes) = (pin!(work), Vec::new());
+    loop {
+        tokio::select! {
+            () = &mut work => return changes,
+            Some(change) = watches.next() => changes.push(change),
+        }
     }
 }
 

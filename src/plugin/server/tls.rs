@@ -34,17 +34,19 @@ pub(super) fn acceptor(
         algorithms: crypto.signature_verification_algorithms,
     };
 
-    let own = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let key = PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
+    // rcgen's default, P-384, takes many times as long, on every start.
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let own = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?;
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
     let mut config = ServerConfig::builder_with_provider(crypto.into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_client_cert_verifier(Arc::new(verifier))
-        .with_single_cert(vec![own.cert.der().clone()], key.into())?;
+        .with_single_cert(vec![own.der().clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
     // No resumption: every connection proves that it holds the key.
     config.session_storage = Arc::new(NoServerSessionStorage {});
     config.send_tls13_tickets = 0;
-    Ok((Arc::new(config).into(), own.cert.der().clone()))
+    Ok((Arc::new(config).into(), own.der().clone()))
 }
 
 #[allow(

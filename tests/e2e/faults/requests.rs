@@ -121,6 +121,18 @@ fn a_late_delete_still_gets_the_whole_timeout_before_a_force() -> Result<()> {
 }
 
 #[test]
+fn nothing_is_forced_while_a_delete_is_throttled() -> Result<()> {
+    let scene = Proxied::new(&[("a", &[HARMLESS]), ("b", &[])])?;
+    let is_to_b = |call: &Call| call.is_write() && call.uri.ends_with("/b");
+    scene.proxy.inject(Fault::Throttle(3), 1, is_to_b);
+    scene.run(json!({ "timeout": "1s" }))?.succeeds()?;
+    let writes = scene.cluster.writes()?;
+    let verbs = Vec::from_iter(writes.iter().map(|write| &write.verb));
+    assert_eq!(verbs, ["delete", "delete", "patch"]);
+    Ok(())
+}
+
+#[test]
 fn every_kind_of_request_is_repeated_after_a_passing_fault() -> Result<()> {
     let faults = [
         Fault::Status(500),

@@ -109,3 +109,14 @@ fn a_stalled_watch_does_not_cost_the_whole_timeout() -> Result<()> {
     running.succeeds()?;
     Ok(())
 }
+
+#[test]
+fn one_list_in_place_of_three_is_watched_while_it_settles() -> Result<()> {
+    let scene = Proxied::new(&[])?;
+    let namespaces = [&scene.namespace, "absent-1", "absent-2"];
+    let step = json!({ "namespaces": namespaces, "settle": "1s" });
+    scene.run(step)?.succeeds()?;
+    let is_wide = |call: &Call| call.is_watch() && call.uri.starts_with("/api/v1/configmaps");
+    assert!(scene.proxy.calls().iter().any(is_wide));
+    Ok(())
+}

@@ -184,10 +184,18 @@ fn a_404_is_not_taken_for_an_empty_list() -> Result<()> {
         is_due && call.uri.starts_with("/readyz") && is_lost.swap(false, SeqCst)
     });
 
+    // A plan would take the answer from its sweep.
+    let is_planning = Arc::new(AtomicBool::new(true));
+    let planning = is_planning.clone();
+    proxy.inject(Fault::Status(404), usize::MAX, move |call| {
+        planning.load(SeqCst) && call.uri.contains("/widgets")
+    });
+
     let plan = scene.stack.plan().args(["-destroy", "-out=saved"]);
     plan.succeeds()?
         .warning_mentions(&["widgets.", "could not be listed"]);
 
+    is_planning.store(false, SeqCst);
     was_refused.store(false, SeqCst);
     is_restarting.store(true, SeqCst);
     let destroy = scene.stack.command(["apply", "saved"]).succeeds()?;

@@ -27,6 +27,20 @@ impl Hot {
         })
     }
 
+    fn kustomization(spec: Value) -> Result<Self> {
+        let crd = Crd::new("kustomize.toolkit.fluxcd.io", "Kustomization");
+        let builder = Cluster::builder().without_controller_manager();
+        let site = Site::on(builder.crds([crd.definition()]).start()?, "hot")?;
+        let mut object = crd.object(&site.key("hot"), &["finalizers.fluxcd.io"]);
+        object["spec"] = spec;
+        site.cluster.create(&object)?;
+        Ok(Self {
+            proxy: FaultProxy::start(&site.cluster)?,
+            kind: crd.name(),
+            site,
+        })
+    }
+
     /// Someone else's change, just ahead of the next matching request. Earlier ones come first.
     fn overtake(&self, matches: impl Fn(&Call) -> bool + Send + 'static, patch: Value) {
         let (cluster, kind) = (self.site.cluster.clone(), self.kind.clone());
@@ -152,17 +166,8 @@ fn it_is_patched_unless_it_stops_matching_just_ahead_of_the_patch() -> Result<()
 
 #[test]
 fn a_gitops_object_is_deleted_only_once_it_has_stayed_detached() -> Result<()> {
-    let crd = Crd::new("kustomize.toolkit.fluxcd.io", "Kustomization");
-    let builder = Cluster::builder().without_controller_manager();
-    let site = Site::on(builder.crds([crd.definition()]).start()?, "hot")?;
-    let mut remote = crd.object(&site.key("hot"), &["finalizers.fluxcd.io"]);
-    remote["spec"] = json!({"prune": true, "kubeConfig": {"secretRef": {"name": "spoke"}}});
-    site.cluster.create(&remote)?;
-    let hot = Hot {
-        proxy: FaultProxy::start(&site.cluster)?,
-        kind: crd.name(),
-        site,
-    };
+    let remote = json!({"prune": true, "kubeConfig": {"secretRef": {"name": "spoke"}}});
+    let hot = Hot::kustomization(remote)?;
     hot.overtake_writes(200);
     let output = (hot.site.command(&["clean", "--data", "keep", "--yes"])?)
         .env("KUBECONFIG", hot.proxy.kubeconfig()?)
@@ -174,5 +179,25 @@ fn a_gitops_object_is_deleted_only_once_it_has_stayed_detached() -> Result<()> {
     };
     assert!(detach.patches_finalizers() && detach.body.to_string().contains("suspend"));
     assert!(detach.time + seconds(10) <= delete.time, "{granted:#?}");
+    Ok(())
+}
+
+#[test]
+fn a_gitops_object_that_is_resumed_just_ahead_of_its_delete_is_judged_again() -> Result<()> {
+    let hot = Hot::kustomization(json!({"prune": true, "suspend": true}))?;
+    let labels = json!({
+        "kustomize.toolkit.fluxcd.io/name": "hot",
+        "kustomize.toolkit.fluxcd.io/namespace": hot.site.namespace,
+    });
+    let protected = json!({"labels": labels, "annotations": {"teardown/protect": "true"}});
+    hot.site.config_map("precious", protected)?;
+    hot.overtake(Call::is_write, json!({"spec": {"suspend": false}}));
+    let steps = "steps: [{action: delete, kinds: [kustomizations], timeout: 3s}]";
+    (hot.site.run(steps)?)
+        .env("KUBECONFIG", hot.proxy.kubeconfig()?)
+        .fails()?
+        .mentions(&["precious"]);
+    let writes = hot.site.cluster.writes()?;
+    assert_eq!(Vec::from_iter(writes.iter().map(|it| it.status)), [409]);
     Ok(())
 }

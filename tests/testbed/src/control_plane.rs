@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
+use crate::pki::new_key;
 use crate::process::Process;
 use crate::real::{self, Network};
 use crate::{
@@ -125,7 +126,7 @@ impl ControlPlane {
             real::GATEWAY,
             real::control_plane::API_SERVICE,
         ])?;
-        let signing = rcgen::KeyPair::generate()?;
+        let signing = new_key()?;
         for (name, content) in [
             ("tokens.csv", tokens),
             ("ca.crt", self.authority.pem()),

@@ -25,10 +25,7 @@ impl Authority {
     pub fn new() -> Result<Self> {
         let mut params = named(&unique("testbed-ca"), &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Ok(Self(CertifiedIssuer::self_signed(
-            params,
-            rcgen::KeyPair::generate()?,
-        )?))
+        Ok(Self(CertifiedIssuer::self_signed(params, new_key()?)?))
     }
 
     /// Its certificate, as PEM.
@@ -57,7 +54,7 @@ impl Authority {
 
     /// A certificate with any parameters, such as an early expiry.
     pub fn sign(&self, params: &CertificateParams) -> Result<KeyPair> {
-        let key = rcgen::KeyPair::generate()?;
+        let key = new_key()?;
         Ok(KeyPair {
             certificate: params.signed_by(&key, &self.0)?.pem(),
             key: key.serialize_pem(),
@@ -75,4 +72,11 @@ fn named(name: &str, hosts: &[&str]) -> Result<CertificateParams> {
     params.distinguished_name = DistinguishedName::new();
     params.distinguished_name.push(DnType::CommonName, name);
     Ok(params)
+}
+
+/// rcgen's default, P-384, is far slower to check than the keys that real clusters have.
+pub(crate) fn new_key() -> Result<rcgen::KeyPair> {
+    Ok(rcgen::KeyPair::generate_for(
+        &rcgen::PKCS_ECDSA_P256_SHA256,
+    )?)
 }
