@@ -7,7 +7,7 @@ SEEDS ?= 0..200
 # Each of these tests starts a control plane and a kubelet or two.
 NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
-.PHONY: test test-nodes test-kueue chaos chaos-sabotage docs bench demo
+.PHONY: test test-nodes test-kueue chaos chaos-sabotage docs bench demo playground
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS)
@@ -44,6 +44,11 @@ bench:
 demo:
 	$(CARGO) build --locked --bins
 	$(TARGET_DIR)/debug/demo $(TARGET_DIR)/debug/terraform-provider-teardown
+
+# A shell in which to apply and destroy an example, such as EXAMPLE=kueue.
+playground:
+	$(CARGO) build --locked --bins
+	$(TARGET_DIR)/debug/playground $(TARGET_DIR)/debug/terraform-provider-teardown $(EXAMPLE)
 
 .PHONY: dist test-dist test-matrix
 

@@ -8,6 +8,7 @@
 //! - [`FaultProxy`], [`DelayProxy`] and [`TunnelProxy`] stand between a client and the API server.
 //! - [`Issuer`] is an OpenID Connect issuer that the API server can trust.
 //! - [`WholeCluster`] is `examples/whole-cluster` with all of its simulators.
+//! - [`Playground`] is an example with its simulators, and a shell to run it in.
 //! - [`Crowd`] is a cluster with many kinds, namespaces and objects.
 //! - [`Stack`] runs a [`Cli`], and [`Invocation::of`] runs any program in the same clean environment.
 //!
@@ -36,6 +37,7 @@ mod object;
 mod operator;
 mod output;
 mod pki;
+mod playground;
 mod pool;
 mod priority_level;
 mod process;
@@ -71,6 +73,7 @@ pub use object::Object;
 pub use operator::{CrdPlacement, Operator};
 pub use output::Output;
 pub use pki::{Authority, KeyPair};
+pub use playground::Playground;
 pub use pool::Pool;
 pub use priority_level::LimitResponse;
 pub use proxy::{Call, FaultProxy};

@@ -115,6 +115,11 @@ impl Stack {
         self.root.join("kubeconfig")
     }
 
+    /// The CLI configuration that points `init` at the mirror.
+    pub(crate) fn cli_config(&self) -> PathBuf {
+        self.root.join("cli.tfrc")
+    }
+
     /// The root module's folder.
     pub fn folder(&self) -> &Path {
         &self.folder
@@ -253,7 +258,7 @@ impl Stack {
         program
             .args(arguments)
             .current_dir(&self.folder)
-            .env("TF_CLI_CONFIG_FILE", self.root.join("cli.tfrc"))
+            .env("TF_CLI_CONFIG_FILE", self.cli_config())
             .env("TF_CLI_ARGS", "-no-color")
             .env("TF_INPUT", "0")
             .env("TF_IN_AUTOMATION", "1")

@@ -15,7 +15,7 @@ pub const KUSTOMIZATIONS: &str = "kustomizations.kustomize.toolkit.fluxcd.io";
 
 const FINALIZER: &str = "finalizers.fluxcd.io";
 
-pub(super) fn kinds() -> Vec<Crd> {
+pub(crate) fn kinds() -> Vec<Crd> {
     vec![
         Crd::new("helm.toolkit.fluxcd.io", "HelmRelease").version("v2"),
         Crd::new("kustomize.toolkit.fluxcd.io", "Kustomization"),

@@ -16,7 +16,7 @@ pub const POLICIES: &str = "configurationpolicies.policy.open-cluster-management
 const FINALIZER: &str = "policy.open-cluster-management.io/delete-related-objects";
 const UNINSTALLING: &str = "policy.open-cluster-management.io/uninstalling";
 
-pub(super) fn kinds() -> Vec<Crd> {
+pub(crate) fn kinds() -> Vec<Crd> {
     vec![Crd::new(
         "policy.open-cluster-management.io",
         "ConfigurationPolicy",
