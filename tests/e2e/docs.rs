@@ -1,8 +1,11 @@
-//! The generated parts of the manual are current, and its links lead somewhere. `make docs`
-//! rewrites the generated parts.
+//! The generated parts of the manual are current, its links lead somewhere, and its snippets are
+//! valid. `make docs` rewrites the generated parts.
+
+mod links;
+mod markdown;
+mod snippets;
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use teardown::plan::catalog;
 use teardown::plan::report::Report;
@@ -80,35 +83,4 @@ fn the_finalizer_table_follows_the_catalog() -> Result<()> {
         );
     }
     check_generated("guides/finalizers.md", &table)
-}
-
-fn pages(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if path.is_dir() && !name.starts_with('.') && !["target", "dist"].contains(&&*name) {
-            found.extend(pages(&path)?);
-        } else if name.ends_with(".md") {
-            found.push(path);
-        }
-    }
-    Ok(found)
-}
-
-#[test]
-fn every_relative_link_leads_to_a_file() -> Result<()> {
-    let pages = pages(repository())?;
-    assert!(pages.len() > 10);
-    for page in pages {
-        for link in fs::read_to_string(&page)?.split("](").skip(1) {
-            let target = link.split([')', '#']).next().unwrap_or_default();
-            let exists = target.contains("://")
-                || page
-                    .parent()
-                    .is_some_and(|folder| folder.join(target).exists());
-            assert!(exists, "{} links to {target}", page.display());
-        }
-    }
-    Ok(())
 }

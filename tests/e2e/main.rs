@@ -33,6 +33,7 @@ mod limits;
 mod load;
 mod modules;
 mod overrides;
+mod playground;
 mod plugin;
 mod progress;
 mod ready;
