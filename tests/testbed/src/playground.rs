@@ -112,13 +112,14 @@ impl Playground {
 }
 
 struct Scene {
+    /// First, so that the simulators stop before `populate` lets go of their cluster.
+    _running: Box<dyn Any>,
     folder: PathBuf,
     cli_config: PathBuf,
     kubeconfig: PathBuf,
     cloud: Cloud,
     /// Makes what exists outside Terraform, and waits until the controllers have answered.
     populate: Box<dyn Fn() -> Result<()>>,
-    _running: Box<dyn Any>,
 }
 
 /// What each example but the whole cluster starts from.
