@@ -9,7 +9,7 @@ NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
 LONG := $(shell sed '/^\#/d' tests/e2e/long.txt)
 
-.PHONY: test test-long test-nodes test-kueue chaos chaos-sabotage docs bench demo
+.PHONY: test test-long test-nodes test-kueue chaos chaos-sabotage docs bench demo playground
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS) $(LONG:%=--skip %)
@@ -49,6 +49,11 @@ bench:
 demo:
 	$(CARGO) build --locked --bins
 	$(TARGET_DIR)/debug/demo $(TARGET_DIR)/debug/terraform-provider-teardown
+
+# A shell in which to apply and destroy an example, such as EXAMPLE=kueue.
+playground:
+	$(CARGO) build --locked --bins
+	$(TARGET_DIR)/debug/playground $(TARGET_DIR)/debug/terraform-provider-teardown $(EXAMPLE)
 
 .PHONY: dist test-dist test-matrix
 
