@@ -13,6 +13,7 @@ pool_cases=(
   modules::helm_release_drains_uninstalls_and_waits_before_the_pool_goes
   uninstall::nodes_outlast_terminating_pods
 )
+module_case=modules::helm_release_upgrades_unchanged_and_passes_on_values_and_credentials::tofu
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
@@ -29,11 +30,13 @@ row() {
   grep -q "^test result: ok. $# passed" "$log" || failed=1
 }
 
-on_tofu=("${cases[@]/%/::tofu}" "${pool_cases[@]/%/::tofu}")
+on_tofu=("${cases[@]/%/::tofu}" "${pool_cases[@]/%/::tofu}" "$module_case")
 # The helm-release module needs a newer Helm provider than this.
 row "terraform=1.3.9 opentofu=1.9.1 kubernetes-server=1.20.1 terraform-provider-helm=2.3.0" \
   "${cases[@]/%/::tofu}" "${cases[@]/%/::terraform}" uninstall::nodes_outlast_terminating_pods::tofu
 row "terraform=1.3.9 opentofu=1.9.1 kubernetes-server=1.21.2 terraform-provider-helm=2.17.0" \
   "${on_tofu[@]}" "${cases[@]/%/::terraform}"
+# With Helm provider 2 the module relies on how the CLIs merge an override file.
+row "terraform-provider-helm=2.17.0" "${pool_cases[0]}::terraform" "$module_case"
 row "" "${on_tofu[@]}" "${cases[@]/%/::terraform}" "${pool_cases[@]/%/::terraform}"
 exit "$failed"

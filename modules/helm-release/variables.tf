@@ -24,6 +24,38 @@ variable "repository" {
   default     = null
 }
 
+variable "repository_username" {
+  description = "The user name for the repository or OCI registry."
+  type        = string
+  default     = null
+}
+
+# The Helm provider hides this and set_sensitive. `sensitive = true` would mark even a null, and so
+# plan an update of every release that is installed.
+variable "repository_password" {
+  description = "The password for the repository or OCI registry. Plans do not show it."
+  type        = string
+  default     = null
+}
+
+variable "repository_ca_file" {
+  description = "The path of the CA bundle that signed the repository's certificate."
+  type        = string
+  default     = null
+}
+
+variable "repository_cert_file" {
+  description = "The path of a client certificate for the repository."
+  type        = string
+  default     = null
+}
+
+variable "repository_key_file" {
+  description = "The path of that certificate's key."
+  type        = string
+  default     = null
+}
+
 variable "chart_version" {
   description = "The chart's version. Null takes the newest."
   type        = string
@@ -34,6 +66,24 @@ variable "values" {
   description = "The chart's values, as YAML documents."
   type        = list(string)
   default     = []
+}
+
+variable "set" {
+  description = "Single values, as in helm_release. They win over `values`. Needs Helm provider 3."
+  type        = list(object({ name = string, value = optional(string), type = optional(string) }))
+  default     = null
+}
+
+variable "set_sensitive" {
+  description = "Like `set`, for values that plans must not show. Needs Helm provider 3."
+  type        = list(object({ name = string, value = string, type = optional(string) }))
+  default     = null
+}
+
+variable "wait" {
+  description = "Whether Helm itself waits for the release. The `ready` output and the teardown wait either way."
+  type        = bool
+  default     = true
 }
 
 variable "create_namespace" {

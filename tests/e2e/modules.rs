@@ -120,6 +120,107 @@ terraform {{
     Ok(())
 }
 
+on_alternate_clis!(helm_release_upgrades_unchanged_and_passes_on_values_and_credentials);
+
+fn helm_release_upgrades_unchanged_and_passes_on_values_and_credentials(cli: Cli) -> Result<()> {
+    const READY: &str = "module.app.teardown_helm_ready.this";
+    let home = Home::on(Cluster::shared()?, "module")?;
+    let kubeconfig = home.cluster.kubeconfig(&home.cluster.admin())?;
+    let run = |it: Invocation| it.env("KUBE_CONFIG_PATH", &kubeconfig);
+    let chart = Chart::new()?.file(
+        "templates/map.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: seen},
+          data: {values: {{ toJson .Values | quote }}, account: {{ quote .Values.account | default \"''\" }} }}",
+    )?;
+    let stack = Stack::new(cli, BINARY)?;
+    let configure = |folder: &str, arguments: &str| {
+        let (source, namespace) = (repository().join(folder), &home.namespace);
+        let hcl = format!(
+            r#"module "app" {{
+  source    = {source:?}
+  name      = "app"
+  namespace = "{namespace}"
+  values    = ["ports: [{{name: web, port: 1}}]"]
+  holds     = []
+  {arguments}
+}}"#
+        );
+        stack.file("main.tf", &hcl)
+    };
+
+    let local = format!("chart = \"{chart}\"");
+    configure("tests/e2e/fixtures/released-helm-module", &local)?;
+    stack.init().succeeds()?;
+    run(stack.apply()).succeeds()?;
+    configure("modules/helm-release", &local)?;
+    stack.init().succeeds()?;
+    run(stack.plan()).arg("-detailed-exitcode").succeeds()?;
+    let values_hash = stack.attributes(READY)?["holds"]["value"][1].clone();
+
+    let charts = ChartRepository::private(&chart, "reader", "hidden-password")?;
+    let private = format!(
+        r#"chart                = "test"
+  repository           = "{}"
+  repository_username  = "reader"
+  repository_password  = "hidden-password"
+  repository_ca_file   = {:?}
+  repository_cert_file = {:?}
+  repository_key_file  = {:?}
+  wait                 = false"#,
+        charts.url(),
+        charts.file("ca.crt"),
+        charts.file("client.crt"),
+        charts.file("client.key"),
+    );
+    let set = |port: u16, token: &str| {
+        let arguments = format!(
+            r#"{private}
+  set = [
+    {{ name = "ports[0].port", value = {port} }},
+    {{ name = "labels.example\\.test/tier", value = "true", type = "string" }},
+    {{ name = "account", value = 123456789012 }},
+  ]
+  set_sensitive = [{{ name = "auth.token", value = "{token}" }}]"#
+        );
+        configure("modules/helm-release", &arguments)
+    };
+    if Tools::get()?.provider("helm")?.0.starts_with("2.") {
+        configure("modules/helm-release", &private)?;
+        run(stack.apply()).succeeds()?.omits(&["hidden-"]);
+        set(80, "hidden-a")?;
+        let plan = run(stack.plan()).fails()?;
+        plan.error_mentions(&["need Helm provider 3"])
+            .omits(&["hidden-"]);
+    } else {
+        for (port, token) in [(80, "hidden-a"), (80, "hidden-b"), (81, "hidden-b")] {
+            set(port, token)?;
+            let apply = run(stack.apply()).succeeds()?;
+            apply
+                .mentions(&[&format!("{READY}: Modifications complete")])
+                .omits(&["hidden-"]);
+            let seen = home.get("seen")?;
+            let expected = json!({
+                "ports": [{ "name": "web", "port": port }],
+                "labels": { "example.test/tier": "true" },
+                "account": 123_456_789_012_u64,
+                "auth": { "token": token },
+            });
+            let values: Value = serde_json::from_str(seen.text("/data/values"))?;
+            assert_eq!(values, expected);
+            // A number that came through `values` would print as 1.23456789012e+11.
+            assert_eq!(seen["data"]["account"], "123456789012");
+        }
+        // The revision is all that `set` and the secret have added to the state.
+        let holds = &stack.attributes(READY)?["holds"]["value"];
+        assert_eq!(*holds, json!(["1.0.0", values_hash, 4]));
+    }
+    let release = stack.attributes("module.app.helm_release.this")?;
+    assert_eq!(release["wait"], false);
+    run(stack.destroy()).succeeds()?.omits(&["hidden-"]);
+    assert_eq!(home.left()?, NOTHING);
+    Ok(())
+}
+
 /// The modules' default releases have fixed names, so the CLIs take turns on a cluster of their own.
 #[test]
 fn the_gcluster_modules_order_every_release_with_use_alone() -> Result<()> {

@@ -13,10 +13,11 @@ use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::{TlsAcceptor, rustls};
 
 use crate::object::split_key;
-use crate::{Cluster, KeyPair, Object, runtime};
+use crate::{Authority, Cluster, KeyPair, Object, runtime};
 
 type Handler = Arc<dyn Fn(&str, Value) -> Value + Send + Sync>;
 
@@ -60,20 +61,32 @@ impl HttpsServer {
         identity: &KeyPair,
         handler: impl Fn(&str, Value) -> Value + Send + Sync + 'static,
     ) -> Result<Self> {
-        let acceptor = acceptor(identity)?;
+        let handler: Handler = Arc::new(handler);
+        Self::answering(address, acceptor(identity)?, move |request| {
+            answer(handler.clone(), request)
+        })
+    }
+
+    /// Like [`HttpsServer::start`], for a server that needs headers or sends more than text.
+    pub(crate) fn answering<F>(
+        address: SocketAddr,
+        acceptor: TlsAcceptor,
+        answer: impl Fn(http::Request<Incoming>) -> F + Clone + Send + Sync + 'static,
+    ) -> Result<Self>
+    where
+        F: Future<Output = Result<http::Response<Full<Bytes>>>> + Send,
+    {
         let listener = runtime()
             .block_on(TcpListener::bind(address))
             .with_context(|| format!("listening on {address}"))?;
         let address = listener.local_addr()?;
-        let handler: Handler = Arc::new(handler);
         let task = runtime().spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
-                let (acceptor, handler) = (acceptor.clone(), handler.clone());
+                let (acceptor, answer) = (acceptor.clone(), answer.clone());
                 connections.spawn(async move {
                     let stream = TokioIo::new(acceptor.accept(stream).await?);
-                    let service =
-                        hyper::service::service_fn(|request| answer(handler.clone(), request));
+                    let service = hyper::service::service_fn(answer);
                     anyhow::Ok(
                         hyper::server::conn::http1::Builder::new()
                             .serve_connection(stream, service)
@@ -100,6 +113,11 @@ impl Drop for HttpsServer {
 }
 
 pub(crate) fn acceptor(identity: &KeyPair) -> Result<TlsAcceptor> {
+    acceptor_for(identity, None)
+}
+
+/// With `clients`, it takes only those whose certificate that authority signed.
+pub(crate) fn acceptor_for(identity: &KeyPair, clients: Option<&Authority>) -> Result<TlsAcceptor> {
     let certificate = CertificateDer::from_pem_slice(identity.certificate.as_bytes())?;
     let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes())?;
     #[allow(
@@ -107,9 +125,17 @@ pub(crate) fn acceptor(identity: &KeyPair) -> Result<TlsAcceptor> {
         reason = "loopback tests need no post-quantum key exchange"
     )]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier = match clients {
+        None => WebPkiClientVerifier::no_client_auth(),
+        Some(authority) => {
+            let mut roots = rustls::RootCertStore::empty();
+            roots.add(CertificateDer::from_pem_slice(authority.pem().as_bytes())?)?;
+            WebPkiClientVerifier::builder_with_provider(roots.into(), crypto.clone()).build()?
+        }
+    };
     let config = rustls::ServerConfig::builder_with_provider(crypto)
         .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
+        .with_client_cert_verifier(verifier)
         .with_single_cert(vec![certificate], key)?;
     Ok(TlsAcceptor::from(Arc::new(config)))
 }

@@ -18,6 +18,7 @@
 mod api;
 mod audit;
 mod chart;
+mod chart_repository;
 mod cloud;
 mod cluster;
 mod control_plane;
@@ -55,6 +56,7 @@ pub use anyhow::{Context, Result, bail, ensure};
 pub use api::{Api, Response};
 pub use audit::Request;
 pub use chart::Chart;
+pub use chart_repository::ChartRepository;
 pub use cloud::Cloud;
 pub use cluster::{Cluster, ClusterBuilder, User};
 pub use controller::{Controller, View};
