@@ -7,7 +7,7 @@ SEEDS ?= 0..200
 # Each of these tests starts a control plane and a kubelet or two.
 NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
-.PHONY: test test-nodes test-kueue chaos chaos-sabotage docs bench demo
+.PHONY: test test-nodes test-kueue test-eks chaos chaos-sabotage docs bench demo
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS)
@@ -19,6 +19,10 @@ test-nodes:
 # Needs root, KUEUE_CHART and KUEUE_MANAGER.
 test-kueue:
 	$(CARGO) test --locked --test kueue -- --test-threads=$(NODE_TEST_THREADS) $(CASES)
+
+# The EKS example against moto. Both tests mostly wait for the AWS provider's polls.
+test-eks:
+	$(CARGO) test --locked --test eks -- --test-threads=2 $(CASES)
 
 chaos:
 	TEARDOWN_CHAOS_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e chaos:: -- --nocapture

@@ -46,7 +46,7 @@ module "load_balancer_controller" {
   chart      = "aws-load-balancer-controller"
   values     = [yamlencode({ clusterName = aws_eks_cluster.this.name, region = var.region, vpcId = aws_vpc.this.id })]
 
-  # Nothing else refers to most of these, so without the edges they would be destroyed first.
+  # The release refers to none of these, so without the edges they could be destroyed before it.
   holds = {
     nodes = aws_eks_node_group.system.id
 

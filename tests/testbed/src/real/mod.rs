@@ -19,3 +19,4 @@ mod packages;
 pub use image::Image;
 pub(crate) use network::{GATEWAY, Network};
 pub use node_pool::{NodePool, NodePoolBuilder};
+pub use packages::python;

@@ -49,7 +49,7 @@ pub fn kinds() -> Vec<Crd> {
 }
 
 /// Everything that asks for a load balancer, with the finalizer that it gets.
-fn entrances(view: &View) -> Result<Vec<(Arc<Value>, &'static str)>> {
+pub fn entrances(view: &View) -> Result<Vec<(Arc<Value>, &'static str)>> {
     let mut found = Vec::new();
     for (kind, finalizer) in [
         (GATEWAYS, "gateway.k8s.aws/alb"),
@@ -97,9 +97,10 @@ pub fn start_load_balancers(cluster: &Cluster, workload: &str, cloud: &Cloud) ->
     })
 }
 
+/// An entrance's TargetGroupBinding.
 /// Only labels tie it to its entrance, and no owner reference (`pkg/deploy/tracking/provider.go` in
 /// <https://github.com/kubernetes-sigs/aws-load-balancer-controller>).
-fn binding_of(entrance: &Value) -> Value {
+pub fn binding_of(entrance: &Value) -> Value {
     let (namespace, name) = (entrance.namespace(), entrance.name());
     let prefix = match entrance.text("/kind") {
         "Gateway" => "gateway.k8s.aws.alb",
