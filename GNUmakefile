@@ -9,7 +9,7 @@ NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
 LONG := $(shell sed '/^\#/d' tests/e2e/long.txt)
 
-.PHONY: test test-long test-nodes test-kueue chaos chaos-sabotage docs bench demo playground
+.PHONY: test test-long test-nodes test-kueue test-eks chaos chaos-sabotage docs bench demo playground
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS) $(LONG:%=--skip %)
@@ -24,6 +24,10 @@ test-nodes:
 # Needs root, KUEUE_CHART and KUEUE_MANAGER.
 test-kueue:
 	$(CARGO) test --locked --test kueue -- --test-threads=$(NODE_TEST_THREADS) $(CASES)
+
+# The EKS example against moto. Both tests mostly wait for the AWS provider's polls.
+test-eks:
+	$(CARGO) test --locked --test eks -- --test-threads=2 $(CASES)
 
 chaos:
 	TEARDOWN_CHAOS_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e chaos:: -- --nocapture
