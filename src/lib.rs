@@ -12,5 +12,6 @@ mod lock;
 mod observe;
 pub mod plan;
 pub mod plugin;
+mod process;
 pub mod provider;
 pub mod run;

@@ -116,7 +116,10 @@ fn open(path: &Path, create: bool) -> io::Result<File> {
         &mut options,
         (rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY).bits() as i32,
     );
-    options.append(true).create(create).open(path)
+    // The console of Windows is opened for writing. Appending asks for other rights.
+    let is_console = cfg!(windows) && path == Path::new(TERMINAL);
+    options.write(true).append(!is_console);
+    options.create(create).open(path)
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cli::status::{Failure, Status};
 use crate::cli::style::{self, BAD, paint};
+use crate::process::Signals;
 
 /// How long the run may be deaf to a stop. One that is winding down is never cut short.
 const DEAFNESS: Duration = Duration::from_secs(3);
@@ -18,7 +19,11 @@ pub(super) fn cancel_on_signal(stop: CancellationToken) -> Result<(), Failure> {
     let listen = move || {
         if let Ok(own) = Builder::new_current_thread().enable_all().build() {
             own.block_on(async {
-                signal().await;
+                // Kept to the end: with no listener, Windows ends the process at a second Ctrl-C.
+                let Ok(mut signals) = Signals::listen() else {
+                    return;
+                };
+                signals.next().await;
                 stop.cancel();
                 exit_if_deaf(&run).await;
             });
@@ -40,21 +45,4 @@ async fn exit_if_deaf(run: &Handle) {
     let error = paint(BAD, "error:");
     style::eprint(&format!("{error} interrupted while reading input\n"));
     std::process::exit(Status::Failed as i32);
-}
-
-async fn signal() {
-    #[cfg(unix)]
-    let terminated = async {
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-            .ok()?
-            .recv()
-            .await
-    };
-    #[cfg(not(unix))]
-    let terminated = std::future::pending::<Option<()>>();
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => {}
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
-    }
 }

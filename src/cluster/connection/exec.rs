@@ -20,6 +20,7 @@ use super::{
 };
 use crate::lock::locked;
 use crate::plan::{text, yaml::Dialect};
+use crate::process::kill_family;
 
 const API_VERSIONS: [&str; 2] = [
     "client.authentication.k8s.io/v1",
@@ -134,17 +135,11 @@ impl Plugin {
 /// Plugins are often wrapper scripts, so one that is abandoned is killed with all that it started.
 struct Process(Child);
 
-#[cfg(unix)]
 impl Drop for Process {
     fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
         // There is an id only until the child is reaped, so it cannot have been reused.
-        if let Some(group) = self
-            .0
-            .id()
-            .and_then(|id| Pid::from_raw(id.try_into().ok()?))
-        {
-            let _ = kill_process_group(group, Signal::KILL);
+        if let Some(id) = self.0.id() {
+            kill_family(id);
         }
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::plan::object::Fetched;
+use crate::process::{host, is_running};
 
 pub const LABEL: &str = "teardown/repaired";
 const ANNOTATION: &str = "teardown/repair";
@@ -173,32 +174,6 @@ pub fn has_crashed(holder: &str) -> bool {
         .strip_prefix(&format!("{}/", host()))
         .and_then(|rest| rest.split_once('/')?.0.parse().ok());
     pid.is_some_and(|pid| !is_running(pid))
-}
-
-#[cfg(unix)]
-fn host() -> String {
-    rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned()
-}
-
-#[cfg(unix)]
-fn is_running(pid: i32) -> bool {
-    let pid = (pid > 0)
-        .then(|| rustix::process::Pid::from_raw(pid))
-        .flatten();
-    pid.is_none_or(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
-}
-
-#[cfg(not(unix))]
-fn host() -> String {
-    std::env::var("COMPUTERNAME").unwrap_or_default()
-}
-
-#[cfg(not(unix))]
-fn is_running(_: i32) -> bool {
-    true
 }
 
 #[cfg(test)]

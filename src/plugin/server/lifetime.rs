@@ -9,13 +9,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use crate::process::{Parent, Signal, Signals};
+
 /// How long cancelled calls get to return.
 const CALL_GRACE: Duration = Duration::from_millis(500);
 /// How long their replies get to reach a CLI that is still there.
 const REPLY_GRACE: Duration = Duration::from_millis(100);
 /// Later than both, for when every thread that could keep those times is stuck.
-#[cfg(unix)]
 const OVERDUE: Duration = Duration::from_secs(1);
+const PARENT_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub(super) struct Lifetime {
@@ -105,22 +107,16 @@ impl Lifetime {
     /// Follows signals and the parent process. Ctrl-C reaches the CLI too, which still needs our replies.
     ///
     /// It has a thread and a runtime of its own, since calls may keep all the others busy.
-    #[cfg(unix)]
     pub fn watch_process(&self) -> io::Result<()> {
-        use rustix::process::getppid;
-        use tokio::signal::unix::{Signal, SignalKind, signal};
-
-        const PARENT_POLL: Duration = Duration::from_millis(50);
-
-        let (parent, lifetime) = (getppid(), self.clone());
-        let follow = move |mut interrupt: Signal, mut terminate: Signal| async move {
+        let (parent, lifetime) = (Parent::find(), self.clone());
+        let follow = move |mut signals: Signals| async move {
             while !lifetime.ending.is_cancelled() {
-                tokio::select! {
-                    _ = interrupt.recv() => lifetime.stop("SIGINT"),
-                    _ = terminate.recv() => lifetime.end("SIGTERM"),
-                    () = tokio::time::sleep(PARENT_POLL) => {}
+                match timeout(PARENT_POLL, signals.next()).await {
+                    Ok(Signal::Interrupt) => lifetime.stop("SIGINT"),
+                    Ok(Signal::Terminate) => lifetime.end("SIGTERM"),
+                    Err(_) => {}
                 }
-                if getppid() != parent {
+                if parent.is_gone() {
                     lifetime.end("the parent process is gone");
                 }
             }
@@ -133,10 +129,7 @@ impl Lifetime {
                 .enable_all()
                 .build()?;
             let _inside = runtime.enter();
-            let following = follow(
-                signal(SignalKind::interrupt())?,
-                signal(SignalKind::terminate())?,
-            );
+            let following = follow(Signals::listen()?);
             let _ = tell.send(());
             runtime.block_on(following);
             Ok(())
@@ -148,19 +141,6 @@ impl Lifetime {
                 .join()
                 .unwrap_or_else(|_| Err(io::Error::other(gone))),
         }
-    }
-
-    /// Follows Ctrl-C. Only the closing connection tells that the CLI is gone.
-    #[cfg(windows)]
-    pub fn watch_process(&self) -> io::Result<()> {
-        let mut interrupt = tokio::signal::windows::ctrl_c()?;
-        let lifetime = self.clone();
-        tokio::spawn(async move {
-            while interrupt.recv().await.is_some() {
-                lifetime.stop("Ctrl-C");
-            }
-        });
-        Ok(())
     }
 }
 

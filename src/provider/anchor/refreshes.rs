@@ -7,7 +7,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use serde_json::json;
+
 use crate::lock::locked;
+use crate::plan::keys::digest;
+use crate::process::parent_identity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refreshed {
@@ -49,38 +53,30 @@ impl Refreshes {
 }
 
 /// Where the note is, and what stands for this run of the CLI and for no other.
-#[cfg(target_os = "linux")]
 fn note_for(id: &str) -> Option<(PathBuf, String)> {
+    let run = digest(&parent_identity()?);
+    Some((private_folder()?.join(digest(&json!(id))), run))
+}
+
+/// Whoever could write there could turn a targeted destroy into a clean-up.
+#[cfg(unix)]
+fn private_folder() -> Option<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
-    use serde_json::json;
-
-    use crate::plan::keys::digest;
-
-    /// Counted from the field after the command's name. See proc_pid_stat(5).
-    const START_TIME: usize = 19;
-    let parent = std::os::unix::process::parent_id();
-    let stat = std::fs::read_to_string(format!("/proc/{parent}/stat")).ok()?;
-    let started = stat
-        .rsplit_once(')')?
-        .1
-        .split_whitespace()
-        .nth(START_TIME)?;
-    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-    // Containers on one machine count their processes apart.
-    let container = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    let run = digest(&json!([boot, container.to_string_lossy(), parent, started]));
-
-    // Whoever could write there could turn a targeted destroy into a clean-up.
     let user = rustix::process::geteuid().as_raw();
     let folder = std::env::temp_dir().join(format!("teardown-refreshes-{user}"));
     let _ = std::fs::DirBuilder::new().mode(0o700).create(&folder);
     let found = std::fs::symlink_metadata(&folder).ok()?;
     let is_private = found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
-    is_private.then(|| (folder.join(digest(&json!(id))), run))
+    is_private.then_some(folder)
 }
 
-#[cfg(not(target_os = "linux"))]
-fn note_for(_: &str) -> Option<(PathBuf, String)> {
-    None
+/// Windows keeps other users out of a profile. `TEMP` may be shared, as it is by services.
+#[cfg(windows)]
+fn private_folder() -> Option<PathBuf> {
+    let profile = PathBuf::from(std::env::var_os("LOCALAPPDATA")?);
+    let folder = (profile.is_absolute()).then(|| profile.join("teardown-refreshes"))?;
+    let _ = std::fs::create_dir(&folder);
+    let found = std::fs::symlink_metadata(&folder).ok()?;
+    found.is_dir().then_some(folder)
 }

@@ -35,7 +35,7 @@ impl Removal {
 pub fn unknown(anchor: &Anchor) -> Diagnostic {
     let id = &anchor.id;
     let detail = format!(
-        "Nothing shows that this is a whole destroy. That happens with -refresh=false, with -target or -exclude on something that it depends on, and on any system but Linux. Repeat the command with one of these:\n\n  TEARDOWN_CLEAN={id}   to clean the cluster\n  TEARDOWN_FORGET={id}  to drop the resource and delete nothing"
+        "Nothing shows that this is a whole destroy. That happens with -refresh=false, with -target or -exclude on something that it depends on, and where the provider cannot keep a private note of the refresh. Repeat the command with one of these:\n\n  TEARDOWN_CLEAN={id}   to clean the cluster\n  TEARDOWN_FORGET={id}  to drop the resource and delete nothing"
     );
     error(
         &format!("Cannot tell whether the {} should run", anchor.subject()),

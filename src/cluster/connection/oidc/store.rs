@@ -138,7 +138,8 @@ fn keep_owner(path: &Path, draft: &File) -> io::Result<()> {
     fchown(draft, Some(original.uid()), Some(original.gid()))
 }
 
+/// A new file would get its folder's access list, which may let more users read the tokens.
 #[cfg(not(unix))]
 fn keep_owner(_: &Path, _: &File) -> io::Result<()> {
-    Ok(())
+    Err(ErrorKind::PermissionDenied.into())
 }
