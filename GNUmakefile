@@ -51,6 +51,26 @@ demo:
 dist:
 	scripts/dist.sh dist
 
+.PHONY: cross-tools cross-check cross-link test-wine test-qemu
+
+# For these three, TARGETS picks some of them, such as TARGETS=aarch64-apple-darwin.
+cross-tools:
+	scripts/cross.sh tools $(TARGETS)
+
+cross-check:
+	scripts/cross.sh check $(TARGETS)
+
+cross-link:
+	scripts/cross.sh link $(TARGETS)
+
+# Needs Debian's wine and wine64.
+test-wine:
+	scripts/cross.sh wine $(CASES)
+
+# Needs Debian's qemu-user and libc6-arm64-cross.
+test-qemu:
+	scripts/cross.sh qemu $(CASES)
+
 FROM_PACKAGE := $(CARGO) test --locked --test e2e dist::the_main_job
 
 FORGET_RELEASE := $(CARGO) clean --release --target-dir $(TARGET_DIR) --package terraform-provider-teardown
