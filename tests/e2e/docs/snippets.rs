@@ -4,7 +4,7 @@
 //!
 //! - One that starts with no top-level block, such as a lone `step {}`, is the body of an anchor.
 //! - `# ...` stands for the required arguments that its block does not show.
-//! - A resource that it refers to and does not declare gets a stand-in. That has the real type for
+//! - A resource or variable that it refers to and does not declare gets a stand-in. That has the real type for
 //!   Helm's and our own, so that their attributes are checked.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,6 +48,7 @@ fn required(kind: &str) -> Option<&'static [&'static str]> {
     Some(match kind {
         "helm_release" => &[r#"name = "a""#, r#"chart = "a""#],
         "teardown_anchor" => &[],
+        "var" => &[r#"default = "a""#],
         "teardown_cluster" => &[r#"data = "keep""#],
         "teardown_helm_ready" | "teardown_helm_wait_guard" => {
             &[r#"release = "a""#, r#"namespace = "a""#]
@@ -100,6 +101,7 @@ fn with_stand_ins(text: &str) -> String {
             };
             let header = match *kind {
                 "module" => format!("module \"{name}\""),
+                "var" => format!("variable \"{name}\""),
                 _ => format!("resource \"{kind}\" \"{name}\""),
             };
             if text.contains(&header) {
