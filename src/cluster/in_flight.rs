@@ -12,7 +12,7 @@ use crate::lock::locked;
 
 /// For this long after a 429, the client counts as throttled.
 const THROTTLED_FOR: Duration = Duration::from_secs(10);
-/// The watch ahead may be one that nobody polls for now.
+/// The watch ahead may hang while it opens.
 const WATCH_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct InFlight {
