@@ -12,7 +12,7 @@ use super::precondition::{RestsOnRead, failed_test_as_conflict};
 use super::read::parse;
 use super::redaction::about_a_secret;
 use super::request::{JSON, path, request};
-use super::{ApiError, Cluster, Detail, Precondition, json_patch};
+use super::{ApiError, Cluster, Detail, Fate, Precondition, json_patch};
 use crate::plan::arguments::Propagation;
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
@@ -80,6 +80,7 @@ impl<'a> Writer<'a> {
     pub async fn delete(&self, object: &Object, options: DeleteOptions) -> Result<(), ApiError> {
         self.delete_if(object, options, &Precondition::ResourceVersion)
             .await
+            .map(drop)
     }
 
     pub(crate) async fn delete_if(
@@ -87,7 +88,7 @@ impl<'a> Writer<'a> {
         object: &Object,
         options: DeleteOptions,
         precondition: &Precondition,
-    ) -> Result<(), ApiError> {
+    ) -> Result<Fate, ApiError> {
         let exact = json!({"uid": object.uid(), "resourceVersion": object.resource_version});
         let (preconditions, rests_on) = match precondition {
             Precondition::Uid(read_at) => {
@@ -111,8 +112,8 @@ impl<'a> Writer<'a> {
             rests_on,
             ..Payload::of(JSON, &body)
         };
-        self.change(object, Method::DELETE, "", &body, Detail::Metadata)
-            .await
+        let reply = self.change(object, Method::DELETE, "", &body, Detail::Metadata);
+        Ok(Fate::after_delete(&reply.await?))
     }
 
     /// Applies a JSON merge patch, only if the object is exactly as it was read.
@@ -120,6 +121,7 @@ impl<'a> Writer<'a> {
     pub async fn patch(&self, object: &Object, patch: Value) -> Result<(), ApiError> {
         self.patch_if(object, patch, &Precondition::ResourceVersion)
             .await
+            .map(drop)
     }
 
     pub(crate) async fn patch_if(
@@ -127,10 +129,9 @@ impl<'a> Writer<'a> {
         object: &Object,
         patch: Value,
         precondition: &Precondition,
-    ) -> Result<(), ApiError> {
-        self.patch_with_reply(object, patch, precondition)
-            .await
-            .map(drop)
+    ) -> Result<Fate, ApiError> {
+        let reply = self.patch_with_reply(object, patch, precondition).await?;
+        Ok(Fate::after_patch(&object.id.kind, &reply))
     }
 
     /// Like [`Self::patch_if`], and gives the object as that left it.
@@ -163,7 +164,7 @@ impl<'a> Writer<'a> {
             patch["metadata"]["resourceVersion"] = json!(object.resource_version);
             let patch = Payload::of(MERGE_PATCH, &patch);
             return self
-                .change_with_reply(object, Method::PATCH, "", &patch, touches)
+                .change(object, Method::PATCH, "", &patch, touches)
                 .await;
         };
         let patch = Payload {
@@ -171,7 +172,7 @@ impl<'a> Writer<'a> {
             bytes: json_patch::conditional(&reads.earlier, &reads.latest, &patch),
             rests_on: Some(RestsOnRead(reads.read_at)),
         };
-        self.change_with_reply(object, Method::PATCH, "", &patch, touches)
+        self.change(object, Method::PATCH, "", &patch, touches)
             .await
             .map_err(failed_test_as_conflict)
     }
@@ -181,6 +182,7 @@ impl<'a> Writer<'a> {
         let patch = Payload::of(MERGE_PATCH, &json!({"metadata": {"uid": object.uid()}}));
         self.change(object, Method::PATCH, "?dryRun=All", &patch, Detail::Whole)
             .await
+            .map(drop)
     }
 
     /// Removes a namespace's `kubernetes` finalizer, and no other.
@@ -199,6 +201,7 @@ impl<'a> Writer<'a> {
             Detail::Whole,
         )
         .await
+        .map(drop)
     }
 
     pub async fn create(
@@ -216,18 +219,6 @@ impl<'a> Writer<'a> {
     }
 
     async fn change(
-        &self,
-        object: &Object,
-        method: Method,
-        suffix: &str,
-        body: &Payload,
-        touches: Detail,
-    ) -> Result<(), ApiError> {
-        let reply = self.change_with_reply(object, method, suffix, body, touches);
-        reply.await.map(drop)
-    }
-
-    async fn change_with_reply(
         &self,
         object: &Object,
         method: Method,

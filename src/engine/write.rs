@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use super::Event;
 use super::context::Context;
 use super::orphaning::possible_leaks;
-use crate::cluster::{ApiError, DeleteOptions, Detail, Precondition, Trouble, Writer};
+use crate::cluster::{ApiError, DeleteOptions, Detail, Fate, Precondition, Trouble, Writer};
 use crate::decide::gate::{Permit, Write};
 use crate::decide::orphaning::Beneath;
 use crate::plan::catalog;
@@ -15,7 +15,9 @@ use crate::plan::object::{Fetched, Object};
 use crate::plan::report::{Forced, Leak};
 
 pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
-    send_if(writer, permit, &Precondition::ResourceVersion).await
+    send_if(writer, permit, &Precondition::ResourceVersion)
+        .await
+        .map(drop)
 }
 
 #[expect(
@@ -26,7 +28,7 @@ async fn send_if(
     writer: Writer<'_>,
     permit: Permit,
     precondition: &Precondition,
-) -> Result<(), ApiError> {
+) -> Result<Fate, ApiError> {
     let object = permit.object();
     let plain = DeleteOptions::default();
     match permit.write() {
@@ -44,22 +46,26 @@ async fn send_if(
         }
         Write::DeleteAtOnce => {
             writer
-                .delete(
+                .delete_if(
                     object,
                     DeleteOptions {
                         at_once: true,
                         ..plain
                     },
+                    &Precondition::ResourceVersion,
                 )
                 .await
         }
         Write::Detach(detachment) => detach(writer, object, detachment, precondition, || {}).await,
-        Write::FinalizeNamespace(namespace) => writer.finalize_namespace(namespace).await,
+        Write::FinalizeNamespace(namespace) => writer
+            .finalize_namespace(namespace)
+            .await
+            .map(|()| Fate::MayRemain),
         Write::Patch {
             merge: None,
             add,
             remove,
-        } if add.is_empty() && remove.is_empty() => Ok(()),
+        } if add.is_empty() && remove.is_empty() => Ok(Fate::MayRemain),
         Write::Patch { merge, add, remove } => {
             let mut patch = merge.clone().unwrap_or_else(|| json!({}));
             if !add.is_empty() || !remove.is_empty() {
@@ -78,7 +84,7 @@ async fn detach(
     detachment: &Detachment,
     precondition: &Precondition,
     on_patch: impl FnOnce(),
-) -> Result<(), ApiError> {
+) -> Result<Fate, ApiError> {
     let options = DeleteOptions {
         propagation: detachment.propagation(),
         ..DeleteOptions::default()
@@ -102,7 +108,9 @@ async fn detach(
             "an object whose finalizer was put back",
         ));
     }
-    writer.delete(&patched, options).await
+    writer
+        .delete_if(&patched, options, &Precondition::ResourceVersion)
+        .await
 }
 
 #[expect(
@@ -121,14 +129,14 @@ pub async fn dry_run_delete(writer: Writer<'_>, object: &Object) -> Result<(), A
         .await
 }
 
-pub fn may_have_happened(outcome: &Result<(), ApiError>) -> bool {
+pub fn may_have_happened<T>(outcome: &Result<T, ApiError>) -> bool {
     outcome
         .as_ref()
-        .map_or_else(ApiError::is_inconclusive, |()| true)
+        .map_or_else(ApiError::is_inconclusive, |_| true)
 }
 
 pub enum Written {
-    Done,
+    Done(Fate),
     Gone,
     /// The object had changed. This is how it was at this time, just afterwards, and what the
     /// write would have reported.
@@ -174,7 +182,7 @@ pub async fn perform(
         ));
     }
     match outcome {
-        Ok(()) => Written::Done,
+        Ok(fate) => Written::Done(fate),
         Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Gone,
         Err(error) if *error.trouble() == Trouble::Conflict => {
             match cx.writer.refresh(&id, detail).await {
@@ -246,8 +254,8 @@ fn leak(object: &Object, finalizer: &str, what: &'static str, whole: &Value) -> 
 async fn reported(
     cx: Context<'_>,
     events: &mut Vec<Event>,
-    write: impl Future<Output = Result<(), ApiError>>,
-) -> Result<(), ApiError> {
+    write: impl Future<Output = Result<Fate, ApiError>>,
+) -> Result<Fate, ApiError> {
     struct EmitOnDrop<'a>(Context<'a>, Vec<Event>);
     impl Drop for EmitOnDrop<'_> {
         fn drop(&mut self) {

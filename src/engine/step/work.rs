@@ -9,7 +9,7 @@ use futures::stream::{FuturesUnordered, Stream, StreamExt, select_all};
 use tokio::time::{Instant, sleep_until};
 
 use super::driver::Driver;
-use crate::cluster::{ApiError, Change, Trouble};
+use crate::cluster::{ApiError, Change, Fate, Trouble};
 use crate::decide::StepError;
 use crate::decide::gate::Permit;
 use crate::decide::progress::{
@@ -36,6 +36,8 @@ const FORCE_ATTEMPTS: u8 = 7;
 struct Round<'a> {
     matcher: &'a Matcher<'a>,
     schedule: Schedule,
+    /// Nothing is watched, so the replies to the writes tell what has gone.
+    is_bulk: bool,
     /// A failure that a repair may cure.
     to_repair: Option<(Arc<Kind>, ApiError)>,
     refused_since: Option<Instant>,
@@ -51,7 +53,8 @@ impl Driver<'_> {
         matcher: &Matcher<'_>,
     ) -> Result<(), StepError> {
         let (cx, cluster) = (self.cx, self.cx.writer.cluster());
-        if self.is_bulk(&schedule.queue) {
+        let is_bulk = self.is_bulk(&schedule.queue);
+        if is_bulk {
             watched.clear();
             self.tracker.outdated = true;
         }
@@ -65,6 +68,7 @@ impl Driver<'_> {
         let mut round = Round {
             matcher,
             schedule,
+            is_bulk,
             to_repair: None,
             refused_since: None,
             unsent: HashMap::new(),
@@ -236,10 +240,13 @@ impl Driver<'_> {
     ) -> Result<(), StepError> {
         let now = Instant::now();
         match written {
-            Written::Done => {
+            Written::Done(fate) => {
                 round.refused_since = None;
                 self.churn.forget(&task.uid);
                 self.accepted(&task, now);
+                if round.is_bulk && fate == Fate::Removed {
+                    self.gone(&task.uid);
+                }
                 return Ok(());
             }
             Written::Gone => {
