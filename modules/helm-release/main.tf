@@ -55,6 +55,8 @@ resource "teardown_helm_ready" "this" {
   release   = helm_release.this.name
   namespace = helm_release.this.namespace
   timeout   = var.timeout
+  # Null rather than true, so that a state from before this argument plans no change.
+  enabled = var.wait ? null : false
 
   # An upgrade changes these, and so waits again. The revision stands for `set` and `set_sensitive`,
   # because a short secret can be guessed from its hash.

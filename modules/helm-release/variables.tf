@@ -81,7 +81,7 @@ variable "set_sensitive" {
 }
 
 variable "wait" {
-  description = "Whether Helm itself waits for the release. The `ready` output and the teardown wait either way."
+  description = "Whether the apply waits for the release, in Helm and in the readiness check. The teardown waits either way."
   type        = bool
   default     = true
 }

@@ -31,6 +31,8 @@ struct Arguments {
     /// Any value. The wait comes after what it refers to, and is repeated when it changes.
     #[serde(rename = "holds")]
     _holds: Option<serde_json::Value>,
+    /// With `false`, it waits for nothing, and only passes on the order. Default `true`.
+    enabled: Option<bool>,
     /// How long to wait, as a Go duration such as `90s` or `1h30m`. Default `5m`.
     timeout: Option<Limit>,
     /// A random identifier.
@@ -127,6 +129,12 @@ async fn wait(session: &Session, request: &ApplyRequest) -> Outcome {
         &request.cancel,
     )
     .await?;
+    if arguments.enabled == Some(false) {
+        return Ok(Response {
+            state,
+            ..Response::default()
+        });
+    }
     let outcome = request
         .cancel
         .run_until_cancelled(readiness::wait(writer, &release, limit))

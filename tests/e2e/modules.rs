@@ -221,6 +221,34 @@ fn helm_release_upgrades_unchanged_and_passes_on_values_and_credentials(cli: Cli
     Ok(())
 }
 
+#[test]
+fn helm_release_without_wait_installs_pods_that_cannot_start() -> Result<()> {
+    let home = Home::on(Cluster::shared()?, "module")?;
+    let kubeconfig = home.cluster.kubeconfig(&home.cluster.admin())?;
+    let pods = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {
+      selector: {matchLabels: {app: app}}, template: {metadata: {labels: {app: app}},
+      spec: {nodeSelector: {pool: none}, containers: [{name: app, image: app}]}}}}";
+    let chart = Chart::new()?.file("templates/pods.yaml", pods)?;
+    let (source, namespace) = (repository().join("modules/helm-release"), &home.namespace);
+    let stack = Stack::new(Cli::Tofu, BINARY)?;
+    stack.write(&format!(
+        r#"module "app" {{
+  source    = {source:?}
+  name      = "app"
+  namespace = "{namespace}"
+  chart     = "{chart}"
+  holds     = []
+  timeout   = "5s"
+  wait      = false
+}}"#
+    ))?;
+    (stack.apply().env("KUBE_CONFIG_PATH", kubeconfig)).succeeds()?;
+    let deployment = home.cluster.get("deployments.apps", &home.key("app"))?;
+    let status = &deployment.context("it was not installed")?["status"];
+    assert_eq!(status["readyReplicas"], Value::Null);
+    Ok(())
+}
+
 /// The modules' default releases have fixed names, so the CLIs take turns on a cluster of their own.
 #[test]
 fn the_gcluster_modules_order_every_release_with_use_alone() -> Result<()> {
