@@ -27,7 +27,7 @@ const OF_THE_CONTROLLERS: [(&str, usize); 4] = [
 
 #[test]
 fn with_the_provider_nothing_is_left() -> Result<()> {
-    let scene = Scene::new(Cli::Terraform)?;
+    let scene = Scene::new(Cli::Tofu)?;
     let chart = format!(
         "module \"load_balancer_controller\" {{\n  repository = null\n  chart = \"{CHART}\"\n}}\n"
     );
