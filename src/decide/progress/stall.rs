@@ -131,6 +131,7 @@ fn is_stream(tracker: &Tracker, policy: &Policy, clock: &mut StallClock, now: In
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cluster::ApiError;
     use crate::decide::testing::{Sample, resurvey_at, uid};
     use crate::observe::pods::NodeState;
 
@@ -207,6 +208,30 @@ mod tests {
         let held = || pod().finalizers(&["example.com/hold"]);
         assert_eq!(judge(held(), Some(&gone)), AtStall::Wait);
         assert_eq!(judge(held(), Some(&gone)), AtStall::Fail);
+    }
+
+    #[test]
+    fn a_throttled_delete_is_given_two_minutes_more_and_nothing_is_forced() {
+        let (start, wall, policy) = (Instant::now(), Timestamp::UNIX_EPOCH, Policy::default());
+        let (mut tracker, mut clock) = (Tracker::default(), StallClock::new(&policy, start));
+        let stuck = Sample::new("stuck").terminating().finalizers(HARMLESS);
+        let objects = [stuck, Sample::new("throttled")].map(Sample::selected);
+        resurvey_at(&mut tracker, objects, start);
+        let rejection = ApiError::Status {
+            code: 429,
+            message: "too many requests".into(),
+            trouble: Trouble::Throttled,
+        };
+        tracker.set_refusal(&uid("throttled"), Some(rejection));
+        for (seconds, expected) in [
+            (0, AtStall::Wait),
+            (119, AtStall::Wait),
+            (120, AtStall::Fail),
+        ] {
+            let now = start + TIMEOUT + Duration::from_secs(seconds);
+            let found = at_stall(&tracker, &policy, &mut clock, None, (now, wall));
+            assert_eq!(found, expected, "{seconds} s past the timeout");
+        }
     }
 
     /// The number of forces before the step ends, and whether it ended for a stream.
