@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::Method;
 use tokio::time::{Instant, timeout_at};
 
-use super::connection::Identifying;
+use super::connection::{Identifying, Shown};
 use super::pauses::LastTry;
 use super::read::parse;
 use super::request::{collect, path, request};
@@ -77,7 +77,7 @@ impl Cluster {
         home: Option<&str>,
         patience: Duration,
     ) -> Result<ClusterPin, ConnectError> {
-        let found = match (self.pin_by(SYSTEM, patience).await, home) {
+        let (found, shown) = match (self.pin_by(SYSTEM, patience).await, home) {
             (
                 Err(ConnectError::Refused {
                     cause: ApiError::Status { code: 403, .. },
@@ -87,7 +87,9 @@ impl Cluster {
             ) => self.pin_by(home, patience).await,
             (outcome, _) => outcome,
         }?;
-        self.connection.pin(&found.namespace, &found.uid).await;
+        self.connection
+            .pin(&found.namespace, &found.uid, shown)
+            .await;
         Ok(found)
     }
 
@@ -98,7 +100,7 @@ impl Cluster {
         pin: &ClusterPin,
         patience: Duration,
     ) -> Result<Writer<'_>, ConnectError> {
-        let found = self.pin_by(&pin.namespace, patience).await?;
+        let (found, shown) = self.pin_by(&pin.namespace, patience).await?;
         if found != *pin {
             return Err(ConnectError::Mismatch {
                 server: self.settings().server(),
@@ -107,7 +109,7 @@ impl Cluster {
                 found: found.uid,
             });
         }
-        self.connection.pin(&pin.namespace, &pin.uid).await;
+        self.connection.pin(&pin.namespace, &pin.uid, shown).await;
         Ok(Writer::new(self))
     }
 
@@ -115,7 +117,7 @@ impl Cluster {
         &self,
         namespace: &str,
         patience: Duration,
-    ) -> Result<ClusterPin, ConnectError> {
+    ) -> Result<(ClusterPin, Option<Shown>), ConnectError> {
         let (server, namespace) = (self.settings().server(), namespace.to_owned());
         // A slow credential plugin has its own limit, and says nothing of whether the cluster is there.
         if let Err(cause) = self.connection.authenticate().await {
@@ -135,10 +137,10 @@ impl Cluster {
             },
         );
         match timeout_at(give_up, attempts).await {
-            Ok(Ok(Some(found))) => Ok(ClusterPin {
-                namespace,
-                uid: found.metadata.uid.0.to_string(),
-            }),
+            Ok(Ok(Some((found, shown)))) => {
+                let uid = found.metadata.uid.0.to_string();
+                Ok((ClusterPin { namespace, uid }, shown))
+            }
             Ok(Ok(None)) => Err(ConnectError::NoNamespace { server, namespace }),
             Ok(Err(cause)) => Err(ConnectError::Refused { server, cause }),
             // Something answers there, so the cluster is not known to be gone.
@@ -157,7 +159,11 @@ impl Cluster {
     }
 
     /// One try, which does not queue: a busy client must not pass for a silent cluster.
-    async fn probe(&self, namespace: &str, last_try: LastTry) -> Result<Option<Fetched>, ApiError> {
+    async fn probe(
+        &self,
+        namespace: &str,
+        last_try: LastTry,
+    ) -> Result<Option<(Fetched, Option<Shown>)>, ApiError> {
         let kind = Builtin::Namespace.kind();
         let request = request(
             Method::GET,
@@ -168,7 +174,9 @@ impl Cluster {
         .extension(last_try);
         match self.open(request, Vec::new()).await {
             Ok(reply) => {
-                parse(kind, &collect(reply.into_body()).await?, Detail::Metadata).map(Some)
+                let shown = reply.extensions().get().cloned();
+                let body = collect(reply.into_body()).await?;
+                Ok(Some((parse(kind, &body, Detail::Metadata)?, shown)))
             }
             Err(error) if *error.trouble() == Trouble::NoSuchObject => Ok(None),
             Err(error) => Err(error),

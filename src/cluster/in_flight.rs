@@ -105,16 +105,25 @@ impl InFlight {
         if matches!(answer, Answer::TooManyRequests) {
             state.last_rejection = Some(answered);
         }
-        let Limit::Paced(pace) = &mut state.limit else {
-            return;
-        };
-        let before = pace.limit();
-        pace.note(&Exchange {
+        let exchange = Exchange {
             answer,
             sent,
             answered,
             in_flight: (state.permits).saturating_sub(self.permits.available_permits()),
-        });
+        };
+        self.follow(state, |pace| pace.note(&exchange));
+    }
+
+    pub fn note_round_trip(&self, round_trip: Duration) {
+        self.follow(&mut locked(&self.state), |pace| pace.start_for(round_trip));
+    }
+
+    fn follow(&self, state: &mut State, change: impl FnOnce(&mut Pace)) {
+        let Limit::Paced(pace) = &mut state.limit else {
+            return;
+        };
+        let before = pace.limit();
+        change(pace);
         let limit = pace.limit();
         if limit != before {
             tracing::trace!(limit, "the pace changed");

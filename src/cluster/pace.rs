@@ -6,15 +6,18 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 pub(super) const USUAL: usize = 16;
-/// Each needs a connection, and macOS allows a process 256 files by default.
+/// Over HTTP/1.1 each needs a connection, and macOS allows a process 256 files by default.
 pub(super) const MOST: usize = 128;
+/// Until it knows better, it expects a server to answer one request in this time.
+const USUAL_SERVICE: Duration = Duration::from_micros(1250);
+const MOST_AT_FIRST: usize = 64;
 /// Latency alone takes it no lower, since the delay may not be of our making.
 const FEWEST_WHEN_SLOW: usize = 4;
 /// On a short round trip, less than this is noise.
 const SMALLEST_TOLERANCE: Duration = Duration::from_millis(15);
 /// By this many, slow answers must outnumber the others.
 const SLOW_ANSWERS: usize = 8;
-/// After the first cut, it takes this many prompt answers to add one request.
+/// Once writes or a 429 have caused a cut, it takes this many prompt answers to add one request.
 const ANSWERS_TO_RISE: usize = 4;
 /// Each 429 costs a pause, which the server lengthens if they keep coming.
 const LEVEL_AFTER_429: Duration = Duration::from_secs(5);
@@ -59,6 +62,8 @@ pub(super) struct Pace {
     slow_answers: usize,
     prompt_answers: usize,
     last_cut: Option<Instant>,
+    /// A cut for slow reads does not count, since they may just be long.
+    has_found_capacity: bool,
     last_rise: Option<Instant>,
     throttling: Option<Throttling>,
 }
@@ -71,6 +76,7 @@ impl Default for Pace {
             slow_answers: 0,
             prompt_answers: 0,
             last_cut: None,
+            has_found_capacity: false,
             last_rise: None,
             throttling: None,
         }
@@ -80,6 +86,14 @@ impl Default for Pace {
 impl Pace {
     pub fn limit(&self) -> usize {
         self.limit
+    }
+
+    /// What is on its way to a distant server is no load on it.
+    pub fn start_for(&mut self, round_trip: Duration) {
+        if self.last_cut.is_none() {
+            let on_their_way = round_trip.div_duration_f64(USUAL_SERVICE) as usize;
+            self.limit = self.limit.max(on_their_way.min(MOST_AT_FIRST));
+        }
     }
 
     pub fn note(&mut self, exchange: &Exchange) {
@@ -95,6 +109,7 @@ impl Pace {
             _ => {
                 let (began, admitted) = (exchange.answered, self.limit);
                 self.cut(self.limit / 2, began);
+                self.has_found_capacity = true;
                 Throttling { began, admitted }
             }
         };
@@ -134,6 +149,7 @@ impl Pace {
         };
         if self.limit > fewest {
             self.cut(fewest.max(self.limit * 3 / 4), now);
+            self.has_found_capacity |= *operation != Operation::Read;
         } else {
             // Coming down has not helped, so this is what the server or the route takes now.
             self.fastest.remove(operation);
@@ -156,7 +172,7 @@ impl Pace {
                 usize::from(is_due) * self.limit.div_ceil(8)
             }
             // One for each answer doubles it in a round trip.
-            _ => usize::from(self.last_cut.is_none() || self.prompt_answers >= ANSWERS_TO_RISE),
+            _ => usize::from(!self.has_found_capacity || self.prompt_answers >= ANSWERS_TO_RISE),
         };
         if step > 0 {
             self.limit = MOST.min(self.limit + step);

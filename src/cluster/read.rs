@@ -240,11 +240,9 @@ impl Cluster {
                     (query.may_be_stale && token.is_none()).then_some("0"),
                 ),
             ]);
-            let _permit = self.in_flight.acquire().await;
-            let mut body = self
-                .open(request(Method::GET, &url, accept), Vec::new())
-                .await?
-                .into_body();
+            let request = request(Method::GET, &url, accept);
+            let _turn = self.turn_for(&request).await;
+            let mut body = self.open(request, Vec::new()).await?.into_body();
             let mut splitter = ItemSplitter::default();
             while let Some(chunk) = next_chunk(&mut body).await? {
                 splitter.feed(&chunk, |item| {

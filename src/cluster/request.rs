@@ -8,6 +8,7 @@ use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout};
 
 use super::connection::{SendError, Sent};
@@ -98,7 +99,11 @@ impl Cluster {
         let response = self.connection.send_within(request, SILENCE).await?;
         let status = response.status();
         let answered = Instant::now();
-        let sent = response.extensions().get().map_or(asked, |it: &Sent| it.0);
+        let sent = response.extensions().get::<Sent>();
+        if let Some(round_trip) = sent.and_then(|it| it.round_trip) {
+            self.in_flight.note_round_trip(round_trip);
+        }
+        let sent = sent.map_or(asked, |it| it.at);
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             let served = Answer::Served(operation.unwrap_or(Operation::Read));
             self.in_flight.note(served, sent, answered);
@@ -128,12 +133,16 @@ impl Cluster {
         request: http::request::Builder,
         body: Vec<u8>,
     ) -> Result<Response<Vec<u8>>, ApiError> {
+        let _turn = self.turn_for(&request).await;
+        let (head, body) = self.open(request, body).await?.into_parts();
+        Ok(Response::from_parts(head, collect(body).await?))
+    }
+
+    pub(super) async fn turn_for(&self, request: &http::request::Builder) -> SemaphorePermit<'_> {
         // One broken API's pause must not keep a turn from the others.
         let path = request.uri_ref().map_or("", |it| it.path());
         self.in_flight.pauses.wait(path, None).await;
-        let _permit = self.in_flight.acquire().await;
-        let (head, body) = self.open(request, body).await?.into_parts();
-        Ok(Response::from_parts(head, collect(body).await?))
+        self.in_flight.acquire().await
     }
 }
 

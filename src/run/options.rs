@@ -25,7 +25,7 @@ pub struct RunArguments {
     pub report_dir: Option<PathBuf>,
     /// The most that one resource's destroy may take. It then fails, and forces nothing. Default `1h`. `TEARDOWN_DEADLINE` wins over it.
     pub deadline: Option<Limit>,
-    /// Requests in flight, for all resources together. Unless set, it starts at 16 and follows the server's latency and throttling, from 1 to 128.
+    /// Requests in flight, for all resources together. Unless set, it follows the server's distance, latency and throttling, from 1 to 128.
     pub concurrency: Option<NonZeroU16>,
 }
 

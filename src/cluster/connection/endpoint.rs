@@ -14,12 +14,16 @@ use super::{
     source::{Env, Material, Sourced, variable},
 };
 
+/// As in client-go, any value counts.
+const DISABLE_HTTP2: &str = "DISABLE_HTTP2";
+
 #[derive(Clone)]
 pub(super) struct Endpoint {
     pub url: Uri,
     pub trust: Trust,
     pub tls_server_name: Option<String>,
     pub proxy: Option<Sourced<Intercept>>,
+    pub offers_http2: bool,
     exec_extension: Option<Value>,
 }
 
@@ -66,6 +70,7 @@ impl Endpoint {
         let url = server_url(server, if implies_tls { "https" } else { "http" })?;
         Ok(Self {
             proxy: proxy(&url, profile.proxy.clone(), env)?,
+            offers_http2: is_https(&url) && variable(env, DISABLE_HTTP2).is_none(),
             url,
             trust,
             tls_server_name: profile.tls_server_name.clone().map(|name| name.value),
@@ -161,7 +166,7 @@ fn authorities(source: &Sourced<Material>) -> Result<Trust, SettingsError> {
     })
 }
 
-/// All that [`Endpoint::resolve`] reads of the environment.
+/// What [`Endpoint::resolve`] reads of the environment to find a proxy.
 pub(super) fn proxy_variables(env: Env) -> BTreeMap<String, String> {
     ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"]
         .into_iter()

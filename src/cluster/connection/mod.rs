@@ -5,12 +5,17 @@ mod credential;
 mod dials;
 mod endpoint;
 mod exec;
+mod failure;
+mod http1;
+mod http2;
 mod kubeconfig;
+mod multiplexer;
 mod oidc;
 mod pin;
 mod profile;
 mod prompt;
 mod settings;
+mod shared_attempt;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -30,8 +35,8 @@ use http::{Request, Response, StatusCode, header::AUTHORIZATION};
 use hyper_util::client::legacy::connect::capture_connection;
 use jiff::Timestamp;
 use kube::client::Body;
-pub(super) use pin::Identifying;
 use pin::Pins;
+pub(super) use pin::{Identifying, Shown};
 pub use settings::{Settings, SettingsError};
 pub(crate) use source::read_text;
 use tokio::{sync::Mutex, time::timeout};
@@ -60,9 +65,14 @@ impl SendError {
     }
 }
 
-/// On a response: when its request had a connection. What came before is not the server's latency.
+/// On a response.
 #[derive(Clone, Copy)]
-pub(super) struct Sent(pub tokio::time::Instant);
+pub(super) struct Sent {
+    /// When its request had a connection. What came before is not the server's latency.
+    pub at: tokio::time::Instant,
+    /// Of the route alone, which only HTTP/2 can measure.
+    pub round_trip: Option<Duration>,
+}
 
 /// One pool of connections and one credential, shared by every request. Both are made on first use.
 pub struct Connection {
@@ -96,11 +106,14 @@ impl Connection {
         &self.settings
     }
 
-    /// From now on, uses only connections on which this namespace has this UID.
-    pub(super) async fn pin(&self, namespace: &str, uid: &str) {
+    /// From now on, uses only connections on which this namespace has this UID. The one that
+    /// has just `shown` it is not asked again.
+    pub(super) async fn pin(&self, namespace: &str, uid: &str, shown: Option<Shown>) {
         let mut state = self.state.lock().await;
         if self.pins.add(namespace, uid) {
             state.session = None;
+        } else if let Some(shown) = shown.filter(|_| self.pins.len() == 1) {
+            shown.set();
         }
     }
 
@@ -170,7 +183,10 @@ impl Connection {
         let (mut capture, mut sent) = (capture_connection(&mut request), None);
         let note_connection = async {
             capture.wait_for_connection_metadata().await;
-            sent = Some(Sent(tokio::time::Instant::now()));
+            sent = Some(Sent {
+                at: tokio::time::Instant::now(),
+                round_trip: None,
+            });
             drop(unconnected);
             std::future::pending::<Infallible>().await
         };
@@ -179,11 +195,14 @@ impl Connection {
             response = timeout(silence, client.send(request.map(Body::from))) => response,
             never = note_connection => match never {},
         };
-        let mut response = response
-            .map_err(|_| SendError::silent_for(silence))?
-            .or_else(|error| transport::classify(&error, &self.settings.endpoint))?;
+        let Ok(response) = response else {
+            (session.clients.multiplexer.iter()).for_each(|it| it.retire_connections());
+            return Err(SendError::silent_for(silence));
+        };
+        let mut response =
+            response.or_else(|error| failure::classify(&error, &self.settings.endpoint))?;
         if let Some(sent) = sent {
-            response.extensions_mut().insert(sent);
+            response.extensions_mut().get_or_insert(sent);
         }
         Ok(response)
     }

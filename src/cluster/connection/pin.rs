@@ -1,22 +1,19 @@
 //! Asks each new connection which cluster it leads to, before any other request may use it.
 //! An address can be repointed mid-run, and the certificate need not show it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::future::{BoxFuture, try_join};
-use http::header::{AUTHORIZATION, CONNECTION, HOST};
+use http::header::{AUTHORIZATION, CONNECTION};
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri};
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper::client::conn::http1::{SendRequest, handshake};
-use hyper::rt::{Read, Write};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Body;
 use serde_json::Value;
 use tokio::time::timeout;
-use tower::{BoxError, Service};
+use tower::BoxError;
 
-use super::dials::Dials;
 use crate::lock::locked;
 
 const LARGEST_NAMESPACE: usize = 4 << 20;
@@ -68,6 +65,10 @@ impl Pins {
         locked(&self.0).uids.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        locked(&self.0).uids.len()
+    }
+
     pub fn epoch(&self) -> u64 {
         locked(&self.0).epoch
     }
@@ -77,75 +78,66 @@ impl Pins {
     }
 }
 
-/// A connector that hands out only connections to the pinned cluster.
+/// On a response: whether its HTTP/2 connection has shown the pin.
+#[derive(Clone, Default)]
+pub(in crate::cluster) struct Shown(Arc<AtomicBool>);
+
+impl Shown {
+    pub(super) fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_set(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// One connection, of either protocol.
+pub(super) trait Ask: Send {
+    fn ask(
+        &mut self,
+        request: Request<()>,
+    ) -> impl Future<Output = Result<Response<Bytes>, BoxError>> + Send;
+}
+
+pub(super) async fn collect_namespace<B>(response: Response<B>) -> Result<Response<Bytes>, BoxError>
+where
+    B: Body<Data = Bytes, Error: Into<BoxError>>,
+{
+    let (head, body) = response.into_parts();
+    let body = Limited::new(body, LARGEST_NAMESPACE).collect().await?;
+    Ok(Response::from_parts(head, body.to_bytes()))
+}
+
 #[derive(Clone)]
-pub(super) struct PinnedConnector<C> {
-    pub connector: C,
-    pub dials: Arc<Dials>,
+pub(super) struct PinCheck {
     pub pins: Pins,
-    /// The server's URL may have a path.
-    pub path_prefix: String,
+    /// It may have a path.
+    pub server: Uri,
     /// What every request carries, such as impersonation.
     pub headers: HeaderMap,
 }
 
-impl<C> Service<Uri> for PinnedConnector<C>
-where
-    C: Service<Uri, Error = BoxError, Future: Send> + Clone + Send + Sync + 'static,
-    C::Response: Read + Write + Send + Unpin + 'static,
-{
-    type Response = C::Response;
-    type Error = BoxError;
-    type Future = BoxFuture<'static, Result<C::Response, BoxError>>;
-
-    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        self.connector.poll_ready(cx)
+impl PinCheck {
+    /// Says whether the connection can be used again.
+    pub async fn on(&self, connection: impl Ask) -> Result<bool, BoxError> {
+        timeout(LONGEST_CHECK, self.compare(connection)).await?
     }
 
-    fn call(&mut self, server: Uri) -> Self::Future {
-        let (connecting, mut this) = (self.connector.call(server.clone()), self.clone());
-        let dials = self.dials.clone();
-        Box::pin(async move {
-            let _turn = dials.turn().await?;
-            let (sender, connection) = handshake(connecting.await?).await?;
-            let kept_open = async { Ok(connection.without_shutdown().await?) };
-            let checked = try_join(this.check(sender, &server), kept_open);
-            let (stays_open, parts) = timeout(LONGEST_CHECK, checked).await??;
-            // A proxy that closes after each reply leaves no way to ask on the same connection.
-            match stays_open {
-                true => Ok(parts.io),
-                false => this.connector.call(server).await,
-            }
-        })
-    }
-}
-
-impl<C> PinnedConnector<C> {
-    /// Says whether the connection can be used again. A pin whose namespace has been deleted says
-    /// nothing, so one match is enough, and one mismatch is too many.
-    async fn check(
-        &self,
-        mut sender: SendRequest<Empty<Bytes>>,
-        server: &Uri,
-    ) -> Result<bool, BoxError> {
+    /// A pin whose namespace has been deleted says nothing, so one match is enough, and one
+    /// mismatch is too many.
+    async fn compare(&self, mut connection: impl Ask) -> Result<bool, BoxError> {
         let state = locked(&self.pins.0).clone();
+        let server = self.server.to_string();
+        let server = server.trim_end_matches('/');
         let (mut matched, mut doubt) = (false, String::new());
         for (namespace, expected) in state.uids.iter().rev() {
-            let mut request = Request::get(format!(
-                "{}/api/v1/namespaces/{namespace}",
-                self.path_prefix
-            ))
-            .header(HOST, server.authority().map_or("", |it| it.as_str()))
-            .body(Empty::new())?;
+            let mut request =
+                Request::get(format!("{server}/api/v1/namespaces/{namespace}")).body(())?;
             request.headers_mut().extend(self.headers.clone());
             (request.headers_mut())
                 .extend(state.authorization.clone().map(|it| (AUTHORIZATION, it)));
-            sender.ready().await?;
-            let (head, body) = sender.send_request(request).await?.into_parts();
-            let body = Limited::new(body, LARGEST_NAMESPACE)
-                .collect()
-                .await?
-                .to_bytes();
+            let (head, body) = connection.ask(request).await?.into_parts();
             let object: Value = serde_json::from_slice(&body).unwrap_or_default();
             let closes = head.headers.get(CONNECTION).is_some_and(|it| it == "close");
             match (head.status, object["metadata"]["uid"].as_str()) {

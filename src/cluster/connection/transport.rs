@@ -1,11 +1,15 @@
-//! Builds the pooled HTTP client, and sorts its failures.
+//! Builds the HTTP clients.
 //!
 //! kube's own builder is not used: it cannot set socket options, and it would run exec plugins itself.
 
-use std::{convert::Infallible, error::Error, future, io, sync::Arc, time::Duration};
+use std::{convert::Infallible, future, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderValue, Request, Response, Uri, header::USER_AGENT};
+use http::{HeaderValue, Request, Uri, header::USER_AGENT};
+use http_body_util::Either;
+use hyper_rustls::{
+    DefaultServerNameResolver, FixedServerNameResolver, HttpsConnector, ResolveServerName,
+};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::{
     client::legacy::{
@@ -25,7 +29,10 @@ use super::{
     credential::Identity,
     dials::Dials,
     endpoint::{Endpoint, Trust, is_https},
-    pin::{PinnedConnector, Pins, Rejection},
+    failure::AtProxy,
+    http1::PinnedConnector,
+    multiplexer::Multiplexer,
+    pin::{PinCheck, Pins},
     profile::User,
     source::Sourced,
 };
@@ -36,14 +43,15 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Keeps NAT gateways and load balancers from dropping a quiet watch, and notices when one has.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
-/// Two pools of connections to one address.
+/// Two ways to one address.
 #[derive(Clone)]
 pub(super) struct Clients {
     /// To whichever cluster is there.
     pub any: kube::Client,
     pub pinned: kube::Client,
-    /// Of `pinned`.
+    /// Of `pinned`, over HTTP/1.1.
     pub dials: Arc<Dials>,
+    pub multiplexer: Option<Arc<Multiplexer>>,
 }
 
 pub(super) fn clients(
@@ -63,7 +71,10 @@ pub(super) fn clients(
 
 /// A client for another server than the cluster's, which carries nothing of who we are.
 pub(super) fn anonymous(endpoint: &Endpoint) -> Result<kube::Client, kube::Error> {
-    Ok(build(endpoint, &User::default(), None, &Pins::default())?.any)
+    let mut endpoint = endpoint.clone();
+    // It makes one request.
+    endpoint.offers_http2 = false;
+    Ok(build(&endpoint, &User::default(), None, &Pins::default())?.any)
 }
 
 fn build(
@@ -80,7 +91,7 @@ fn build(
     tcp.set_keepalive_interval(Some(KEEPALIVE));
     tcp.set_keepalive_retries(Some(3));
     let Some(Sourced { value: proxy, .. }) = &endpoint.proxy else {
-        return over(&config, tcp, pins);
+        return over(&config, tcp, endpoint, pins);
     };
     let address = proxy.uri().clone();
     if matches!(address.scheme_str(), Some("socks5" | "socks5h")) {
@@ -88,7 +99,7 @@ fn build(
         if let Some((user, password)) = proxy.raw_auth() {
             socks = socks.with_auth(user.into(), password.into());
         }
-        return over(&config, socks, pins);
+        return over(&config, socks, endpoint, pins);
     }
     let to_proxy =
         trusting(&address, &endpoint.trust).rustls_https_connector_with_connector(tcp)?;
@@ -96,13 +107,8 @@ fn build(
     if let Some(authorization) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(authorization.clone());
     }
-    over(&config, tunnel, pins)
+    over(&config, tunnel, endpoint, pins)
 }
-
-/// A failure on the way to the proxy, before the server had any part in it.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct AtProxy(#[source] BoxError);
 
 /// The connector would dial port 80.
 fn with_socks_port(proxy: Uri) -> Uri {
@@ -142,157 +148,93 @@ fn config(endpoint: &Endpoint, user: &User, identity: Option<&Identity>) -> kube
     config
 }
 
-fn over<C>(config: &kube::Config, connector: C, pins: &Pins) -> Result<Clients, kube::Error>
+fn over<C>(
+    config: &kube::Config,
+    connector: C,
+    endpoint: &Endpoint,
+    pins: &Pins,
+) -> Result<Clients, kube::Error>
 where
     C: Service<Uri> + Clone + Send + Sync + 'static,
     C::Response: Connection + hyper::rt::Read + hyper::rt::Write + Send + Unpin + 'static,
     C::Future: Send + 'static,
     C::Error: Into<BoxError>,
 {
-    let mut connector =
-        TimeoutConnector::new(config.rustls_https_connector_with_connector(connector)?);
-    connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let (tls, names) = (config.rustls_client_config()?, server_names(config));
+    let offering = |protocols: &[&[u8]]| {
+        let mut tls = tls.clone();
+        tls.alpn_protocols = protocols.iter().map(|it| it.to_vec()).collect();
+        let secured = HttpsConnector::new(connector.clone(), tls, false, names.clone());
+        let mut connector = TimeoutConnector::new(secured);
+        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        connector
+    };
     let echo = service_fn(|request: Request<()>| future::ready(Ok::<_, Infallible>(request)));
     let Ok(sample) = config
         .extra_headers_layer()?
         .layer(echo)
         .call(Request::new(()))
         .into_inner();
+    let check = PinCheck {
+        pins: pins.clone(),
+        server: config.cluster_url.clone(),
+        headers: sample.headers().clone(),
+    };
+    let multiplexer = (endpoint.offers_http2)
+        .then(|| Multiplexer::new(offering(&[b"h2", b"http/1.1"]), check.clone()))
+        .map(Arc::new);
     let dials = Arc::<Dials>::default();
     let pinned = PinnedConnector {
         dials: dials.clone(),
-        connector: connector.clone(),
-        pins: pins.clone(),
-        path_prefix: config.cluster_url.path().trim_end_matches('/').into(),
-        headers: sample.headers().clone(),
+        connector: offering(&[]),
+        check,
     };
     Ok(Clients {
-        any: pooled(config, connector)?,
-        pinned: pooled(config, pinned)?,
+        any: client(config, multiplexer.clone(), offering(&[]), false)?,
+        pinned: client(config, multiplexer.clone(), pinned, true)?,
         dials,
+        multiplexer,
     })
 }
 
-fn pooled(
+fn server_names(config: &kube::Config) -> Arc<dyn ResolveServerName + Send + Sync> {
+    // An invalid name was refused with the other settings.
+    match (config.tls_server_name.clone()).and_then(|it| it.try_into().ok()) {
+        Some(name) => Arc::new(FixedServerNameResolver::new(name)),
+        None => Arc::new(DefaultServerNameResolver::default()),
+    }
+}
+
+fn client(
     config: &kube::Config,
-    connector: impl Connect + Clone + Send + Sync + 'static,
+    multiplexer: Option<Arc<Multiplexer>>,
+    http1: impl Connect + Clone + Send + Sync + 'static,
+    needs_pin: bool,
 ) -> Result<kube::Client, kube::Error> {
     let pool: Client<_, Body> = Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
-        .build(connector);
+        .build(http1);
+    let send = move |request: Request<Body>| {
+        let (multiplexer, pool) = (multiplexer.clone(), pool.clone());
+        async move {
+            let (head, body) = request.into_parts();
+            let request = Request::from_parts(head, body.collect_bytes().await?);
+            if let Some(multiplexer) = multiplexer
+                && let Some(response) = multiplexer.send(&request, needs_pin).await?
+            {
+                return Ok::<_, BoxError>(response.map(Either::Left));
+            }
+            Ok(pool
+                .request(request.map(Body::from))
+                .await?
+                .map(Either::Right))
+        }
+    };
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .layer(config.extra_headers_layer()?)
-        .service(pool);
+        .service_fn(send);
     Ok(kube::Client::new(service, "default"))
-}
-
-/// Tells a server that is not there from one that is there and refuses, or is not the one we trust.
-/// If the check of a new connection got an ordinary failure, gives that as the reply.
-pub(super) fn classify(
-    error: &kube::Error,
-    endpoint: &Endpoint,
-) -> Result<Response<Body>, SendError> {
-    let mut target = endpoint.server();
-    if let Some(proxy) = &endpoint.proxy {
-        target += &format!(
-            " through the proxy {} ({})",
-            proxy.value.uri(),
-            proxy.origin
-        );
-    }
-    let mut cause: &(dyn Error + 'static) = error;
-    let mut failed_proxy = None;
-    while let Some(deeper) = cause_of(cause) {
-        cause = deeper;
-        if cause.is::<AtProxy>() {
-            failed_proxy = endpoint.proxy.as_ref();
-        }
-        if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
-            if let Some(Sourced { value, origin }) = failed_proxy {
-                return Err(SendError::Tls(format!(
-                    "TLS with the proxy {} ({origin}) failed: {tls}{}",
-                    value.uri(),
-                    proxy_advice(tls, &endpoint.trust)
-                )));
-            }
-            let advice = tls_advice(tls, &endpoint.trust);
-            return Err(SendError::Tls(format!(
-                "TLS with {target} failed: {tls}{advice}"
-            )));
-        }
-        match cause.downcast_ref() {
-            Some(Rejection::Reply(reply)) => return Ok(Response::clone(reply).map(Body::from)),
-            Some(Rejection::OtherCluster(what)) => {
-                return Err(SendError::Tls(format!(
-                    "{target} now leads to {what}. Nothing was sent there"
-                )));
-            }
-            None => {}
-        }
-    }
-    let cause = cause.to_string();
-    // hyper-util keeps the types of its proxy errors private.
-    let refusals = [
-        "proxy authorization required",
-        "credentials not accepted",
-        "authentication",
-    ];
-    if endpoint.proxy.is_some() && refusals.iter().any(|refusal| cause.contains(refusal)) {
-        return Err(SendError::Credentials(format!(
-            "no access to {target}: {cause}"
-        )));
-    }
-    Err(SendError::Unreachable(format!(
-        "cannot reach {target}: {cause}"
-    )))
-}
-
-pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    cause_of(error).map_or(error, root_cause)
-}
-
-/// `io::Error::source` skips the error that it wraps.
-fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
-    match error.downcast_ref::<io::Error>() {
-        Some(error) => error.get_ref().map(|inner| inner as _),
-        None => error.source(),
-    }
-}
-
-fn proxy_advice(error: &rustls::Error, trust: &Trust) -> String {
-    use rustls::{CertificateError::UnknownIssuer, Error::InvalidCertificate};
-    match (error, trust) {
-        (InvalidCertificate(UnknownIssuer), Trust::Authorities { pem, .. }) => {
-            format!(". Add the proxy's authority to {}", pem.origin)
-        }
-        _ => String::new(),
-    }
-}
-
-fn tls_advice(error: &rustls::Error, trust: &Trust) -> String {
-    use rustls::{
-        CertificateError::{NotValidForName, NotValidForNameContext},
-        Error::{AlertReceived, InvalidCertificate},
-    };
-    match (error, trust) {
-        (InvalidCertificate(NotValidForName | NotValidForNameContext { .. }), _) => {
-            ". Set `tls_server_name` to a name that the certificate has".into()
-        }
-        (InvalidCertificate(_), Trust::Authorities { pem, .. }) => {
-            format!(
-                ". Check {}: another cluster may have this address now",
-                pem.origin
-            )
-        }
-        (InvalidCertificate(_), _) => {
-            ". Set `cluster_ca_certificate` to the cluster's authority".into()
-        }
-        (AlertReceived(_), _) => {
-            ". The server ended the handshake; check the client certificate".into()
-        }
-        _ => String::new(),
-    }
 }
 
 #[cfg(test)]

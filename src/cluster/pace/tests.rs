@@ -149,6 +149,35 @@ fn a_longer_route_or_a_slower_operation_is_not_taken_for_load_for_long() {
 }
 
 #[test]
+fn it_starts_higher_for_a_distant_server_until_that_says_no() {
+    for (round_trip, expected) in [(0, USUAL), (20, USUAL), (40, 32), (600, MOST_AT_FIRST)] {
+        let mut pace = Pace::default();
+        pace.start_for(ms(round_trip));
+        assert_eq!(pace.limit(), expected, "{round_trip} ms");
+        let sent = Instant::now();
+        pace.note(&Exchange {
+            answer: Answer::TooManyRequests,
+            sent,
+            answered: sent + ms(1),
+            in_flight: expected,
+        });
+        pace.start_for(ms(round_trip));
+        assert_eq!(pace.limit(), expected / 2, "{round_trip} ms");
+    }
+}
+
+#[test]
+fn long_lists_do_not_slow_the_rise_for_the_writes_after_them() {
+    let mut client = Client::new();
+    client.pace.start_for(ms(80));
+    client.operation = Operation::Read;
+    assert_eq!(client.send(400, server(80, 20_000)).lowest_limit, USUAL);
+    client.operation = delete();
+    client.send(200, server(80, 100));
+    assert_eq!(client.pace.limit(), MOST);
+}
+
+#[test]
 fn a_limit_that_is_not_used_does_not_rise() {
     let mut client = Client::new();
     for _ in 0..100 {

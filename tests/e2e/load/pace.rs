@@ -65,15 +65,17 @@ fn throttling_shows_in_the_progress_and_in_a_warning() -> Result<()> {
 fn a_distant_server_gets_more_at_once_unless_concurrency_is_set() -> Result<()> {
     const ROUND_TRIP: Duration = Duration::from_millis(600);
     let mut runs = Vec::new();
-    for (objects, flags, expected) in [
-        (200, &[][..], 17..=128),
-        (60, &["--concurrency=12"], 1..=12),
+    for (objects, flags, disable_http2, expected) in [
+        (200, &[][..], "", 64..=128),
+        (200, &[], "1", 17..=128),
+        (60, &["--concurrency=12"], "", 1..=12),
     ] {
         let site = site_with(Cluster::shared()?, objects)?;
         let proxy = DelayProxy::start(&site.cluster, ROUND_TRIP)?;
         let running = (site.run(&DELETE.replace("timeout", "dependents: false, timeout"))?)
             .args(flags)
             .env("KUBECONFIG", proxy.kubeconfig()?)
+            .env("DISABLE_HTTP2", disable_http2)
             .spawn()?;
         runs.push((site, proxy, running, expected));
     }

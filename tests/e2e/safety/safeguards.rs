@@ -1,9 +1,6 @@
 //! A safeguard works, or says that it cannot.
 
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-
-use crate::repairs::fixtures::{backend, configuration, until_refused, until_terminating, webhook};
+use crate::repairs::fixtures::{backend, configuration, until_refused, webhook};
 use crate::scene::*;
 use crate::site::Site;
 use crate::support::*;
@@ -101,94 +98,6 @@ fn shrinking_a_count_drains_nothing_that_stays(cli: Cli) -> Result<()> {
         with(&["b"])?.apply().succeeds()?;
         assert_eq!(scene.writes()?, ["delete of-c"]);
     }
-    Ok(())
-}
-
-/// A TCP forwarder on loopback, as a tunnel or a load balancer is.
-struct Forwarder {
-    port: u16,
-    state: Arc<Mutex<(std::net::SocketAddr, Vec<TcpStream>)>>,
-}
-
-impl Forwarder {
-    fn to(cluster: &Cluster) -> Result<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0")?;
-        let (port, state) = (
-            listener.local_addr()?.port(),
-            Arc::new(Mutex::new((cluster.address(), Vec::new()))),
-        );
-        let shared = state.clone();
-        std::thread::spawn(move || -> std::io::Result<()> {
-            for client in listener.incoming().take(2000) {
-                let (client, mut state) = (client?, shared.lock().unwrap());
-                let server = TcpStream::connect(state.0)?;
-                for (mut from, mut to) in [
-                    (client.try_clone()?, server.try_clone()?),
-                    (server.try_clone()?, client.try_clone()?),
-                ] {
-                    std::thread::spawn(move || {
-                        (
-                            std::io::copy(&mut from, &mut to),
-                            to.shutdown(Shutdown::Both),
-                        )
-                    });
-                }
-                state.1.extend([client, server]);
-            }
-            Ok(())
-        });
-        Ok(Self { port, state })
-    }
-
-    fn repoint(&self, cluster: &Cluster) {
-        let mut state = self.state.lock().unwrap();
-        state.0 = cluster.address();
-        state
-            .1
-            .drain(..)
-            .for_each(|it| drop(it.shutdown(Shutdown::Both)));
-    }
-}
-
-#[test]
-fn an_address_that_is_repointed_mid_run_gets_no_write() -> Result<()> {
-    let site = Site::new("repointed")?;
-    let other = Cluster::builder().without_controller_manager().start()?;
-    other.create(
-        &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": site.namespace}}),
-    )?;
-    other.create(&config_map(&site.namespace, "stuck", &[]))?;
-    site.config_map("stuck", json!({"finalizers": [HOLD]}))?;
-    let forwarder = Forwarder::to(&site.cluster)?;
-    let mut kubeconfig = site.cluster.kubeconfig_json(site.cluster.provider());
-    kubeconfig["clusters"][0]["cluster"] = json!({"server": format!("https://127.0.0.1:{}", forwarder.port), "insecure-skip-tls-verify": true});
-    // Each cluster accepts one half of these credentials.
-    let pair = other.authority().client("stray", "system:masters")?;
-    for (key, pem) in [
-        ("client-certificate", pair.certificate),
-        ("client-key", pair.key),
-    ] {
-        kubeconfig["users"][0]["user"][key] = json!(site.scratch.write(key, pem)?);
-    }
-
-    let run = site.run("{timeout: 3s, steps: [{action: delete, kinds: [configmaps]}]}")?;
-    let mut run = run
-        .env(
-            "KUBECONFIG",
-            site.scratch.write("kubeconfig", kubeconfig.to_string())?,
-        )
-        .spawn()?;
-    until_terminating(&site.cluster, "configmaps", &site.key("stuck"))?;
-    forwarder.repoint(&other);
-    run.fails()?.mentions(&["a different cluster"]);
-    let strays = other.requests_by("stray")?;
-    assert!(
-        !strays.is_empty()
-            && strays
-                .iter()
-                .all(|it| it.verb == "get" && it.key == "kube-system"),
-        "{strays:#?}"
-    );
     Ok(())
 }
 

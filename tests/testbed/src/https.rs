@@ -67,6 +67,18 @@ impl HttpsServer {
         })
     }
 
+    /// It offers HTTP/2, and demands a client certificate that nobody has.
+    pub fn refusing_every_client(authority: &Authority) -> Result<Self> {
+        let acceptor = acceptor_for(&authority.server(&["127.0.0.1"])?, Some(&Authority::new()?))?;
+        let mut config = rustls::ServerConfig::clone(acceptor.config());
+        config.alpn_protocols = vec![b"h2".to_vec()];
+        Self::answering(
+            ([127, 0, 0, 1], 0).into(),
+            Arc::new(config).into(),
+            |_| async { Ok(http::Response::default()) },
+        )
+    }
+
     /// Like [`HttpsServer::start`], for a server that needs headers or sends more than text.
     pub(crate) fn answering<F>(
         address: SocketAddr,

@@ -1,17 +1,18 @@
-//! Distance: a TCP proxy that holds every byte for a while.
+//! The route to a server: a TCP proxy that holds every byte for a while, as distance does.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::unbounded_channel;
+use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep_until};
 
@@ -21,28 +22,48 @@ use crate::{Api, Cluster, Scratch, runtime};
 pub struct DelayProxy {
     cluster: Cluster,
     address: SocketAddr,
+    upstream: Arc<Mutex<SocketAddr>>,
+    /// For the connections that are open when it is sent.
+    breaks: watch::Sender<Break>,
     connections: Arc<AtomicUsize>,
     server: JoinHandle<()>,
     files: Scratch,
+}
+
+#[derive(Clone, Copy)]
+enum Break {
+    Close,
+    Silence,
 }
 
 impl DelayProxy {
     /// Delays each direction by half of `round_trip`.
     pub fn start(cluster: &Cluster, round_trip: Duration) -> Result<Self> {
         let listener = runtime().block_on(TcpListener::bind("127.0.0.1:0"))?;
-        let (address, upstream) = (listener.local_addr()?, cluster.address());
+        let (address, upstream) = (
+            listener.local_addr()?,
+            Arc::new(Mutex::new(cluster.address())),
+        );
+        let breaks = watch::Sender::new(Break::Close);
         let connections = Arc::<AtomicUsize>::default();
-        let accepted = connections.clone();
+        let (accepted, target, breaking) = (connections.clone(), upstream.clone(), breaks.clone());
         let server = runtime().spawn(async move {
             let mut links = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 accepted.fetch_add(1, Ordering::Relaxed);
-                links.spawn(link(client, upstream, round_trip / 2));
+                links.spawn(link(
+                    client,
+                    *target.lock().unwrap(),
+                    round_trip / 2,
+                    breaking.subscribe(),
+                ));
             }
         });
         Ok(Self {
             cluster: cluster.clone(),
             address,
+            upstream,
+            breaks,
             connections,
             server,
             files: Scratch::new("delay")?,
@@ -67,6 +88,17 @@ impl DelayProxy {
         Api::connect(self.kubeconfig_json())
     }
 
+    /// Closes every connection, and leads new ones to this cluster, as a tunnel that is opened anew does.
+    pub fn repoint(&self, cluster: &Cluster) {
+        *self.upstream.lock().unwrap() = cluster.address();
+        self.breaks.send_replace(Break::Close);
+    }
+
+    /// The open connections carry nothing more and stay open, as when a NAT gateway forgets them.
+    pub fn silence_connections(&self) {
+        self.breaks.send_replace(Break::Silence);
+    }
+
     /// How many it has accepted.
     pub fn connections(&self) -> usize {
         self.connections.load(Ordering::Relaxed)
@@ -79,20 +111,32 @@ impl Drop for DelayProxy {
     }
 }
 
-async fn link(client: TcpStream, upstream: SocketAddr, delay: Duration) -> Result<()> {
-    let server = TcpStream::connect(upstream).await?;
+async fn link(
+    mut client: TcpStream,
+    upstream: SocketAddr,
+    delay: Duration,
+    mut breaks: watch::Receiver<Break>,
+) -> Result<()> {
+    let mut server = TcpStream::connect(upstream).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
-    let ((from_client, to_client), (from_server, to_server)) =
-        (client.into_split(), server.into_split());
-    tokio::try_join!(
+    let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+    let both_ways = futures::future::try_join(
         carry(from_client, to_server, delay),
-        carry(from_server, to_client, delay)
-    )?;
-    Ok(())
+        carry(from_server, to_client, delay),
+    );
+    tokio::select! {
+        outcome = both_ways => return outcome.map(drop),
+        outcome = breaks.changed() => outcome?,
+    }
+    let how = *breaks.borrow();
+    match how {
+        Break::Close => Ok(()),
+        Break::Silence => std::future::pending().await,
+    }
 }
 
-async fn carry(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, delay: Duration) -> Result<()> {
+async fn carry(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, delay: Duration) -> Result<()> {
     let (sender, mut under_way) = unbounded_channel();
     let read = async move {
         let mut buffer = vec![0; 64 << 10];
@@ -106,7 +150,7 @@ async fn carry(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, delay: Duration)
             sleep_until(due).await;
             to.write_all(&bytes).await?;
         }
-        anyhow::Ok(())
+        anyhow::Ok(to.shutdown().await?)
     };
     tokio::try_join!(read, write).map(drop)
 }

@@ -63,7 +63,10 @@ impl TunnelProxy {
             let mut tunnels = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 let gate = shared.clone();
-                tunnels.spawn(async move { gate.serve(client).await });
+                tunnels.spawn(async move {
+                    client.set_nodelay(true)?;
+                    gate.serve(client).await
+                });
             }
         });
         Ok(Self {
@@ -150,6 +153,7 @@ impl Gate {
     ) -> Result<()> {
         self.targets.lock().unwrap().push(target.to_owned());
         let mut server = TcpStream::connect(self.upstream).await?;
+        server.set_nodelay(true)?;
         client.write_all(granted).await?;
         tokio::io::copy_bidirectional(&mut client, &mut server).await?;
         Ok(())

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Login, RefreshError, Tokens};
 use crate::cluster::connection::{
-    endpoint::Endpoint, profile::Profile, source::Sourced, transport,
+    endpoint::Endpoint, failure::root_cause, profile::Profile, source::Sourced, transport,
 };
 
 const LARGEST_REPLY: usize = 1 << 20;
@@ -130,7 +130,7 @@ impl Target {
             ))
         };
         exchange.await.map_err(|error: tower::BoxError| {
-            let (server, cause) = (self.endpoint.server(), transport::root_cause(&*error));
+            let (server, cause) = (self.endpoint.server(), root_cause(&*error));
             let advice = match cause.is::<rustls::Error>() {
                 true => ". Check `idp-certificate-authority`",
                 false => "",

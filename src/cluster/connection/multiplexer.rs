@@ -1,0 +1,160 @@
+//! Sends requests over as few HTTP/2 connections as will hold them. Far from the server, a new
+//! connection costs three round trips, and a new stream costs none.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http::{Request, Response, Uri};
+use hyper::rt::{Read, Write};
+use hyper_util::client::legacy::connect::Connection;
+use hyper_util::rt::TokioIo;
+use tower::{BoxError, Service, ServiceExt};
+
+use super::http2::{Failure, Http2, Slot, StreamBody, USUAL_STREAMS};
+use super::pin::{Ask, PinCheck, Shown, collect_namespace};
+use super::shared_attempt::SharedAttempt;
+use crate::lock::locked;
+
+/// A server may close each connection after one request, as it does for an anonymous user.
+const TRIES: usize = 3;
+
+/// Takes the likely limit on streams. Gives nothing if the server chose HTTP/1.1.
+type Dial = dyn Fn(usize) -> BoxFuture<'static, Result<Option<Http2>, BoxError>> + Send + Sync;
+
+pub(super) struct Multiplexer {
+    dial: Box<Dial>,
+    dialling: SharedAttempt,
+    check: PinCheck,
+    connections: Mutex<Vec<Arc<Multiplexed>>>,
+    is_declined: AtomicBool,
+}
+
+struct Multiplexed {
+    http2: Http2,
+    shown: Shown,
+    checking: SharedAttempt,
+}
+
+impl Multiplexer {
+    /// `connector` must offer HTTP/2 in its TLS handshake.
+    pub fn new<C>(connector: C, check: PinCheck) -> Self
+    where
+        C: Service<Uri, Error = BoxError, Future: Send> + Clone + Send + Sync + 'static,
+        C::Response: Connection + Read + Write + Send + Unpin + 'static,
+    {
+        let server = check.server.clone();
+        let dial = move |streams| {
+            let connecting = connector.clone().oneshot(server.clone());
+            Box::pin(async move {
+                let io = connecting.await?;
+                if !io.connected().is_negotiated_h2() {
+                    return Ok(None);
+                }
+                Ok(Some(Http2::over(TokioIo::new(io), streams).await?))
+            }) as _
+        };
+        Self {
+            dial: Box::new(dial),
+            dialling: SharedAttempt::default(),
+            check,
+            connections: Mutex::default(),
+            is_declined: AtomicBool::new(false),
+        }
+    }
+
+    /// Gives nothing if the request is for HTTP/1.1 to carry. It has then had no effect.
+    pub async fn send(
+        self: &Arc<Self>,
+        request: &Request<Bytes>,
+        needs_pin: bool,
+    ) -> Result<Option<Response<StreamBody>>, BoxError> {
+        for _ in 0..TRIES {
+            let Some((connection, slot)) = self.slot().await? else {
+                break;
+            };
+            if needs_pin && !connection.shown.is_set() {
+                let check = self.clone().check_pin(connection.clone());
+                connection.checking.join(check).await?;
+                if !connection.shown.is_set() {
+                    continue;
+                }
+            }
+            match connection.http2.send(request.clone(), slot).await {
+                Ok(mut response) => {
+                    response.extensions_mut().insert(connection.shown.clone());
+                    return Ok(Some(response));
+                }
+                Err(Failure::Unprocessed(_)) => {}
+                Err(Failure::Other(error)) => return Err(error.into()),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Later requests get new connections, which may lead to another replica of the server.
+    pub fn retire_connections(&self) {
+        locked(&self.connections).clear();
+    }
+
+    async fn slot(self: &Arc<Self>) -> Result<Option<(Arc<Multiplexed>, Slot)>, BoxError> {
+        while !self.is_declined.load(Ordering::Relaxed) {
+            if let Some(free) = self.free_slot() {
+                return Ok(Some(free));
+            }
+            self.dialling.join(self.clone().connect()).await?;
+            // It closed as soon as it opened, and so may the next.
+            if !locked(&self.connections)
+                .iter()
+                .any(|it| it.http2.is_open())
+            {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn free_slot(&self) -> Option<(Arc<Multiplexed>, Slot)> {
+        let mut connections = locked(&self.connections);
+        connections.retain(|it| it.http2.is_open());
+        (connections.iter()).find_map(|it| Some((it.clone(), it.http2.slot()?)))
+    }
+
+    async fn connect(self: Arc<Self>) -> Result<(), BoxError> {
+        // Another dial may have ended since the caller looked.
+        if self.free_slot().is_some() {
+            return Ok(());
+        }
+        let known = (locked(&self.connections).first()).map(|it| it.http2.most_streams());
+        match (self.dial)(known.unwrap_or(USUAL_STREAMS)).await? {
+            None => self.is_declined.store(true, Ordering::Relaxed),
+            Some(http2) => locked(&self.connections).push(Arc::new(Multiplexed {
+                http2,
+                shown: Shown::default(),
+                checking: SharedAttempt::default(),
+            })),
+        }
+        Ok(())
+    }
+
+    /// Succeeds with the pin not shown if the server would take no request on this connection.
+    async fn check_pin(self: Arc<Self>, connection: Arc<Multiplexed>) -> Result<(), BoxError> {
+        match self.check.on(&connection.http2).await {
+            Ok(_) => connection.shown.set(),
+            Err(error) if matches!(error.downcast_ref(), Some(Failure::Unprocessed(_))) => {}
+            Err(error) => {
+                locked(&self.connections).retain(|it| !Arc::ptr_eq(it, &connection));
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Ask for &Http2 {
+    async fn ask(&mut self, request: Request<()>) -> Result<Response<Bytes>, BoxError> {
+        let request = request.map(|()| Bytes::new());
+        collect_namespace(self.send(request, self.spare_slot()).await?).await
+    }
+}
