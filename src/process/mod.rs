@@ -8,6 +8,8 @@ mod windows;
 
 pub(crate) use signals::{Signal, Signals};
 #[cfg(unix)]
-pub(crate) use unix::{Parent, host, is_running, kill_family, parent_identity};
+pub(crate) use unix::{Parent, host, hostname, is_running, kill_family, parent_identity, program};
 #[cfg(windows)]
-pub(crate) use windows::{Parent, host, is_running, kill_family, parent_identity};
+pub(crate) use windows::{
+    Parent, host, hostname, is_running, kill_family, parent_identity, program,
+};

@@ -1,5 +1,7 @@
 //! Processes on Linux and macOS.
 
+use std::path::{Path, PathBuf};
+
 use rustix::process::{Pid, Signal, getppid, kill_process_group, test_kill_process};
 use serde_json::Value;
 
@@ -59,6 +61,10 @@ pub fn parent_identity() -> Option<Value> {
 
 /// Names the machine on which a process id has its meaning.
 pub fn host() -> String {
+    hostname()
+}
+
+pub fn hostname() -> String {
     rustix::system::uname()
         .nodename()
         .to_string_lossy()
@@ -68,6 +74,11 @@ pub fn host() -> String {
 /// True if in doubt.
 pub fn is_running(id: u32) -> bool {
     pid(id).is_none_or(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}
+
+/// The system itself searches `PATH` for it.
+pub fn program(command: &Path) -> PathBuf {
+    command.to_owned()
 }
 
 /// Kills a child that leads a process group and has not been reaped, with all that it started.

@@ -1,5 +1,7 @@
 //! Processes on Windows. An orphan keeps its parent's id there, and a new process may get that id at once.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 use winsafe::guard::CloseHandleGuard;
 use winsafe::{HPROCESS, HPROCESSLIST, SysResult, co};
@@ -92,7 +94,11 @@ pub fn parent_identity() -> Option<Value> {
 
 /// Names the machine on which a process id has its meaning. WSL has the same name and other ids.
 pub fn host() -> String {
-    format!("{}.windows", winsafe::GetComputerName().unwrap_or_default())
+    format!("{}.windows", hostname())
+}
+
+pub fn hostname() -> String {
+    winsafe::GetComputerName().unwrap_or_default()
 }
 
 /// True if in doubt.
@@ -102,6 +108,11 @@ pub fn is_running(id: u32) -> bool {
         // That is the answer for an id that no process has.
         Err(error) => id == 0 || error != co::ERROR::INVALID_PARAMETER,
     }
+}
+
+/// Like kubectl, it tries each extension in `PATHEXT`, so `gcloud` finds `gcloud.cmd`.
+pub fn program(command: &Path) -> PathBuf {
+    which::which(command).unwrap_or_else(|_| command.to_owned())
 }
 
 /// Kills a child whose handle the caller holds, with its descendants. It misses those whose parent has ended.

@@ -70,6 +70,23 @@ fn a_credential_plugin_that_hangs_is_killed_with_what_it_started() -> Result<()>
     eventually_within(seconds(10), "it is gone", || Ok(!is_hanging()?))
 }
 
+#[test]
+fn a_credential_plugin_needs_no_extension() -> Result<()> {
+    const VERSION: &str = "client.authentication.k8s.io/v1";
+    let (home, files) = (Home::on(Cluster::shared()?, "exec")?, Scratch::new("exec")?);
+    let status = json!({"token": home.cluster.provider().token});
+    let credential = json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": status});
+    files.write("login.cmd", format!("@echo {credential}\r\n"))?;
+    let command = format!("Z:{}/login", files.display()).replace('/', "\\");
+    let mut kubeconfig = home.cluster.kubeconfig_json(home.cluster.provider());
+    kubeconfig["users"][0]["user"] =
+        json!({"exec": {"apiVersion": VERSION, "interactiveMode": "Never", "command": command}});
+    home.put("plain", &[])?;
+    run(&home, &files, &kubeconfig)?.succeeds()?;
+    assert_eq!(home.left()?, NOTHING);
+    Ok(())
+}
+
 /// A Windows process is a Linux process too, and this gets its folder in `/proc`.
 fn has_process(is_it: impl Fn(&Path) -> bool) -> Result<bool> {
     Ok(fs::read_dir("/proc")?.flatten().any(|it| is_it(&it.path())))

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::lock::locked;
 use crate::plan::{text, yaml::Dialect};
-use crate::process::kill_family;
+use crate::process::{kill_family, program};
 
 const API_VERSIONS: [&str; 2] = [
     "client.authentication.k8s.io/v1",
@@ -117,7 +117,7 @@ impl Plugin {
         if self.wants_cluster {
             request["spec"]["cluster"] = endpoint.describe_to_plugin();
         }
-        let mut command = Command::new(&self.command);
+        let mut command = Command::new(program(&self.command));
         command
             .args(&self.args)
             .envs(&self.env)

@@ -16,6 +16,7 @@ use crate::helm::storage;
 use crate::observe::Unlisted;
 use crate::plan::cleaning::Cleaning;
 use crate::plan::names::NamespacedName;
+use crate::process;
 
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -67,18 +68,8 @@ async fn release_names(
 }
 
 fn hostname() -> Option<String> {
-    #[cfg(unix)]
-    let own = || {
-        rustix::system::uname()
-            .nodename()
-            .to_str()
-            .ok()
-            .map(String::from)
-    };
-    #[cfg(not(unix))]
-    let own = || std::env::var("COMPUTERNAME").ok();
-    let name = std::env::var("HOSTNAME").ok().or_else(own)?;
-    Some(name.to_lowercase())
+    let name = std::env::var("HOSTNAME").unwrap_or_else(|_| process::hostname());
+    Some(name.to_lowercase()).filter(|it| !it.is_empty())
 }
 
 /// A load balancer's status may have the address where the kubeconfig has a name.
