@@ -1,8 +1,8 @@
 //! `check`: finds faults in the destroy order of a state or a plan, with no cluster.
 //!
 //! `input` reads the JSON and `stack` makes a graph of it. The rules in `races`, `placement` and
-//! `cleaners` find problems, `fix` writes their cure, and `analysis` joins them into a `report`, which
-//! `text` and `mermaid` draw. Only this file does I/O.
+//! `cleaners` find problems, `fix` writes their cure, `wording` describes them, and `analysis` joins
+//! all that into a `report`, which `text` and `mermaid` draw. Only this file does I/O.
 
 mod address;
 mod allowance;
@@ -31,6 +31,7 @@ mod stack;
 mod tests;
 mod text;
 mod walk;
+mod wording;
 
 use std::fs::File;
 use std::io::{self, IsTerminal};

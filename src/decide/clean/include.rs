@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::holders::Holders;
+use super::leftovers::Leftovers;
 use super::order::Rounds;
 use super::servers::Servers;
 use super::staying::Staying;
@@ -90,6 +91,11 @@ pub fn include<'a>(
         rules,
         topology,
         servers,
+        units: &units,
+    };
+    let leftovers = Leftovers {
+        rules,
+        topology,
         staying,
         holders,
         units: &units,
@@ -114,12 +120,12 @@ pub fn include<'a>(
     let derived = Derived {
         pauses: managers::pauses(topology, &units),
         rounds: rounds.iter().map(removals).collect(),
-        left_behind: wording.left_behind(),
+        left_behind: leftovers.left_behind(),
         may_be_collected: topology
             .indices()
             .filter(is_collected)
             .any(|it| staying.is_barred(it) && rules.cleaning.covers(topology[it].home)),
-        other_clusters: wording.other_clusters(),
+        other_clusters: leftovers.other_clusters(),
         refusal: circle
             .map(|it| wording.impossible_order(&it))
             .or_else(|| managers::refusal(&rules.cleaning, topology, &units)),

@@ -8,6 +8,7 @@ mod coverage;
 mod grounds;
 mod holders;
 mod include;
+mod leftovers;
 mod managers;
 mod order;
 mod profile;

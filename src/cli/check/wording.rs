@@ -1,0 +1,253 @@
+//! Puts problems, advice and notes into words.
+
+use std::collections::HashSet;
+
+use super::instance::Instance;
+use super::problem::{Cause, Consent, Doubt, Problem};
+use super::report::{Flaw, Input, Kind, Report};
+use super::stack::{Hints, Resource, Role, Stack, matches};
+
+/// Terraform orders blocks, and not their instances.
+pub const ONE_MODULE_EACH: &str = "A guard beside a release with count or for_each is destroyed by -target on any instance. \
+     Put the release and its guard in a module, as modules/helm-release does, and repeat that instead.";
+
+/// The finding, as yet with no fix.
+pub fn describe(problem: &Problem, input: Input) -> Flaw {
+    let subject = problem.subject;
+    let mut instances: Vec<&Instance> = subject.instances.iter().collect();
+    let (kind, related) = match &problem.cause {
+        Cause::Race(pools) => (Kind::Race, addresses(pools)),
+        Cause::AfterPools(pools) => (Kind::AfterPools, addresses(pools)),
+        Cause::Unguarded {
+            instances: unguarded,
+            ..
+        } => {
+            instances.clone_from(unguarded);
+            (Kind::Unguarded, Vec::new())
+        }
+        Cause::LateGuard(release)
+        | Cause::EarlyAnchor(release)
+        | Cause::WrongNamespace(release) => (Kind::Misplaced, addresses(&[release])),
+        Cause::HoldsNothing | Cause::HoldsForNobody => (Kind::Misplaced, Vec::new()),
+        Cause::LateCleaner(releases) => (Kind::Misplaced, addresses(releases)),
+        Cause::SharedGuard(release) => (Kind::Misplaced, addresses(&[release])),
+        Cause::NoSuchRelease => (Kind::Misplaced, Vec::new()),
+        Cause::Spared { by, .. }
+        | Cause::LacksRecipe { by, .. }
+        | Cause::MayNotDrain { by, .. } => (Kind::Unguarded, addresses(&[by])),
+        Cause::WideInModule | Cause::WideOnForeignCluster => (Kind::TooWide, Vec::new()),
+    };
+    let named = instances
+        .iter()
+        .filter(|_| matches!(subject.role, Role::Release | Role::Guard));
+    let mut releases: Vec<String> = named.filter_map(|it| it.shown_release()).collect();
+    releases.sort_unstable();
+    releases.dedup();
+    Flaw {
+        kind,
+        address: subject.block.to_string(),
+        instances: instances
+            .iter()
+            .map(|instance| instance.address.clone())
+            .collect(),
+        releases,
+        message: message(&problem.cause, &list(&related)),
+        related,
+        doubt: problem.doubt.map(|doubt| explain(doubt, input).to_owned()),
+        edits: Vec::new(),
+        cured_with: None,
+        advice: None,
+    }
+}
+
+fn message(cause: &Cause, related: &str) -> String {
+    match cause {
+        Cause::Race(_) => format!("Can be destroyed at the same time as {related}."),
+        Cause::AfterPools(_) => format!("Is destroyed after {related}, with those nodes gone."),
+        Cause::Unguarded { controller, .. } => format!(
+            "Nothing drains the objects of {controller} before the uninstall, so their \
+             finalizers can be left with no controller."
+        ),
+        Cause::Spared { controller, .. } => format!(
+            "{related} leaves the objects of {controller}, so their finalizers can be left with \
+             no controller."
+        ),
+        Cause::LacksRecipe { controller, .. } | Cause::MayNotDrain { controller, .. } => format!(
+            "{related} does not remove the objects of {controller}, so their finalizers can be left with no controller."
+        ),
+        Cause::SharedGuard(_) => {
+            format!("Depends on every instance of {related}, so -target on one drains the others.")
+        }
+        Cause::NoSuchRelease => {
+            "Has an entry in helm_releases that is no release here, so it waits for nothing.".into()
+        }
+        Cause::WideInModule => {
+            "Cleans every namespace from inside a module, so a destroy of just that module \
+             empties a cluster that stays."
+                .into()
+        }
+        Cause::WideOnForeignCluster => {
+            "Cleans every namespace of a cluster that this state does not own, so its destroy \
+             empties a cluster that stays."
+                .into()
+        }
+        Cause::LateGuard(_) | Cause::LateCleaner(_) => {
+            format!("Does not run before the uninstall of {related}, so it drains too late.")
+        }
+        Cause::EarlyAnchor(_) => {
+            format!("Can start to wait for {related} before its uninstall, and time out.")
+        }
+        Cause::WrongNamespace(_) => {
+            format!("Names another namespace than {related} has, so it finds nothing to drain.")
+        }
+        Cause::HoldsNothing => "Has no steps and holds nothing, so it does nothing.".into(),
+        Cause::HoldsForNobody => {
+            "Has no steps and nothing depends on it, so it does nothing.".into()
+        }
+    }
+}
+
+pub fn advice(cause: &Cause) -> Option<&'static str> {
+    Some(match cause {
+        Cause::AfterPools(_) => {
+            "The nodes depend on it, so no added line can help: remove that dependency and check \
+             again. If the nodes need it, as with a network plugin, pass --ignore with its address."
+        }
+        Cause::WrongNamespace(_) => "Set its namespace from the release's namespace attribute.",
+        Cause::SharedGuard(_) => ONE_MODULE_EACH,
+        Cause::MayNotDrain { .. } => {
+            "`plan -destroy` names what the guard leaves. If all of that may go, set drain = \"all\"."
+        }
+        Cause::NoSuchRelease => {
+            "Write it as namespace/name. If the release is installed from elsewhere, pass --ignore with this address."
+        }
+        Cause::HoldsNothing => "Refer to the node pools in its `holds`, or remove it.",
+        Cause::HoldsForNobody => "Name it in the depends_on of your releases, or remove it.",
+        Cause::Spared { lacking, .. } => match lacking {
+            Consent::DeleteData => "They hold data. If it may go, set data = \"delete\".",
+            Consent::AlsoDelete => {
+                "Deleting them may reach outside the cluster. If they may go, name their kinds in \
+                 also_delete: `plan -destroy` prints the line."
+            }
+        },
+        Cause::WideInModule => {
+            "Move it to the root module, or set namespaces. If the module only ever goes with the \
+             cluster, pass --ignore with its address."
+        }
+        Cause::WideOnForeignCluster => {
+            "Set namespaces to those of this state, or move it to the state that creates the cluster."
+        }
+        _ => return None,
+    })
+}
+
+pub fn give_it_the_recipe(recipe: &str) -> String {
+    format!("Give the instance for this release a step with recipe = {recipe:?}.")
+}
+
+pub fn turn_it_round(first: &Resource, later: &[&Resource]) -> String {
+    format!(
+        "Turn the dependency round: {} must depend on {}. While the reverse holds, that would be \
+         a cycle.",
+        first.block,
+        list(&addresses(later))
+    )
+}
+
+fn explain(doubt: Doubt, input: Input) -> &'static str {
+    match (doubt, input) {
+        (Doubt::Locals, _) => {
+            "The order may come from a local value, which a plan does not show until it is applied."
+        }
+        (Doubt::Owner, _) => {
+            "It does not show which resource is its cluster. If one here is, name it with --cluster."
+        }
+        (Doubt::WhatItRuns, _) => "That does no harm unless a controller is among what they run.",
+        (Doubt::WhatAStepDoes, _) => "One of the steps that you wrote may do that.",
+        (Doubt::WhereCrdsAre, _) => {
+            "A guard does if the chart templates its CRDs, and does not keep them."
+        }
+        (Doubt::Targeting, _) => "A whole destroy is not affected.",
+        (Doubt::WhatExists, _) => "Only the cluster shows whether there are any.",
+        (Doubt::WhichCluster, Input::State) => {
+            "The state does not show whether they are in the same cluster. A plan may."
+        }
+        (Doubt::WhichCluster, Input::Plan) => {
+            "The plan does not show whether they are in the same cluster."
+        }
+    }
+}
+
+pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (flag, patterns, role) in [
+        ("--pool", &hints.pools, Role::Pool),
+        ("--cluster", &hints.clusters, Role::Cluster),
+    ] {
+        let unused =
+            |pattern: &&String| !stack.with_role(role).any(|it| matches(pattern, &it.block));
+        let unused = patterns.iter().filter(unused);
+        notes.extend(unused.map(|pattern| format!("{flag} {pattern} matches nothing.")));
+    }
+    let edits = || report.findings.iter().flat_map(|finding| &finding.edits);
+    let adds = |start: &str| edits().any(|edit| edit.lines.starts_with(start));
+    let from_state = report.input == Input::State;
+    let inside_modules: HashSet<_> = edits()
+        .map(|it| &it.module)
+        .filter(|it| !it.is_empty())
+        .collect();
+    let conditional = [
+        (
+            stack.managed.is_empty(),
+            "There are no resources in it. Before an apply, check a plan.",
+        ),
+        (
+            report.skipped_races(),
+            "No node pool is in it, so races were not checked. Name other types with --pool.",
+        ),
+        (
+            edits().any(|edit| !edit.replaces && edit.lines.starts_with("depends_on")),
+            "Where a block already has a depends_on, add to its list.",
+        ),
+        (
+            from_state && adds("variable"),
+            "A state does not show which modules can take a depends_on. Check a plan for a \
+             fix that may be shorter.",
+        ),
+        (
+            from_state && inside_modules.len() > 1,
+            "Where two modules have one source, add equal lines only once.",
+        ),
+        (
+            adds("resource"),
+            "A new block needs provider \"teardown\" to be connected to its releases' cluster.",
+        ),
+        (
+            edits()
+                .any(|it| it.lines.contains("recipe =") || it.lines.contains("teardown_cluster")),
+            "These lines delete in every namespace, data too. After an apply, `plan -destroy` lists what they \
+             would delete, and any line to add for what they would leave.",
+        ),
+    ];
+    notes.extend(
+        conditional
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| note.to_string()),
+    );
+    notes
+}
+
+pub fn addresses(resources: &[&Resource]) -> Vec<String> {
+    resources
+        .iter()
+        .map(|resource| resource.block.to_string())
+        .collect()
+}
+
+fn list(items: &[String]) -> String {
+    match items {
+        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
