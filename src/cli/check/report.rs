@@ -42,6 +42,9 @@ pub struct Flaw {
     pub cured_with: Option<String>,
     /// What to do, where lines to add are not the answer.
     pub advice: Option<String>,
+    /// The one that nothing drains. Text names those of several findings in one sentence.
+    #[serde(skip)]
+    pub undrained: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -5,8 +5,9 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::fix::Fixer;
+use super::report::Report;
 use super::stack::{Hints, Role, Stack};
-use super::{analysis, input};
+use super::{analysis, input, text};
 
 /// An instance's address, its attributes, and the blocks that it depends on.
 type Row<'a> = (&'a str, Value, &'a [&'a str]);
@@ -21,10 +22,13 @@ fn load(resources: Vec<Value>) -> Stack {
     .unwrap()
 }
 
-fn findings(rows: &[Row]) -> Vec<String> {
+fn report(rows: &[Row]) -> Report {
     let row = |(address, values, needs): &Row| json!({"address": address, "values": values, "depends_on": needs});
-    let report =
-        analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default()).unwrap();
+    analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default()).unwrap()
+}
+
+fn findings(rows: &[Row]) -> Vec<String> {
+    let report = report(rows);
     let lines = report
         .findings
         .iter()
@@ -214,6 +218,34 @@ fn a_controller_is_known_however_its_chart_is_named() {
         let found = findings(&[("helm_release.r", values.clone(), &[])]);
         assert_eq!(found == ["no guard helm_release.r"], known, "{values}");
     }
+}
+
+#[test]
+fn what_several_findings_share_is_printed_once() {
+    let release = |name: &str| json!({"name": name, "namespace": "ns"});
+    let guard = |name: &str| json!({"release": name, "namespace": "ns"});
+    let report = report(&[
+        ("helm_release.a[0]", release("keda"), &[]),
+        ("helm_release.a[1]", release("karpenter"), &[]),
+        ("helm_release.b[0]", release("one"), &[]),
+        ("helm_release.b[1]", release("two"), &[]),
+        (
+            "teardown_helm_wait_guard.b",
+            guard("one"),
+            &["helm_release.b"],
+        ),
+    ]);
+    let text = Vec::from_iter(text::render(&report).split_whitespace()).join(" ");
+    for (words, times) in [
+        ("no guard:", 2),
+        ("Nothing drains", 1),
+        ("KEDA and Karpenter", 1),
+        ("count or for_each", 1),
+        ("The advice for helm_release.a holds here too", 1),
+    ] {
+        assert_eq!(text.matches(words).count(), times, "{words}: {text}");
+    }
+    assert!(report.findings.iter().all(|it| it.advice.is_some()));
 }
 
 /// The attributes of a `teardown_cluster` that has `arguments`.

@@ -1,13 +1,16 @@
 //! The report, for people.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::report::{Edit, Flaw, Input, Report};
+use super::wording::nothing_drains;
 use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, wrap};
 use crate::plan::words::printable;
 
 const WIDTH: usize = 80;
 const NAMES_SHOWN: usize = 3;
+/// Advice that is longer than this is printed once.
+const SHORT_ADVICE: usize = 2 * WIDTH;
 
 pub fn render(report: &Report) -> String {
     let mut text = String::new();
@@ -18,17 +21,20 @@ pub fn render(report: &Report) -> String {
             without_edits.entry(gist(finding)).or_default().push(index);
         }
     }
+    let mut advised = HashMap::new();
     for (index, finding) in report.findings.iter().enumerate() {
         if listed[index] {
             continue;
         }
-        text += &heading(finding);
+        let mut group = vec![finding];
         let alike = without_edits.remove(&gist(finding)).unwrap_or_default();
         for other in alike.into_iter().filter(|other| *other > index) {
-            text += &heading(&report.findings[other]);
+            group.push(&report.findings[other]);
             listed[other] = true;
         }
-        text += &body(finding);
+        text.extend(group.iter().map(|it| heading(it)));
+        text += &paragraph(2, &message(finding, &group));
+        text += &body(finding, &mut advised);
     }
     for note in &report.notes {
         text += &format!(
@@ -52,7 +58,7 @@ fn gist(finding: &Flaw) -> [Option<&String>; 4] {
     };
     [
         cure,
-        Some(&finding.message),
+        Some(&finding.message).filter(|_| finding.undrained.is_none()),
         finding.doubt.as_ref(),
         finding.advice.as_ref(),
     ]
@@ -79,10 +85,28 @@ fn heading(finding: &Flaw) -> String {
     )
 }
 
-fn body(finding: &Flaw) -> String {
-    let mut text = paragraph(2, &finding.message);
-    for sentence in finding.doubt.iter().chain(&finding.advice) {
-        text += &paragraph(2, sentence);
+/// What holds for all of the group that `first` begins.
+fn message(first: &Flaw, group: &[&Flaw]) -> String {
+    if first.undrained.is_none() {
+        return first.message.clone();
+    }
+    let mut seen = HashSet::new();
+    let controllers = group.iter().filter_map(|it| it.undrained.as_ref());
+    let controllers = controllers.filter(|it| seen.insert(*it)).cloned();
+    nothing_drains(&Vec::from_iter(controllers))
+}
+
+/// `advised` has the address under which each long advice was printed.
+fn body<'a>(finding: &'a Flaw, advised: &mut HashMap<&'a str, &'a str>) -> String {
+    let mut text = String::from_iter(finding.doubt.iter().map(|it| paragraph(2, it)));
+    if let Some(advice) = &finding.advice {
+        text += &match advised.get(advice.as_str()) {
+            Some(earlier) => paragraph(2, &format!("The advice for {earlier} holds here too.")),
+            None => paragraph(2, advice),
+        };
+        if advice.len() > SHORT_ADVICE {
+            advised.entry(advice).or_insert(&finding.address);
+        }
     }
     if let Some(other) = &finding.cured_with {
         text += &paragraph(2, &format!("The lines for {other} cure this too."));

@@ -57,6 +57,10 @@ pub fn describe(problem: &Problem, input: Input) -> Flaw {
         edits: Vec::new(),
         cured_with: None,
         advice: None,
+        undrained: match problem.cause {
+            Cause::Unguarded { controller, .. } => Some(controller.into()),
+            _ => None,
+        },
     }
 }
 
@@ -64,10 +68,7 @@ fn message(cause: &Cause, related: &str) -> String {
     match cause {
         Cause::Race(_) => format!("Can be destroyed at the same time as {related}."),
         Cause::AfterPools(_) => format!("Is destroyed after {related}, with those nodes gone."),
-        Cause::Unguarded { controller, .. } => format!(
-            "Nothing drains the objects of {controller} before the uninstall, so their \
-             finalizers can be left with no controller."
-        ),
+        Cause::Unguarded { controller, .. } => nothing_drains(&[controller.to_string()]),
         Cause::Spared { controller, .. } => format!(
             "{related} leaves the objects of {controller}, so their finalizers can be left with \
              no controller."
@@ -105,6 +106,14 @@ fn message(cause: &Cause, related: &str) -> String {
             "Has no steps and nothing depends on it, so it does nothing.".into()
         }
     }
+}
+
+pub fn nothing_drains(controllers: &[String]) -> String {
+    format!(
+        "Nothing drains the objects of {} before the uninstall, so their finalizers can be left \
+         with no controller.",
+        list(controllers)
+    )
 }
 
 pub fn advice(cause: &Cause) -> Option<&'static str> {
