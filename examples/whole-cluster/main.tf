@@ -1,3 +1,4 @@
+# Stands in for the cluster and its node pool.
 module "pool" {
   source = "../simulated-node-pool"
   folder = var.pool_folder

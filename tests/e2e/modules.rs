@@ -281,6 +281,13 @@ fn deploy_and_destroy(
         json!([])
     );
 
+    Invocation::of(BINARY)
+        .args(["check", "-", "--cluster", "terraform_data.cluster"])
+        .stdin(stack.command(["show", "-json"]).succeeds()?.stdout)
+        .run()?
+        .mentions(&["Checked 2 Kubernetes resources"])
+        .omits(&["too wide"]);
+
     let job = queue_a_job(cluster, &kueue)?;
     kueue.cloud.wait_for(1)?;
     gpu.cloud.wait_for(1)?;

@@ -63,7 +63,9 @@ impl<'a, 'b> Cleaners<'a, 'b> {
                     missed: BTreeMap::new(),
                 })
                 .collect(),
-            problems: all().filter_map(|it| too_wide(it, clusters)).collect(),
+            problems: all()
+                .filter_map(|it| too_wide(it, stack, clusters))
+                .collect(),
         }
     }
 
@@ -140,11 +142,12 @@ fn whole_cleanings(cleaner: &Resource) -> impl Iterator<Item = &Cleaning> {
     cleanings.filter(|it| it.scope == Scope::WholeCluster)
 }
 
-fn too_wide<'a>(cleaner: &'a Resource, clusters: &Clusters) -> Option<Problem<'a>> {
+fn too_wide<'a>(cleaner: &'a Resource, stack: &Stack, clusters: &Clusters) -> Option<Problem<'a>> {
     (cleaner.enabled()).find(|it| it.cleaning.scope != Scope::SomeNamespaces)?;
     let (cause, doubt) = match clusters.is_owned(cleaner) {
         Some(false) => (Cause::WideOnForeignCluster, None),
-        _ if cleaner.block.module.depth() > 0 => (Cause::WideInModule, None),
+        // To destroy a module that has nothing else is to ask for the clean-up, as in the root.
+        _ if stack.shares_a_module(cleaner) => (Cause::WideInModule, None),
         None => (Cause::WideOnForeignCluster, Some(Doubt::Owner)),
         Some(true) => return None,
     };

@@ -51,9 +51,9 @@ pub enum Cause<'a> {
         by: &'a Resource,
         lacking: Consent,
     },
-    /// A `teardown_cluster` for every namespace, outside the root module.
+    /// A `teardown_cluster` for every namespace, in a module that has other resources.
     WideInModule,
-    /// The same, in a state that does not own the cluster.
+    /// One for every namespace, in a state that does not own the cluster.
     WideOnForeignCluster,
 }
 

@@ -68,6 +68,8 @@ pub struct Stack {
     pub resources: Vec<Resource>,
     /// Blocks that have instances and are destroyed, whatever their type.
     pub managed: Vec<Id>,
+    /// How many of those are in each module that the root calls, at any depth.
+    module_sizes: HashMap<Module, usize>,
     /// `None` for a state.
     pub code: Option<Code>,
 }
@@ -120,6 +122,7 @@ impl Stack {
         has_room(&graph)?;
 
         let (mut resources, mut managed) = (Vec::new(), Vec::new());
+        let mut module_sizes = HashMap::new();
         for (block, instances) in blocks {
             let id = graph.node(Node::Block(block.clone()));
             // A block that has left the configuration has nowhere to take a fix.
@@ -130,6 +133,9 @@ impl Stack {
                 continue;
             }
             managed.extend((!block.is_data).then_some(id));
+            if !block.is_data && block.module.depth() > 0 {
+                *module_sizes.entry(block.module.ancestor(1)).or_default() += 1;
+            }
             if let Some(role) = role(&block, hints) {
                 let instances = instances.into_values().map(|it| *it).collect();
                 resources.push(Resource {
@@ -144,6 +150,7 @@ impl Stack {
             graph,
             resources,
             managed,
+            module_sizes,
             code,
         })
     }
@@ -152,6 +159,13 @@ impl Stack {
         self.resources
             .iter()
             .filter(move |resource| resource.role == role)
+    }
+
+    /// Whether it is in a module whose destroy takes another block too.
+    pub fn shares_a_module(&self, resource: &Resource) -> bool {
+        let module = &resource.block.module;
+        let size = || self.module_sizes.get(&module.ancestor(1));
+        module.depth() > 0 && size().is_some_and(|it| *it > 1)
     }
 
     pub fn provider_of(&self, resource: &Resource) -> Option<Id> {

@@ -317,12 +317,17 @@ fn a_cluster_teardown_guards_nothing_in_another_cluster() {
 }
 
 #[test]
-fn only_the_owners_root_module_may_clean_every_namespace() {
+fn only_the_owner_may_clean_every_namespace_and_not_as_part_of_a_module() {
     let (root, nested) = ("teardown_cluster.t", "module.m.teardown_cluster.t");
     let (owned, read, other) = (
         "aws_eks_cluster.c",
         "data.aws_eks_cluster.d",
         "kind_cluster.k",
+    );
+    let (sibling, deeper, lookup) = (
+        "module.m.aws_s3_bucket.b",
+        "module.m.module.n.aws_s3_bucket.b",
+        "module.m.data.aws_region.r",
     );
     let (all, certain, maybe) = (cleaner(json!({})), Some("too wide"), Some("maybe too wide"));
     for (address, values, beside, needs, expected) in [
@@ -338,8 +343,12 @@ fn only_the_owners_root_module_may_clean_every_namespace() {
             certain,
         ),
         (root, all.clone(), &[other], &[other], maybe),
-        (nested, all.clone(), &[owned], &[owned], certain),
-        (nested, all.clone(), &[other], &[other], certain),
+        (nested, all.clone(), &[owned, sibling], &[owned], certain),
+        (nested, all.clone(), &[owned, deeper], &[owned], certain),
+        (nested, all.clone(), &[other, sibling], &[other], certain),
+        (nested, all.clone(), &[owned, lookup], &[owned], None),
+        (nested, all.clone(), &[owned, read], &[read], certain),
+        (nested, all.clone(), &[other], &[other], maybe),
         (
             nested,
             cleaner(json!({"except_namespaces": ["a"]})),

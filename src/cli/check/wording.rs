@@ -215,6 +215,13 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
             "No node pool is in it, so races were not checked. Name other types with --pool.",
         ),
         (
+            report.findings.iter().any(|it| it.undrained.is_some())
+                && stack.with_role(Role::Cluster).next().is_none()
+                && stack.with_role(Role::Cleaner).next().is_none(),
+            "No cluster is in it, so the advice is for one that stays. If a resource here creates \
+             the cluster, name it with --cluster: one teardown_cluster can then replace the guards.",
+        ),
+        (
             edits().any(|edit| !edit.replaces && edit.lines.starts_with("depends_on")),
             "Where a block already has a depends_on, add to its list.",
         ),

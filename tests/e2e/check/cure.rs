@@ -136,10 +136,14 @@ fn its_suggestions_destroy_the_whole_cluster_example_cleanly() -> Result<()> {
     example.remove_block()?;
     example.apply()?;
     let check =
-        || Ok::<_, anyhow::Error>(check(&plan_json(stack)?).args(["--cluster", "module.pool.*"]));
+        || Ok::<_, anyhow::Error>(check(&plan_json(stack)?).args(["--cluster", "terraform_data"]));
 
+    let unnamed = super::check(&state_json(stack)?).fails()?;
+    unnamed.mentions(&["count or for_each", "name it with --cluster"]);
     let printed = check()?.fails()?;
-    printed.mentions(&["teardown_cluster", "any line to add"]);
+    printed
+        .mentions(&["teardown_cluster", "any line to add"])
+        .omits(&["for_each", "--cluster"]);
     edits::apply(stack.folder(), &printed.stdout)?;
     stack.apply().succeeds()?;
     let plan = stack.plan().arg("-destroy").succeeds()?.stdout;
@@ -151,7 +155,7 @@ fn its_suggestions_destroy_the_whole_cluster_example_cleanly() -> Result<()> {
     edits::apply(stack.folder(), &edit)?;
     stack.apply().succeeds()?;
 
-    check()?.succeeds()?;
+    check()?.succeeds()?.omits(&["too wide"]);
     stack.destroy().succeeds()?;
     assert_eq!(example.cloud.resources()?, WholeCluster::OUT_OF_BOUNDS);
     Ok(())
