@@ -48,6 +48,7 @@ fn draws_the_tree_never_writes_and_its_plan_rescues() -> Result<()> {
         "Crossplane",
         "leak",
         "next:",
+        "`-o plan`",
     ]);
     tree.omits(&["\x1b", &bystander.namespace]);
     site.command(&["why"])?
@@ -64,6 +65,9 @@ fn draws_the_tree_never_writes_and_its_plan_rescues() -> Result<()> {
         json!([own_hold])
     );
     assert_eq!(json.items("/blocking").len(), 1);
+    let next = json.text("/blocking/0/next_step");
+    assert!(next.contains("repeat the destroy with TEARDOWN_"), "{next}");
+    assert!(!next.contains("repeat this"), "{next}");
 
     let plan = site
         .command(&["why", &target, "-o", "plan"])?

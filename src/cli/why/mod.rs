@@ -56,13 +56,14 @@ enum Format {
 pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let options = args.connection.options(RunArguments::default())?;
     let settings = args.connection.settings()?;
-    let findings = connect::block_on(async {
+    let mut findings = connect::block_on(async {
         let cluster = Cluster::paced(settings, None);
         let subject = args.subject(&cluster, options.connect_timeout).await?;
         Box::pin(engine::diagnose_in_full(&cluster, &subject))
             .await
             .map_err(Failure::failed)
     })?;
+    name_the_destroy(&mut findings);
     let (is_stuck, warnings) = (findings.is_stuck(), &findings.diagnosis.warnings);
     style::print(&match args.output {
         Format::Json => json::pretty(&json!({
@@ -78,7 +79,9 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
             rescue::plan(&findings).map_err(Failure::failed)?
         }
         Format::Text if is_stuck => {
-            tree::draw(&findings, jiff::Timestamp::now()) + &notes(warnings)
+            tree::draw(&findings, jiff::Timestamp::now())
+                + &notes(warnings)
+                + &notes(without_the_provider(&findings).as_slice())
         }
         Format::Text => format!("{}\n{}", args.all_clear(&findings), notes(warnings)),
     })?;
@@ -89,6 +92,27 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
             Status::Done
         },
     )
+}
+
+/// The advice is worded for a teardown that has failed. To repeat `why` would change nothing.
+fn name_the_destroy(findings: &mut Findings) {
+    let all = (findings.diagnosis.blockages.iter_mut())
+        .chain(&mut findings.need_a_person)
+        .chain(&mut findings.standing);
+    for blockage in all {
+        blockage.next_step = (blockage.next_step).replace("repeat this", "repeat the destroy");
+    }
+}
+
+/// The advice names variables, which a stack with no teardown resource does not read.
+fn without_the_provider(findings: &Findings) -> Option<String> {
+    let mut remedies = findings.diagnosis.blockages.iter().map(|it| &it.remedy);
+    remedies
+        .any(|it| !it.force_finalizers.is_empty() || !it.repair.is_empty())
+        .then(|| {
+            "if your stack does not use this provider, add `-o plan` and pipe that to `run -`"
+                .into()
+        })
 }
 
 impl Args {
