@@ -117,11 +117,7 @@ impl Anchors {
             Vec::new()
         };
         diagnostics.extend(messages::detached(&anchor, &extras.detached));
-        diagnostics.extend(messages::left_behind(
-            &anchor,
-            "leaves",
-            &extras.left_behind,
-        ));
+        diagnostics.extend(messages::left_behind(&anchor, &extras.left_behind));
         if let Some(folder) = &session.options.report_dir {
             let path = anchor.report_file(folder, &report);
             if let Err(cause) = write_full_report(
@@ -173,7 +169,7 @@ async fn preview(
     };
     match briefly(cancel, look).await {
         Some(Ok(preview)) => {
-            let left = messages::left_behind(anchor, "would leave", &preview.left_behind);
+            let left = messages::would_leave(anchor, &preview.left_behind);
             messages::preview(anchor, &preview)
                 .into_iter()
                 .chain(left)

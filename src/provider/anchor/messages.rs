@@ -12,6 +12,7 @@ use crate::provider::session::NoCluster;
 use crate::run::text;
 
 const LEFT_BEHIND_SHOWN: usize = 25;
+const DELETED_EARLIER: &str = "A guard cannot see the rest of the plan. What a teardown_cluster or another resource deletes before it is not left, and needs no step.";
 
 pub fn unbound(cause: &NoCluster) -> Diagnostic {
     let detail = format!(
@@ -69,18 +70,22 @@ pub fn idle_keeps(anchor: &Anchor) -> Option<String> {
     })
 }
 
+/// Under `-auto-approve` the CLI prints a plan's warnings only when the destroy has finished, so
+/// each says that it is of the plan.
+fn planned(subject: &str, what: &str, detail: &str) -> Diagnostic {
+    warning(&format!("Destroy plan for the {subject}: {what}"), detail)
+}
+
 pub fn would_fail(anchor: &Anchor, why: &str) -> Diagnostic {
-    warning(
-        &format!("Destroying the {} would fail", anchor.subject()),
-        &format!("{why}."),
-    )
+    planned(&anchor.subject(), "expected to fail", &format!("{why}."))
 }
 
 pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
     let subject = anchor.subject();
     if let Some(NoCluster::Skipped) = cause {
-        return warning(
-            &format!("Destroying the {subject} will tear nothing down"),
+        return planned(
+            &subject,
+            "tear nothing down",
             &format!("{}.", NoCluster::Skipped),
         );
     }
@@ -104,10 +109,7 @@ pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
             .map(|_| "clean the cluster".into()),
     );
     let detail = format!("{cause}.\n\nIts steps are:\n  {}", join(steps, "\n  "));
-    warning(
-        &format!("Cannot show what destroying the {subject} would delete"),
-        &detail,
-    )
+    planned(&subject, "cannot show what it deletes", &detail)
 }
 
 pub fn preview(
@@ -134,9 +136,8 @@ pub fn preview(
     if let Some(error) = would_fail.filter(|_| preview.steps.is_empty()) {
         return Some(self::would_fail(anchor, &error.to_string()));
     }
-    let summary = format!(
-        "Destroying the {} would delete {}{}",
-        anchor.subject(),
+    let what = format!(
+        "delete {}{}",
         if deletes.clone().any(|step| step.error.is_some()) {
             "at least "
         } else {
@@ -160,10 +161,31 @@ pub fn preview(
     let paragraphs = steps
         .chain(order)
         .chain(preview.warnings.iter().map(|it| format!("Note: {it}.")));
-    Some(warning(&summary, &join(paragraphs, "\n\n")))
+    Some(planned(&anchor.subject(), &what, &join(paragraphs, "\n\n")))
 }
 
-pub fn left_behind(anchor: &Anchor, leaves: &str, all: &[LeftBehind]) -> Option<Diagnostic> {
+pub fn would_leave(anchor: &Anchor, all: &[LeftBehind]) -> Option<Diagnostic> {
+    let (subject, objects, list) = leftovers(anchor, all)?;
+    let what = format!("leave {objects} behind");
+    Some(match anchor.plan.drain {
+        None => planned(&subject, &what, &list),
+        // A provider is not told what else is in the plan, nor in which order.
+        Some(_) => planned(
+            &subject,
+            &format!("{what}, unless deleted earlier"),
+            &format!("{DELETED_EARLIER}\n\n{list}"),
+        ),
+    })
+}
+
+pub fn left_behind(anchor: &Anchor, all: &[LeftBehind]) -> Option<Diagnostic> {
+    let (subject, objects, list) = leftovers(anchor, all)?;
+    let summary = format!("The {subject} leaves {objects} behind");
+    Some(warning(&summary, &list))
+}
+
+/// What leaves them, how many they are, and their list.
+fn leftovers(anchor: &Anchor, all: &[LeftBehind]) -> Option<(String, String, String)> {
     all.first()?;
     let subject = match &anchor.plan.drain {
         Some(drain) => format!("uninstall of {}", drain.release),
@@ -173,10 +195,7 @@ pub fn left_behind(anchor: &Anchor, leaves: &str, all: &[LeftBehind]) -> Option<
     let shown = all.iter().take(LEFT_BEHIND_SHOWN).map(LeftBehind::text);
     let more = (all.len() > LEFT_BEHIND_SHOWN)
         .then(|| "The destroy's JSON report has the rest.".to_owned());
-    Some(warning(
-        &format!("The {subject} {leaves} {objects} behind"),
-        &join(shown.chain(more), "\n\n"),
-    ))
+    Some((subject, objects, join(shown.chain(more), "\n\n")))
 }
 
 pub fn detached(anchor: &Anchor, all: &[Detached]) -> Option<Diagnostic> {

@@ -2,7 +2,10 @@
 
 use super::*;
 
-on_alternate_clis!(what_an_operator_leaves_is_named_and_the_steps_remove_it);
+on_alternate_clis!(
+    what_an_operator_leaves_is_named_and_the_steps_remove_it,
+    a_plans_warnings_hold_after_a_clean_up_has_deleted_the_leftovers
+);
 
 fn what_an_operator_leaves_is_named_and_the_steps_remove_it(cli: Cli) -> Result<()> {
     let scene = Scene::new(cli)?;
@@ -39,6 +42,38 @@ fn what_an_operator_leaves_is_named_and_the_steps_remove_it(cli: Cli) -> Result<
         .destroy()
         .succeeds()?
         .omits(&["behind", "Notes on the teardown"]);
+    assert_eq!(operator.cloud.resources()?, NOTHING);
+    Ok(())
+}
+
+fn a_plans_warnings_hold_after_a_clean_up_has_deleted_the_leftovers(cli: Cli) -> Result<()> {
+    let scene = Scene::new(cli)?;
+    let _pool = NodePool::serving(&scene.cluster, &[&scene.namespace]).start()?;
+    let operator = Operator::start(&scene.cluster, &scene.key("operator"))?;
+    let chart = operator.chart(CrdPlacement::Folder, &[])?;
+    let cleaner = r#"resource "teardown_cluster" "this" {
+  name        = "all"
+  data        = "delete"
+  namespaces  = ["$NS"]
+  also_delete = ["*"]
+  depends_on  = [teardown_helm_wait_guard.operator]
+}
+"#;
+    scene.apply(&(guarded("operator", &chart, "", "") + cleaner))?;
+    let by_hand = operator.widgets.object(&scene.key("by-hand"), &[]);
+    scene.cluster.create(&by_hand)?;
+    operator.cloud.wait_for(1)?;
+
+    let destroy = scene.destroy().succeeds()?;
+
+    destroy
+        .warning_mentions(&[
+            "Destroy plan for the cluster clean-up all: delete 1 object",
+            "leave 1 object behind, unless deleted earlier",
+            "What a teardown_cluster",
+        ])
+        .omits(&["would delete", "would leave", "leaves 1 object"]);
+    assert_eq!(left_behind(&scene)?, NOTHING);
     assert_eq!(operator.cloud.resources()?, NOTHING);
     Ok(())
 }
