@@ -129,6 +129,25 @@ fn released_report(cluster: &str, ids: &[&str]) -> String {
 }
 
 #[test]
+fn what_was_kept_on_purpose_is_not_called_unclean() -> Result<()> {
+    let folder = Scratch::new("receipt")?;
+    let object = json!({"api_version": "velero.io/v1", "kind": "Backup", "namespace": "a", "name": "nightly", "uid": "b"});
+    let mut kept: Value = released_report("one", &[]).parse()?;
+    kept["left_behind"] = json!([{"reason": "out_of_bounds", "why": "a backup", "objects": [{"object": object, "cloud_ids": []}]}]);
+    folder.write("kept.json", kept.to_string())?;
+
+    (report(&folder, "text").succeeds()?)
+        .mentions(&["nightly", "only 1 thing kept on purpose may still bill"])
+        .omits(&["Not clean"]);
+    assert_eq!(receipt(&folder, 3)?["clean"], false);
+
+    folder.write("leak.json", released_report("one", &[HOST]))?;
+    (report(&folder, "text").succeeds()?)
+        .mentions(&["Not clean: 2 things may still bill, 1 of them kept on purpose"]);
+    Ok(())
+}
+
+#[test]
 fn text_stays_text_and_no_gap_goes_unsaid() -> Result<()> {
     let folder = Scratch::new("receipt")?;
     assert_eq!(receipt(&folder, 1)?["clean"], false);

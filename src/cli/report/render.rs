@@ -103,12 +103,24 @@ fn verdict(receipt: &Receipt) -> (anstyle::Style, &'static str, String) {
         gaps.map(|it| format!("{} {}", count(it.0, it.1), it.2)),
         " and ",
     );
-    let things = count(total(|it| it.may_bill.len()), "thing");
+    let listed = total(|it| it.may_bill.len());
+    let kept = total(|it| (it.may_bill.iter().filter(|it| it.is_kept_on_purpose())).count());
+    let things = count(listed, "thing");
     let (style, word, said) = match (receipt.clean, gaps.is_empty()) {
         (true, _) => (
             GOOD,
             "Clean:",
             "the reports name nothing that may still bill".into(),
+        ),
+        (false, true) if kept == listed => (
+            GOOD,
+            "Done:",
+            format!("only {things} kept on purpose may still bill"),
+        ),
+        (false, true) if kept > 0 => (
+            WARN,
+            "Not clean:",
+            format!("{things} may still bill, {kept} of them kept on purpose"),
         ),
         (false, true) => (WARN, "Not clean:", format!("{things} may still bill")),
         (false, false) => (

@@ -16,6 +16,9 @@ use crate::plan::left_behind::{CloudId, LeftBehind, LeftObject, Reason};
 use crate::plan::names::NamespacedName;
 use crate::plan::words::{excerpt, first_few, join};
 
+/// The receipt tells by this, in stored reports, that the user asked for the protection.
+pub const PROTECT_IS_SET: &str = "teardown/protect is set";
+
 const LATER: &str = "add this block, with depends_on on their controller's release, and make the other releases depend on it";
 
 pub struct Leftovers<'t, 'a> {
@@ -267,7 +270,7 @@ fn explain(ground: &Ground<'_>) -> (Reason, String, &'static str) {
         ),
         Ground::Protected => (
             Reason::Protected,
-            "teardown/protect is set",
+            PROTECT_IS_SET,
             "remove that annotation or label, if they may go",
         ),
         Ground::RunsThis => (

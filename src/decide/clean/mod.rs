@@ -29,6 +29,7 @@ use std::time::Duration;
 
 pub use include::Progress;
 pub(super) use include::include;
+pub(super) use leftovers::PROTECT_IS_SET;
 pub(super) use profile::Profiles;
 pub use traits::Traits;
 

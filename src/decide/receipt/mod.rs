@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::clean::PROTECT_IS_SET;
 use attempt::{Attempt, Subject};
 use history::History;
 pub use stored::{ObjectReference, Outcome, StoredReport};
@@ -54,6 +55,18 @@ pub struct Thing {
     pub cloud_ids: Vec<CloudId>,
     /// The latest first.
     pub findings: Vec<Finding>,
+}
+
+impl Thing {
+    /// It was meant to stay, so it is no leak, though it may bill.
+    pub fn is_kept_on_purpose(&self) -> bool {
+        self.findings.iter().all(|it| match it.reason.as_str() {
+            "kept" | "data" | "out_of_bounds" => true,
+            // Nobody chose to keep what only the teardown itself needed.
+            "protected" => it.why.starts_with(PROTECT_IS_SET),
+            _ => false,
+        })
+    }
 }
 
 #[derive(Serialize)]

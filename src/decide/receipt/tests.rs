@@ -67,6 +67,27 @@ fn merged(reports: &[Value]) -> Receipt {
     merge(&reports, Vec::new())
 }
 
+#[test]
+fn only_what_was_meant_to_stay_is_kept_on_purpose() {
+    for (reason, why, expected) in [
+        ("out_of_bounds", "a backup", true),
+        ("data", "data is kept", true),
+        ("protected", PROTECT_IS_SET, true),
+        ("protected", "the teardown itself runs there", false),
+        ("not_permitted", "unknown", false),
+        ("needed", "an owner could not be read", false),
+        ("abandoned", "stuck", false),
+        ("of_a_later_release", "", false),
+    ] {
+        let mut report = left(reason, "Service/a", json!([]));
+        report["left_behind"][0]["why"] = json!(why);
+        let is_kept =
+            |reports: &[Value]| merged(reports).clusters[0].may_bill[0].is_kept_on_purpose();
+        assert_eq!(is_kept(&[report.clone()]), expected, "{reason}: {why}");
+        assert!(!is_kept(&[leaks(&[leak("Service/a", &[])]), report]));
+    }
+}
+
 /// The names in each entry.
 fn listed(reports: &[Value]) -> Vec<String> {
     let names = |it: Thing| Vec::from_iter(it.objects.into_iter().map(|it| it.name)).join("+");
