@@ -1,5 +1,6 @@
 //! The anchor, after Helm has uninstalled a release and purged its record.
 
+use crate::advice::obey;
 use crate::scene::*;
 use crate::support::*;
 
@@ -9,6 +10,7 @@ on_both_clis!(
     and_with_a_saved_plan,
     a_retry_still_sees_what_helm_left
 );
+on_alternate_clis!(a_release_that_left_the_state_is_named_with_its_uninstall);
 
 const ANCHOR: &str = r#"resource "teardown_anchor" "nodes" {
   holds = [module.pool.id]
@@ -120,5 +122,25 @@ fn a_retry_still_sees_what_helm_left(cli: Cli) -> Result<()> {
         .warning_mentions(&["stuck-one", HOLD]);
     assert_eq!(scene.left()?, NOTHING);
     assert_eq!(stack.resources()?, NOTHING);
+    Ok(())
+}
+
+/// The Helm provider drops a release like this when a pending replacement hides its cluster.
+fn a_release_that_left_the_state_is_named_with_its_uninstall(cli: Cli) -> Result<()> {
+    let scene = Scene::new(cli)?;
+    let own = config_map(&scene.namespace, "own", &[]);
+    let chart = Chart::new()?.file("templates/own.yaml", own)?;
+    let waits = anchor("nodes", &[r#"step { helm_releases = ["$NS/app"] }"#]);
+    scene.apply(&(waits + &Stack::helm_release("app", "$NS/app", &chart, AFTER_ANCHOR)))?;
+    (scene.stack.command(["state", "rm", "helm_release.app"])).succeeds()?;
+
+    let destroy = || scene.destroy().env("TEARDOWN_TIMEOUT", "1s");
+    let failure = destroy().fails()?;
+    failure.error_mentions(&[&format!("{} is still installed", scene.key("app"))]);
+    assert_eq!(scene.writes()?, NOTHING);
+
+    obey(&scene.cluster, &failure, "helm uninstall")?;
+    destroy().succeeds()?;
+    assert_eq!(scene.stack.resources()?, NOTHING);
     Ok(())
 }

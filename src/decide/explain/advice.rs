@@ -4,13 +4,14 @@
 
 use std::time::Duration;
 
-use super::commands::kubectl;
+use super::commands::{helm, kubectl};
 use super::holders::held_by;
 use super::{Cause, Evidence, Explained, Symptom, WriteFailure};
 use crate::decide::gate::Refusal;
 use crate::observe::pods::NodeState;
 use crate::plan::builtin::Builtin;
 use crate::plan::duration::Span;
+use crate::plan::names::NamespacedName;
 use crate::plan::policy::Repair;
 use crate::plan::report::{Blockage, Blocker, Remedy};
 use crate::plan::step::Step;
@@ -130,6 +131,11 @@ impl Advice<'_> {
         self.first().is_some_and(|it| kind.is(&it.object.kind))
     }
 
+    fn awaits(&self, release: &NamespacedName) -> bool {
+        let named = self.step.selections.iter().flat_map(|it| &it.releases);
+        named.flatten().any(|it| it == release)
+    }
+
     pub(super) fn node_is_dead(&self) -> bool {
         self.evidence.node.is_some_and(|it| it != NodeState::Ready)
     }
@@ -220,6 +226,18 @@ impl Advice<'_> {
             return (
                 format!("its {}", release.why()),
                 Some(self.by_hand(&release.way_out())),
+            );
+        }
+        if let Some(release) = (evidence.deployed_release.as_ref()).filter(|it| self.awaits(it)) {
+            let step = format!(
+                "if Terraform's state has the release, make it depend on this resource, and apply. If not, as when the Helm provider drops it from a cluster that is to be replaced, run {}, and repeat this. To leave it, {GO_ON}",
+                helm("uninstall", release, "")
+            );
+            return (
+                format!(
+                    "nothing has asked for its deletion: its Helm release {release} is still installed"
+                ),
+                Some(self.by_hand(&step)),
             );
         }
         let (why, step) = match symptom {

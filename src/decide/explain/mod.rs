@@ -75,6 +75,8 @@ pub struct Evidence {
     pub volume: Option<Volume>,
     /// For an object that nothing has deleted: its release.
     pub release: Option<UnfinishedRelease>,
+    /// The same, if no uninstall has begun.
+    pub deployed_release: Option<NamespacedName>,
     /// How it is marked `teardown/protect`, as the kubectl verbs that change such marks.
     pub protection: Vec<&'static str>,
 }

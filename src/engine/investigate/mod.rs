@@ -17,6 +17,7 @@ use crate::decide::explain::{
     Cause, Evidence, IN_THE_CLOUD, Symptom, WriteFailure, missing_approval,
 };
 use crate::decide::uninstall::cloud_ids;
+use crate::helm::record::Status;
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
 use crate::observe::pods::{self, BoundPod};
 use crate::observe::volumes::Volume;
@@ -137,11 +138,15 @@ async fn examine(
         (Symptom::Namespace { .. }, Some(whole)) => {
             examine_namespace(cluster, whole, evidence).await
         }
-        (Symptom::NotDeleted, Some(whole)) => {
-            if let Some(head) = releases::unfinished_owner(cluster, whole).await {
+        (Symptom::NotDeleted, Some(whole)) => match releases::owner(cluster, whole).await {
+            Some(head) if head.status.is_unfinished() => {
                 evidence.release = Some(releases::with_hooks(cluster, &head).await);
             }
-        }
+            Some(head) if head.status == Status::Deployed => {
+                evidence.deployed_release = Some(head.name);
+            }
+            _ => {}
+        },
         _ => {}
     }
     if let Some(whole) = &whole {

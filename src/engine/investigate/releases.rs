@@ -18,10 +18,15 @@ async fn beside(cluster: &Cluster, release: &NamespacedName) -> Option<Releases>
     storage::releases(cluster, &home).await.ok()
 }
 
+/// The latest record of the object's release.
+pub async fn owner(cluster: &Cluster, object: &Fetched) -> Option<Head> {
+    let release = stamp(object)?;
+    beside(cluster, &release).await?.latest.remove(&release)
+}
+
 /// The object's release, if Helm's last operation on it failed or has not ended.
 pub async fn unfinished_owner(cluster: &Cluster, object: &Fetched) -> Option<Head> {
-    let release = stamp(object)?;
-    let head = beside(cluster, &release).await?.latest.remove(&release)?;
+    let head = owner(cluster, object).await?;
     head.status.is_unfinished().then_some(head)
 }
 
