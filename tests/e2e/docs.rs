@@ -15,6 +15,7 @@ use teardown::provider::TeardownProvider;
 use crate::support::*;
 
 const MARKER: &str = "<!-- `make docs` generates the rest of this page. -->\n";
+const STEP_SCHEMA: &str = "\n<a id=\"nestedblock--step\">";
 
 /// Keeps what stands above the marker of a Markdown page.
 fn check_generated(page: &str, generated: &str) -> Result<()> {
@@ -41,13 +42,29 @@ fn check_generated(page: &str, generated: &str) -> Result<()> {
 fn the_reference_follows_the_schemas() -> Result<()> {
     let schemas = TeardownProvider::default().schemas();
     check_generated("index.md", &schemas.provider.markdown())?;
+    let page = |name: &str| format!("resources/{}.md", name.trim_start_matches("teardown_"));
+    let anchor = (schemas.resources.iter()).find(|it| page(it.0) == "resources/anchor.md");
+    let anchor = anchor.context("no anchor")?.1.block.markdown();
+    let step = &anchor[anchor.find(STEP_SCHEMA).context("no step")?..];
     for (name, schema) in &schemas.resources {
-        check_generated(
-            &format!("resources/{}.md", name.trim_start_matches("teardown_")),
-            &schema.block.markdown(),
-        )?;
+        let mut text = schema.block.markdown();
+        if text != anchor {
+            text = link_to_the_anchors(step, text);
+        }
+        check_generated(&page(name), &text)?;
     }
     Ok(())
+}
+
+/// A `step` that differed from the anchor's would be printed in full.
+fn link_to_the_anchors(step: &str, text: String) -> String {
+    match text.strip_suffix(step) {
+        Some(rest) => rest.replace(
+            "[below for nested schema](#nestedblock--step)",
+            "[its arguments](anchor.md#nestedblock--step)",
+        ),
+        None => text,
+    }
 }
 
 #[test]
