@@ -5,8 +5,9 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::fix::Fixer;
+use super::report::Report;
 use super::stack::{Hints, Role, Stack};
-use super::{analysis, input};
+use super::{analysis, input, text};
 
 /// An instance's address, its attributes, and the blocks that it depends on.
 type Row<'a> = (&'a str, Value, &'a [&'a str]);
@@ -21,10 +22,13 @@ fn load(resources: Vec<Value>) -> Stack {
     .unwrap()
 }
 
-fn findings(rows: &[Row]) -> Vec<String> {
+fn report(rows: &[Row]) -> Report {
     let row = |(address, values, needs): &Row| json!({"address": address, "values": values, "depends_on": needs});
-    let report =
-        analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default()).unwrap();
+    analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default()).unwrap()
+}
+
+fn findings(rows: &[Row]) -> Vec<String> {
+    let report = report(rows);
     let lines = report
         .findings
         .iter()
@@ -216,6 +220,34 @@ fn a_controller_is_known_however_its_chart_is_named() {
     }
 }
 
+#[test]
+fn what_several_findings_share_is_printed_once() {
+    let release = |name: &str| json!({"name": name, "namespace": "ns"});
+    let guard = |name: &str| json!({"release": name, "namespace": "ns"});
+    let report = report(&[
+        ("helm_release.a[0]", release("keda"), &[]),
+        ("helm_release.a[1]", release("karpenter"), &[]),
+        ("helm_release.b[0]", release("one"), &[]),
+        ("helm_release.b[1]", release("two"), &[]),
+        (
+            "teardown_helm_wait_guard.b",
+            guard("one"),
+            &["helm_release.b"],
+        ),
+    ]);
+    let text = Vec::from_iter(text::render(&report).split_whitespace()).join(" ");
+    for (words, times) in [
+        ("no guard:", 2),
+        ("Nothing drains", 1),
+        ("KEDA and Karpenter", 1),
+        ("count or for_each", 1),
+        ("The advice for helm_release.a holds here too", 1),
+    ] {
+        assert_eq!(text.matches(words).count(), times, "{words}: {text}");
+    }
+    assert!(report.findings.iter().all(|it| it.advice.is_some()));
+}
+
 /// The attributes of a `teardown_cluster` that has `arguments`.
 fn cleaner(arguments: Value) -> Value {
     let mut values = json!({"data": "keep", "namespaces": null, "except_namespaces": null});
@@ -285,12 +317,17 @@ fn a_cluster_teardown_guards_nothing_in_another_cluster() {
 }
 
 #[test]
-fn only_the_owners_root_module_may_clean_every_namespace() {
+fn only_the_owner_may_clean_every_namespace_and_not_as_part_of_a_module() {
     let (root, nested) = ("teardown_cluster.t", "module.m.teardown_cluster.t");
     let (owned, read, other) = (
         "aws_eks_cluster.c",
         "data.aws_eks_cluster.d",
         "kind_cluster.k",
+    );
+    let (sibling, deeper, lookup) = (
+        "module.m.aws_s3_bucket.b",
+        "module.m.module.n.aws_s3_bucket.b",
+        "module.m.data.aws_region.r",
     );
     let (all, certain, maybe) = (cleaner(json!({})), Some("too wide"), Some("maybe too wide"));
     for (address, values, beside, needs, expected) in [
@@ -306,8 +343,12 @@ fn only_the_owners_root_module_may_clean_every_namespace() {
             certain,
         ),
         (root, all.clone(), &[other], &[other], maybe),
-        (nested, all.clone(), &[owned], &[owned], certain),
-        (nested, all.clone(), &[other], &[other], certain),
+        (nested, all.clone(), &[owned, sibling], &[owned], certain),
+        (nested, all.clone(), &[owned, deeper], &[owned], certain),
+        (nested, all.clone(), &[other, sibling], &[other], certain),
+        (nested, all.clone(), &[owned, lookup], &[owned], None),
+        (nested, all.clone(), &[owned, read], &[read], certain),
+        (nested, all.clone(), &[other], &[other], maybe),
         (
             nested,
             cleaner(json!({"except_namespaces": ["a"]})),

@@ -8,6 +8,7 @@ mod coverage;
 mod grounds;
 mod holders;
 mod include;
+mod leftovers;
 mod managers;
 mod order;
 mod profile;
@@ -28,6 +29,7 @@ use std::time::Duration;
 
 pub use include::Progress;
 pub(super) use include::include;
+pub(super) use leftovers::PROTECT_IS_SET;
 pub(super) use profile::Profiles;
 pub use traits::Traits;
 
