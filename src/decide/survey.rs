@@ -13,7 +13,7 @@ use super::select::{
 use super::step::Awaited;
 use super::undecided::{attempt, require, require_sweep};
 use super::{StepError, Undecided};
-use crate::observe::Scope;
+use crate::observe::{Place, Scope};
 use crate::plan::catalog::FOREGROUND_DELETION;
 use crate::plan::fields::FieldFilter;
 use crate::plan::kinds::KindPattern;
@@ -52,6 +52,14 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
             .served
             .resolve(&KindPattern::exactly(&kind.plural, &kind.group))?;
         lists.extend(kinds.into_iter().map(|kind| (kind, namespace.clone())));
+    }
+    // If the sweep is certain to follow and has these lists in it, one round trip does for both.
+    let is_swept = |(kind, namespace): &Place| {
+        let namespace = namespace.as_ref().filter(|_| kind.namespaced);
+        namespace.is_some_and(|it| history.scope.namespaces.contains(it))
+    };
+    if step.awaited() == Awaited::All && lists.iter().all(is_swept) {
+        require_sweep(coverage, &history.scope)?;
     }
     match question.only_protection {
         true => attempt(coverage, &lists)?,

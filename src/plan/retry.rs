@@ -79,6 +79,21 @@ fn quoted(text: &str) -> String {
     }
 }
 
+/// PowerShell cannot set a variable for one command, so these are statements to put before it.
+fn for_powershell(line: &str) -> String {
+    const PREFIX: &str = "TEARDOWN_";
+    let statement = |assignment: &str| {
+        let (name, value) = assignment.split_once('=')?;
+        let value = match value.starts_with('\'') {
+            true => value.replace(r"'\''", "''"),
+            false => format!("'{value}'"),
+        };
+        Some(format!("$env:{PREFIX}{name} = {value};"))
+    };
+    let (line, separator) = (format!(" {line}"), format!(" {PREFIX}"));
+    join(line.split(&separator).filter_map(statement), " ")
+}
+
 /// How a failure's message ends. The line is indented, so that Terraform does not wrap it.
 pub(crate) fn outlook(foreseen: &[Foreseen], line: Option<&str>) -> Vec<String> {
     const SHOWN: usize = 20;
@@ -106,6 +121,10 @@ pub(crate) fn outlook(foreseen: &[Foreseen], line: Option<&str>) -> Vec<String> 
             }
             _ => "To get past all of this, at the cost named above, repeat it with:",
         };
+        let line = match cfg!(windows) {
+            true => for_powershell(line),
+            false => line.to_owned(),
+        };
         lines.extend([String::new(), heading.into(), format!("  {line}")]);
     }
     lines.iter().map(|it| printable(it)).collect()
@@ -115,6 +134,15 @@ pub(crate) fn outlook(foreseen: &[Foreseen], line: Option<&str>) -> Vec<String> 
 mod tests {
     use super::*;
     use crate::plan::names::Glob;
+
+    #[test]
+    fn powershell_gets_a_statement_for_each_variable() {
+        let line = format!("{ABANDON} TEARDOWN_FORCE_FINALIZERS={}", quoted("a/*,it's"));
+        assert_eq!(
+            for_powershell(&line),
+            "$env:TEARDOWN_ABANDON = 'true'; $env:TEARDOWN_FORCE_FINALIZERS = 'a/*,it''s';"
+        );
+    }
 
     #[test]
     fn the_line_has_what_is_needed_and_what_was_set() {
