@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 
 use crate::plan::builtin::Builtin;
 use crate::plan::kinds::Kind;
+use crate::plan::object::Uid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
@@ -22,18 +23,25 @@ struct Deletion {
 }
 
 impl Fate {
-    /// The server answers with a `Status` only once the object is out of storage.
-    pub(super) fn after_delete(reply: &[u8]) -> Self {
+    /// The API server's own registry gives a `Status` with the UID once the object is out of
+    /// storage. An aggregated API may answer "Success" while the object is still terminating.
+    pub(super) fn after_delete(uid: &Uid, reply: &[u8]) -> Self {
         #[derive(Deserialize)]
         struct Status<'a> {
             kind: &'a str,
             status: &'a str,
+            details: Details,
+        }
+        #[derive(Deserialize)]
+        struct Details {
+            uid: Uid,
         }
         match serde_json::from_slice(reply) {
             Ok(Status {
                 kind: "Status",
                 status: "Success",
-            }) => Self::Removed,
+                details,
+            }) if details.uid == *uid => Self::Removed,
             _ => Self::MayRemain,
         }
     }
@@ -68,14 +76,17 @@ mod tests {
 
     #[test]
     fn a_delete_has_removed_the_object_only_if_a_status_says_so() {
-        for (reply, expected) in [
-            (r#"{"kind": "Status", "status": "Success"}"#, Removed),
-            (r#"{"kind": "Status", "status": "Failure"}"#, MayRemain),
-            (r#"{"kind": "Widget", "status": "Success"}"#, MayRemain),
-            (r#"{"kind": "Status", "status": {}}"#, MayRemain),
-            ("", MayRemain),
+        for (kind, status, uid, expected) in [
+            ("Status", json!("Success"), Some("ours"), Removed),
+            ("Status", json!("Success"), Some("another"), MayRemain),
+            ("Status", json!("Success"), None, MayRemain),
+            ("Status", json!("Failure"), Some("ours"), MayRemain),
+            ("Widget", json!("Success"), Some("ours"), MayRemain),
+            ("Status", json!({}), Some("ours"), MayRemain),
         ] {
-            assert_eq!(Fate::after_delete(reply.as_bytes()), expected, "{reply}");
+            let reply = json!({"kind": kind, "status": status, "details": {"uid": uid}});
+            let fate = Fate::after_delete(&Uid("ours".into()), reply.to_string().as_bytes());
+            assert_eq!(fate, expected, "{reply}");
         }
     }
 

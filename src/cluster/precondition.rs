@@ -67,3 +67,34 @@ fn may_have_changed() -> ApiError {
         trouble: Trouble::Conflict,
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use http::Request;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::cluster::connection::{Connection, Settings};
+
+    #[tokio::test]
+    async fn a_write_whose_read_grows_old_during_a_login_is_not_sent() {
+        const VERSION: &str = "client.authentication.k8s.io/v1";
+        let closed = TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr();
+        let credential =
+            json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": {"token": "t"}});
+        let arguments = serde_json::from_value(json!({
+            "host": format!("https://{}", closed.unwrap()),
+            "insecure": true,
+            "exec": [{
+                "api_version": VERSION,
+                "command": "sh",
+                "args": ["-c", format!("sleep 0.6; echo '{credential}'")],
+            }],
+        }));
+        let settings = Settings::for_provider(&arguments.unwrap(), &|_| None).unwrap();
+        let write = Request::delete("/it").extension(RestsOnRead(Instant::now()));
+        let connection = Connection::new(settings);
+        let reply = connection.send(write.body(Vec::new()).unwrap()).await;
+        assert_eq!(reply.unwrap().status(), StatusCode::CONFLICT);
+    }
+}

@@ -113,7 +113,7 @@ impl<'a> Writer<'a> {
             ..Payload::of(JSON, &body)
         };
         let reply = self.change(object, Method::DELETE, "", &body, Detail::Metadata);
-        Ok(Fate::after_delete(&reply.await?))
+        Ok(Fate::after_delete(object.uid(), &reply.await?))
     }
 
     /// Applies a JSON merge patch, only if the object is exactly as it was read.

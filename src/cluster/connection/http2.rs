@@ -1,7 +1,7 @@
 //! One HTTP/2 connection, and the streams on it.
 
 use std::convert::Infallible;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
@@ -27,31 +27,38 @@ const MOST_STREAMS: usize = 1000;
 /// Room for all streams, so that one which nobody reads holds up no other.
 const CONNECTION_WINDOW: u32 = STREAM_WINDOW * MOST_STREAMS as u32;
 const BETWEEN_PINGS: Duration = Duration::from_secs(5);
-/// As in client-go.
+/// With nothing else heard either. On a slow route the answer waits behind long lists.
 const PING_PATIENCE: Duration = Duration::from_secs(15);
 
 /// It closes once it and its streams are dropped.
 pub(super) struct Http2 {
     sender: SendRequest<Bytes>,
-    streams: Arc<AtomicUsize>,
-    round_trip: Arc<OnceLock<Duration>>,
+    activity: Arc<Activity>,
+}
+
+#[derive(Default)]
+struct Activity {
+    streams: AtomicUsize,
+    /// Counts responses and the chunks of their bodies.
+    heard: AtomicUsize,
+    round_trip: OnceLock<Duration>,
 }
 
 /// A place among the streams that the server allows at once.
-pub(super) struct Slot(Arc<AtomicUsize>);
+pub(super) struct Slot(Arc<Activity>);
 
 pub(super) struct StreamBody {
     stream: RecvStream,
-    _slot: Slot,
+    slot: Slot,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
     /// The server has not acted on the request, so even a write can be sent again.
-    #[error(transparent)]
-    Unprocessed(h2::Error),
-    #[error(transparent)]
-    Other(h2::Error),
+    #[error("{0}")]
+    Unprocessed(#[source] h2::Error),
+    #[error("{0}")]
+    Other(#[source] h2::Error),
 }
 
 impl Http2 {
@@ -69,8 +76,8 @@ impl Http2 {
             .max_local_error_reset_streams(None)
             .handshake(io)
             .await?;
-        let round_trip = Arc::<OnceLock<_>>::default();
-        let pings = keep_pinging(connection.ping_pong(), round_trip.clone());
+        let activity = Arc::<Activity>::default();
+        let pings = keep_pinging(connection.ping_pong(), activity.clone());
         tokio::spawn(async move {
             tokio::select! {
                 biased;
@@ -78,11 +85,7 @@ impl Http2 {
                 outcome = connection => tracing::debug!(?outcome, "a connection ended"),
             }
         });
-        Ok(Self {
-            sender,
-            streams: Arc::default(),
-            round_trip,
-        })
+        Ok(Self { sender, activity })
     }
 
     /// False once it has failed, or the server has asked for no more requests on it.
@@ -98,16 +101,16 @@ impl Http2 {
     pub fn slot(&self) -> Option<Slot> {
         let most = self.most_streams();
         let one_more = |taken| (taken < most).then_some(taken + 1);
-        (self.streams)
+        (self.activity.streams)
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more)
             .ok()
-            .map(|_| Slot(self.streams.clone()))
+            .map(|_| Slot(self.activity.clone()))
     }
 
     /// For a request on behalf of others, which hold slots and wait for it.
     pub fn spare_slot(&self) -> Slot {
-        self.streams.fetch_add(1, Ordering::Relaxed);
-        Slot(self.streams.clone())
+        self.activity.streams.fetch_add(1, Ordering::Relaxed);
+        Slot(self.activity.clone())
     }
 
     pub async fn send(
@@ -128,43 +131,53 @@ impl Http2 {
             // If the stream has ended already, the response says why.
             let _ = stream.send_data(body, true);
         }
-        let mut response = response.await.map_err(|error| {
-            // A GOAWAY fails only the streams after the last one that the server took.
-            let is_refused = error.reason() == Some(Reason::REFUSED_STREAM)
-                || (error.is_go_away() && error.reason() == Some(Reason::NO_ERROR));
-            match error.is_remote() && is_refused {
-                true => Failure::Unprocessed(error),
-                false => Failure::Other(error),
-            }
-        })?;
-        let round_trip = self.round_trip.get().copied();
+        let mut response = response.await?;
+        self.activity.heard.fetch_add(1, Ordering::Relaxed);
+        let round_trip = self.activity.round_trip.get().copied();
         response.extensions_mut().insert(Sent { at, round_trip });
-        Ok(response.map(|stream| StreamBody {
-            stream,
-            _slot: slot,
-        }))
+        Ok(response.map(|stream| StreamBody { stream, slot }))
+    }
+}
+
+impl From<h2::Error> for Failure {
+    fn from(error: h2::Error) -> Self {
+        // A GOAWAY fails only the streams after the last one that the server took.
+        let is_refused = error.reason() == Some(Reason::REFUSED_STREAM)
+            || (error.is_go_away() && error.reason() == Some(Reason::NO_ERROR));
+        match error.is_remote() && is_refused {
+            true => Self::Unprocessed(error),
+            false => Self::Other(error),
+        }
     }
 }
 
 /// Ends if a ping goes unanswered. Without that, a connection that a NAT gateway has dropped would
 /// take every later request with it.
-async fn keep_pinging(
-    pings: Option<PingPong>,
-    round_trip: Arc<OnceLock<Duration>>,
-) -> Option<Infallible> {
+async fn keep_pinging(pings: Option<PingPong>, activity: Arc<Activity>) -> Option<Infallible> {
     let mut pings = pings?;
     loop {
         let sent = Instant::now();
-        let answer = timeout(PING_PATIENCE, pings.ping(Ping::opaque())).await;
-        answer.ok()?.ok()?;
-        round_trip.get_or_init(|| sent.elapsed());
+        let answer = unless_silent(pings.ping(Ping::opaque()), &activity.heard);
+        answer.await?.ok()?;
+        activity.round_trip.get_or_init(|| sent.elapsed());
         sleep(BETWEEN_PINGS).await;
+    }
+}
+
+async fn unless_silent<T>(answer: impl Future<Output = T>, heard: &AtomicUsize) -> Option<T> {
+    let mut answer = pin!(answer);
+    loop {
+        let before = heard.load(Ordering::Relaxed);
+        match timeout(PING_PATIENCE, &mut answer).await {
+            Err(_) if heard.load(Ordering::Relaxed) != before => {}
+            outcome => return outcome.ok(),
+        }
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
+        self.0.streams.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -178,8 +191,29 @@ impl Body for StreamBody {
     ) -> Poll<Option<Result<Frame<Bytes>, h2::Error>>> {
         let data = ready!(self.stream.poll_data(cx));
         if let Some(Ok(data)) = &data {
+            self.slot.0.heard.fetch_add(1, Ordering::Relaxed);
             self.stream.flow_control().release_capacity(data.len())?;
         }
         Poll::Ready(data.map(|it| it.map(Frame::data)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_late_answer_to_a_ping_is_awaited_only_while_data_arrives() {
+        for (chunks, expected) in [(0, None), (2, None), (5, Some(()))] {
+            let heard = AtomicUsize::new(0);
+            let data = async {
+                for _ in 0..chunks {
+                    sleep(Duration::from_secs(11)).await;
+                    heard.fetch_add(1, Ordering::Relaxed);
+                }
+            };
+            let answer = unless_silent(sleep(Duration::from_secs(65)), &heard);
+            assert_eq!(tokio::join!(answer, data).0, expected, "{chunks}");
+        }
     }
 }

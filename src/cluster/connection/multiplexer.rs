@@ -1,11 +1,12 @@
 //! Sends requests over as few HTTP/2 connections as will hold them. Far from the server, a new
 //! connection costs three round trips, and a new stream costs none.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
+use h2::Reason;
 use http::{Request, Response, Uri};
 use hyper::rt::{Read, Write};
 use hyper_util::client::legacy::connect::Connection;
@@ -28,6 +29,9 @@ pub(super) struct Multiplexer {
     dialling: SharedAttempt,
     check: PinCheck,
     connections: Mutex<Vec<Arc<Multiplexed>>>,
+    /// What the server last allowed on one connection. A new one says so only after a round trip.
+    most_streams: AtomicUsize,
+    has_answered: AtomicBool,
     is_declined: AtomicBool,
 }
 
@@ -60,6 +64,8 @@ impl Multiplexer {
             dialling: SharedAttempt::default(),
             check,
             connections: Mutex::default(),
+            most_streams: AtomicUsize::new(USUAL_STREAMS),
+            has_answered: AtomicBool::new(false),
             is_declined: AtomicBool::new(false),
         }
     }
@@ -83,11 +89,13 @@ impl Multiplexer {
             }
             match connection.http2.send(request.clone(), slot).await {
                 Ok(mut response) => {
+                    self.has_answered.store(true, Ordering::Relaxed);
+                    (self.most_streams).store(connection.http2.most_streams(), Ordering::Relaxed);
                     response.extensions_mut().insert(connection.shown.clone());
                     return Ok(Some(response));
                 }
                 Err(Failure::Unprocessed(_)) => {}
-                Err(Failure::Other(error)) => return Err(error.into()),
+                Err(failure) => return Err(self.noted(failure.into())),
             }
         }
         Ok(None)
@@ -126,8 +134,7 @@ impl Multiplexer {
         if self.free_slot().is_some() {
             return Ok(());
         }
-        let known = (locked(&self.connections).first()).map(|it| it.http2.most_streams());
-        match (self.dial)(known.unwrap_or(USUAL_STREAMS)).await? {
+        match (self.dial)(self.most_streams.load(Ordering::Relaxed)).await? {
             None => self.is_declined.store(true, Ordering::Relaxed),
             Some(http2) => locked(&self.connections).push(Arc::new(Multiplexed {
                 http2,
@@ -145,10 +152,23 @@ impl Multiplexer {
             Err(error) if matches!(error.downcast_ref(), Some(Failure::Unprocessed(_))) => {}
             Err(error) => {
                 locked(&self.connections).retain(|it| !Arc::ptr_eq(it, &connection));
-                return Err(error);
+                return Err(self.noted(error));
             }
         }
         Ok(())
+    }
+
+    /// Gives up HTTP/2 with a server that offers it and does not seem to speak it. The request may
+    /// have had its effect, so only the caller's next try goes over HTTP/1.1.
+    fn noted(&self, error: BoxError) -> BoxError {
+        if let Some(Failure::Other(cause)) = error.downcast_ref()
+            && (!self.has_answered.load(Ordering::Relaxed)
+                || cause.reason() == Some(Reason::HTTP_1_1_REQUIRED))
+        {
+            tracing::debug!(%cause, "HTTP/2 failed, so HTTP/1.1 is used from now on");
+            self.is_declined.store(true, Ordering::Relaxed);
+        }
+        error
     }
 }
 

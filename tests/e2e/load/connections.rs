@@ -42,7 +42,8 @@ fn few_streams_and_frequent_goaways_lose_and_repeat_no_write() -> Result<()> {
     let site = Site::on(cluster.start()?, "goaway")?;
     let names: Vec<_> = (0..OBJECTS).map(|it| format!("c{it:02}")).collect();
     (names.iter()).try_for_each(|it| site.put(it, &[]).map(drop))?;
-    let proxy = near(&site)?;
+    // With a delay, requests are on their way when a GOAWAY is sent.
+    let proxy = DelayProxy::start(&site.cluster, Duration::from_millis(40))?;
     // Its watches alone would fill a connection.
     through(&site, &proxy, &DELETE.replace("configmaps", KINDS))?.succeeds()?;
     assert_eq!(site.left()?, NOTHING);
@@ -57,13 +58,26 @@ fn a_connection_that_goes_silent_is_replaced() -> Result<()> {
     let site = Site::new("silent")?;
     site.put("stuck", &[HOLD])?;
     let proxy = near(&site)?;
-    let mut run = through(&site, &proxy, DELETE)?.spawn()?;
+    // With no pings, the watch would be renewed after 22 s, and that request given up 35 s later.
+    let run = through(&site, &proxy, DELETE)?.env("TEARDOWN_DEADLINE", "55s");
+    let mut run = run.spawn()?;
     until_terminating(&site.cluster, "configmaps", &site.key("stuck"))?;
     proxy.silence_connections();
     let release = json!({"metadata": {"finalizers": null}});
     (site.cluster).patch("configmaps", &site.key("stuck"), &release)?;
     run.succeeds()?;
     assert_eq!(proxy.connections(), 2);
+    Ok(())
+}
+
+/// As a TLS terminator does that offers HTTP/2 in front of a server without it.
+#[test]
+fn a_server_that_only_claims_http2_is_reached_without_it() -> Result<()> {
+    let site = Site::new("claims")?;
+    site.put("plain", &[])?;
+    let proxy = FaultProxy::claiming_http2(&site.cluster)?;
+    (site.run(DELETE)?.env("KUBECONFIG", proxy.kubeconfig()?)).succeeds()?;
+    assert_eq!(site.left()?, NOTHING);
     Ok(())
 }
 

@@ -65,10 +65,11 @@ fn throttling_shows_in_the_progress_and_in_a_warning() -> Result<()> {
 fn a_distant_server_gets_more_at_once_unless_concurrency_is_set() -> Result<()> {
     const ROUND_TRIP: Duration = Duration::from_millis(600);
     let mut runs = Vec::new();
-    for (objects, flags, disable_http2, expected) in [
-        (200, &[][..], "", 64..=128),
-        (200, &[], "1", 17..=128),
-        (60, &["--concurrency=12"], "", 1..=12),
+    // The API server takes 100 streams on one connection.
+    for (objects, flags, disable_http2, expected, connections) in [
+        (200, &[][..], "", 64..=128, 2),
+        (200, &[], "1", 17..=128, 184),
+        (60, &["--concurrency=12"], "", 1..=12, 1),
     ] {
         let site = site_with(Cluster::shared()?, objects)?;
         let proxy = DelayProxy::start(&site.cluster, ROUND_TRIP)?;
@@ -77,9 +78,9 @@ fn a_distant_server_gets_more_at_once_unless_concurrency_is_set() -> Result<()> 
             .env("KUBECONFIG", proxy.kubeconfig()?)
             .env("DISABLE_HTTP2", disable_http2)
             .spawn()?;
-        runs.push((site, proxy, running, expected));
+        runs.push((site, proxy, running, expected, connections));
     }
-    for (site, proxy, mut running, expected) in runs {
+    for (site, proxy, mut running, expected, connections) in runs {
         running.succeeds()?.omits(&[THROTTLED]);
         // Two that arrive within one round trip were both in flight.
         let arrivals = Vec::from_iter(site.cluster.writes()?.iter().map(|it| it.time));
@@ -90,10 +91,23 @@ fn a_distant_server_gets_more_at_once_unless_concurrency_is_set() -> Result<()> 
         let most = arrivals.iter().map(with).max().unwrap_or_default();
         assert!(expected.contains(&most), "{most}");
         assert!(
-            proxy.connections() <= expected.end() + 56,
+            proxy.connections() <= connections,
             "{}",
             proxy.connections()
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_bulk_delete_lists_once_before_and_once_after() -> Result<()> {
+    let site = site_with(Cluster::shared()?, 100)?;
+    (site.run(&DELETE.replace("timeout", "dependents: false, timeout"))?).succeeds()?;
+    let requests = site.cluster.requests()?;
+    let reads = requests
+        .iter()
+        .filter(|it| it.uri.contains("/configmaps?"))
+        .map(|it| it.verb.as_str());
+    assert_eq!(Vec::from_iter(reads), ["list", "list"]);
     Ok(())
 }

@@ -70,11 +70,9 @@ impl HttpsServer {
     /// It offers HTTP/2, and demands a client certificate that nobody has.
     pub fn refusing_every_client(authority: &Authority) -> Result<Self> {
         let acceptor = acceptor_for(&authority.server(&["127.0.0.1"])?, Some(&Authority::new()?))?;
-        let mut config = rustls::ServerConfig::clone(acceptor.config());
-        config.alpn_protocols = vec![b"h2".to_vec()];
         Self::answering(
             ([127, 0, 0, 1], 0).into(),
-            Arc::new(config).into(),
+            offering_http2(&acceptor),
             |_| async { Ok(http::Response::default()) },
         )
     }
@@ -126,6 +124,13 @@ impl Drop for HttpsServer {
 
 pub(crate) fn acceptor(identity: &KeyPair) -> Result<TlsAcceptor> {
     acceptor_for(identity, None)
+}
+
+/// Only in the handshake. The servers here speak HTTP/1.1.
+pub(crate) fn offering_http2(acceptor: &TlsAcceptor) -> TlsAcceptor {
+    let mut config = rustls::ServerConfig::clone(acceptor.config());
+    config.alpn_protocols = vec![b"h2".to_vec()];
+    Arc::new(config).into()
 }
 
 /// With `clients`, it takes only those whose certificate that authority signed.

@@ -101,6 +101,15 @@ pub struct FaultProxy {
 impl FaultProxy {
     /// Starts a proxy that forwards everything, until it is told otherwise.
     pub fn start(cluster: &Cluster) -> Result<Self> {
+        Self::with_handshake(cluster, TlsAcceptor::clone)
+    }
+
+    /// It offers HTTP/2, and then understands only HTTP/1.1.
+    pub fn claiming_http2(cluster: &Cluster) -> Result<Self> {
+        Self::with_handshake(cluster, https::offering_http2)
+    }
+
+    fn with_handshake(cluster: &Cluster, alter: fn(&TlsAcceptor) -> TlsAcceptor) -> Result<Self> {
         // Below the ephemeral range, so that nobody takes the port of a proxy that has gone away.
         static NEXT_PORT: AtomicU16 = AtomicU16::new(17000);
         let address = SocketAddr::new(
@@ -109,11 +118,12 @@ impl FaultProxy {
         );
         let mut anonymous = cluster.kubeconfig_json(cluster.provider());
         anonymous["users"][0]["user"] = json!({});
+        let identity = cluster.authority().server(&[&address.ip().to_string()])?;
         let proxy = Self {
             cluster: cluster.clone(),
             address,
             upstream: Api::connect(anonymous)?.client,
-            acceptor: https::acceptor(&cluster.authority().server(&[&address.ip().to_string()])?)?,
+            acceptor: alter(&https::acceptor(&identity)?),
             script: Arc::default(),
             server: Mutex::default(),
             files: Scratch::new("proxy")?,
