@@ -33,6 +33,7 @@ pub use error::{ApiError, Trouble};
 pub(crate) use fate::Fate;
 pub use identity::{ClusterPin, ConnectError};
 use in_flight::InFlight;
+pub(crate) use pauses::LONGEST_PAUSE;
 pub(crate) use precondition::{Precondition, Rereads};
 pub use read::{Detail, Listed, Query};
 pub(crate) use redaction::without_refusal;

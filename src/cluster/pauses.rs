@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::lock::locked;
 
-const LONGEST: Duration = Duration::from_secs(30);
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// On a request whose caller gives up soon after this time. It waits through no pause beyond it,
 /// so that a server is not called unreachable without having been asked.
@@ -26,7 +26,7 @@ pub(super) struct Pauses {
 /// When the pause that a reply asks for ends. As in client-go, only a number of seconds counts.
 pub(super) fn asked_until(headers: &HeaderMap) -> Option<Instant> {
     let seconds = headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
-    Some(Instant::now() + Duration::from_secs(seconds).min(LONGEST))
+    Some(Instant::now() + Duration::from_secs(seconds).min(LONGEST_PAUSE))
 }
 
 impl Pauses {

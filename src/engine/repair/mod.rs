@@ -9,14 +9,15 @@ mod webhooks;
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::Event;
 use super::context::Context;
-use crate::cluster::{ApiError, Trouble};
+use crate::cluster::{ApiError, LONGEST_PAUSE, Trouble};
 use crate::decide::gate::Refusal;
 use crate::decide::progress::Tracker;
 use crate::lock::locked;
@@ -28,6 +29,9 @@ use crate::plan::report::Repaired;
 
 use suspension::Suspension;
 pub(super) use suspension::restore_leftovers;
+
+/// Undoing a repair is worth a moment past the deadline.
+const RESTORE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How often the same failure is looked into. Many writes fail on it at once.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -147,6 +151,14 @@ impl<'a> Repairs<'a> {
     }
 
     pub async fn restore(&self) {
+        let mut releasing = pin!(self.release_all());
+        let is_late = timeout(RESTORE_PATIENCE, &mut releasing).await.is_err();
+        if is_late && self.cx.writer.is_throttled() {
+            let _ = timeout(LONGEST_PAUSE + RESTORE_PATIENCE, releasing).await;
+        }
+    }
+
+    async fn release_all(&self) {
         let held = locked(&self.held).clone();
         for suspension in held {
             match suspension.release(self.cx.writer, &self.holder).await {

@@ -6,10 +6,7 @@ mod driver;
 mod giving_up;
 mod work;
 
-use std::time::Duration;
-
 use tokio::sync::watch;
-use tokio::time::timeout;
 
 use super::Event;
 use super::context::Context;
@@ -21,9 +18,6 @@ use crate::lock::locked;
 use crate::plan::policy::OnFailure;
 
 use driver::Driver;
-
-/// Undoing a repair is worth a moment past the deadline.
-const RESTORE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Gives what a retry must remember, and how the step ended.
 pub(super) async fn run(
@@ -98,9 +92,7 @@ pub(super) async fn track(
         return (tracker, outcome.map(drop));
     }
     if !matches!(outcome, Err(StepError::Halted(Halt::Interrupted))) {
-        cx.stop
-            .run_until_cancelled(timeout(RESTORE_PATIENCE, repairs.restore()))
-            .await;
+        cx.stop.run_until_cancelled(repairs.restore()).await;
     }
     repairs.warn_of_unrestored();
     (tracker, outcome.map(drop))

@@ -99,6 +99,24 @@ fn it_is_deleted_and_forced_by_its_uid_after_three_conflicts_each() -> Result<()
 }
 
 #[test]
+fn its_force_names_the_leak_with_no_second_read_ahead_of_the_write() -> Result<()> {
+    const GUARDING: &str = "kubernetes.io/pvc-protection";
+    let hot = Hot::widget(&[GUARDING])?;
+    let volume = json!({"spec": {"volumeName": "pv-1"}});
+    (hot.site.cluster).patch(&hot.kind, &hot.site.key("hot"), &volume)?;
+    let output = hot.run(&DELETE.replace(HOLD, GUARDING))?;
+    assert_eq!((output.code, hot.get()?), (Some(0), None), "{output}");
+    let leaks = &hot.site.report()?["steps"][0]["possible_leaks"];
+    assert_eq!(leaks[0]["cloud_ids"], json!(["pv-1"]), "{leaks}");
+    let mut calls = hot.proxy.calls();
+    calls.retain(|it| it.uri.ends_with("/hot"));
+    let force = calls.iter().position(is_json_patch).context("no force")?;
+    let before = calls[force - 2..force].iter().map(|it| &it.method);
+    assert_eq!(Vec::from_iter(before), ["PATCH", "GET"]);
+    Ok(())
+}
+
+#[test]
 fn it_is_not_deleted_if_the_last_read_shows_it_protected_or_unselected() -> Result<()> {
     for metadata in [
         json!({"annotations": {"teardown/protect": "true"}}),

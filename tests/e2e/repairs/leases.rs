@@ -3,6 +3,7 @@
 
 use super::fixtures::*;
 use super::run::Run;
+use crate::site::Site;
 use crate::support::*;
 
 const PATIENT: &str = "timeout: 60s, repair: [webhooks]";
@@ -28,6 +29,32 @@ fn a_repair_survives_other_runs_and_is_undone_after_a_kill() -> Result<()> {
     broken.parallel_runs()?;
     broken.killed_run()?;
     broken.run_on_another_machine()
+}
+
+#[test]
+fn a_repair_is_undone_even_after_a_long_pause_for_throttling() -> Result<()> {
+    let cluster = Cluster::builder().without_controller_manager().start()?;
+    let site = Site::on(cluster, "paused")?;
+    let (cluster, key) = (&site.cluster, site.key("a"));
+    site.put("a", &[HOLD])?;
+    let (name, operations) = ("dead.example.test", &["DELETE"]);
+    let hook = webhook(cluster, name, &site.namespace, "configmaps", operations);
+    cluster.create(&configuration("dead", &[hook]))?;
+    until_refused(cluster, "DELETE", "configmaps", &key, "failed calling")?;
+    let original = settings(cluster, CONFIGURATIONS, "dead")?;
+
+    let proxy = FaultProxy::start(cluster)?;
+    let steps = "steps: [{action: delete, kinds: [configmaps], timeout: 60s, repair: [webhooks]}]";
+    let mut run = (site.run(steps)?.env("KUBECONFIG", proxy.kubeconfig()?)).spawn()?;
+    until_terminating(cluster, "configmaps", &key)?;
+    let is_edit = |it: &Call| it.is_write() && it.uri.contains("/dead");
+    proxy.inject(Fault::Throttle(13), 1, is_edit);
+    let release = json!({"metadata": {"finalizers": null}});
+    cluster.patch("configmaps", &key, &release)?;
+    run.succeeds()?.omits(&["still switched off"]);
+    assert_eq!(proxy.faults().len(), 1);
+    assert_eq!(settings(cluster, CONFIGURATIONS, "dead")?, original);
+    Ok(())
 }
 
 impl Broken {
