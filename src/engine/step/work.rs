@@ -352,3 +352,25 @@ fn describe(object: &Object) -> String {
         _ => object.id.to_string(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::Mutex;
+    use tokio::time::{sleep, timeout};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn work_that_needs_what_a_watch_holds_ends_and_no_change_is_lost() {
+        let credential = Mutex::new(());
+        let held = credential.lock().await;
+        let mut watch = pin!(futures::stream::once(async move {
+            sleep(Duration::from_secs(1)).await;
+            drop(held);
+            "a change"
+        }));
+        let work = async { drop(credential.lock().await) };
+        let changes = timeout(Duration::from_secs(60), changes_during(work, &mut watch)).await;
+        assert_eq!(changes, Ok(vec!["a change"]));
+    }
+}
