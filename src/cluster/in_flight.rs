@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::sync::{MutexGuard, Semaphore, SemaphorePermit};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::pace::{self, Answer, Exchange, Pace};
 use super::pauses::Pauses;
@@ -85,6 +85,18 @@ impl InFlight {
             } else if !self.pauses.holds_all() {
                 return permit;
             }
+        }
+    }
+
+    /// For a write that has its turn.
+    pub async fn wait_for_departure(&self) {
+        let now = Instant::now();
+        let at = match &mut locked(&self.state).limit {
+            Limit::Fixed(_) => now,
+            Limit::Paced(pace) => pace.book_departure(now),
+        };
+        if at > now {
+            sleep_until(at).await;
         }
     }
 

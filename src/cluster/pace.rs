@@ -11,14 +11,17 @@ pub(super) const MOST: usize = 128;
 /// Until it knows better, it expects a server to answer one request in this time.
 const USUAL_SERVICE: Duration = Duration::from_micros(1250);
 const MOST_AT_FIRST: usize = 64;
+/// Over a shorter round trip, writes are not spaced. A timer is not that exact.
+const NEAR: Duration = Duration::from_millis(20);
 /// Latency alone takes it no lower, since the delay may not be of our making.
 const FEWEST_WHEN_SLOW: usize = 4;
 /// On a short round trip, less than this is noise.
-const SMALLEST_TOLERANCE: Duration = Duration::from_millis(15);
-/// By this many, slow answers must outnumber the others.
+const SMALLEST_TOLERANCE: Duration = Duration::from_millis(8);
+/// Slow answers must outnumber the others by this many, and by half the limit: one short stall of
+/// the server delays all that it holds.
 const SLOW_ANSWERS: usize = 8;
 /// Once writes or a 429 have caused a cut, it takes this many prompt answers to add one request.
-const ANSWERS_TO_RISE: usize = 4;
+const ANSWERS_TO_RISE: usize = 2;
 /// Each 429 costs a pause, which the server lengthens if they keep coming.
 const LEVEL_AFTER_429: Duration = Duration::from_secs(5);
 const WARY_AFTER_429: Duration = Duration::from_secs(60);
@@ -66,6 +69,9 @@ pub(super) struct Pace {
     has_found_capacity: bool,
     last_rise: Option<Instant>,
     throttling: Option<Throttling>,
+    /// By the ping, or by a faster answer, since the ping may have met a stall.
+    round_trip: Option<Duration>,
+    next_departure: Option<Instant>,
 }
 
 impl Default for Pace {
@@ -79,6 +85,8 @@ impl Default for Pace {
             has_found_capacity: false,
             last_rise: None,
             throttling: None,
+            round_trip: None,
+            next_departure: None,
         }
     }
 }
@@ -90,10 +98,21 @@ impl Pace {
 
     /// What is on its way to a distant server is no load on it.
     pub fn start_for(&mut self, round_trip: Duration) {
+        self.round_trip.get_or_insert(round_trip);
         if self.last_cut.is_none() {
             let on_their_way = round_trip.div_duration_f64(USUAL_SERVICE) as usize;
             self.limit = self.limit.max(on_their_way.min(MOST_AT_FIRST));
         }
+    }
+
+    /// When the next write should leave. Those that leave together are answered together, so the
+    /// server would be swamped and idle by turns, and its delay would keep the limit down.
+    pub fn book_departure(&mut self, now: Instant) -> Instant {
+        let at = self.next_departure.map_or(now, |it| it.max(now));
+        if let Some(round_trip) = self.round_trip.filter(|it| *it >= NEAR) {
+            self.next_departure = Some(at + round_trip / self.limit as u32);
+        }
+        at
     }
 
     pub fn note(&mut self, exchange: &Exchange) {
@@ -120,6 +139,7 @@ impl Pace {
 
     fn served(&mut self, operation: &Operation, exchange: &Exchange) {
         let latency = exchange.answered.saturating_duration_since(exchange.sent);
+        self.round_trip = self.round_trip.map(|it| it.min(latency));
         let fastest = self.fastest.entry(operation.clone()).or_insert(latency);
         *fastest = latency.min(*fastest);
         let (delay, tolerance) = (latency - *fastest, SMALLEST_TOLERANCE.max(*fastest / 2));
@@ -139,7 +159,7 @@ impl Pace {
 
     fn slow(&mut self, operation: &Operation, now: Instant) {
         self.slow_answers += 1;
-        if self.slow_answers < SLOW_ANSWERS {
+        if self.slow_answers < SLOW_ANSWERS.max(self.limit / 2) {
             return;
         }
         let fewest = match operation {

@@ -142,7 +142,11 @@ impl Cluster {
         // One broken API's pause must not keep a turn from the others.
         let path = request.uri_ref().map_or("", |it| it.path());
         self.in_flight.pauses.wait(path, None).await;
-        self.in_flight.acquire().await
+        let turn = self.in_flight.acquire().await;
+        if request.method_ref() != Some(&Method::GET) {
+            self.in_flight.wait_for_departure().await;
+        }
+        turn
     }
 }
 

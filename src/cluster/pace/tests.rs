@@ -167,6 +167,36 @@ fn it_starts_higher_for_a_distant_server_until_that_says_no() {
 }
 
 #[test]
+fn writes_to_a_distant_server_are_spread_over_a_round_trip() {
+    let table = [
+        ("no ping", None, 80, 0),
+        ("near", Some(5), 5, 0),
+        ("far", Some(80), 80, 80),
+        ("far, and the ping met a stall", Some(5000), 80, 80),
+        ("near, and the ping met a stall", Some(5000), 5, 0),
+    ];
+    for (case, ping, latency, spread) in table {
+        let (mut pace, now) = (Pace::default(), Instant::now());
+        if let Some(ping) = ping {
+            pace.start_for(ms(ping));
+        }
+        pace.note(&Exchange {
+            answer: Answer::Served(Operation::Read),
+            sent: now,
+            answered: now + ms(latency),
+            in_flight: 1,
+        });
+        let departures: Vec<_> = (0..=pace.limit())
+            .map(|_| pace.book_departure(now) - now)
+            .collect();
+        assert_eq!(departures[0], Duration::ZERO, "{case}");
+        assert_eq!(departures[pace.limit()], ms(spread), "{case}");
+        let later = now + ms(200);
+        assert_eq!(pace.book_departure(later), later, "{case}");
+    }
+}
+
+#[test]
 fn long_lists_do_not_slow_the_rise_for_the_writes_after_them() {
     let mut client = Client::new();
     client.pace.start_for(ms(80));
