@@ -31,10 +31,11 @@ fn by_run(
     cluster: &Cluster,
     kubeconfig: &Path,
     namespace: &str,
+    flags: &[&str],
 ) -> Result<Duration> {
     let step = json!({"action": "delete", "kinds": [WIDGETS], "namespaces": [namespace]});
     let run = run_step(binary, cluster, &step)?.env("KUBECONFIG", kubeconfig);
-    let elapsed = run.succeeds()?.elapsed;
+    let elapsed = run.args(flags).succeeds()?.elapsed;
     ensure!(
         cluster.list(WIDGETS, namespace)?.is_empty(),
         "objects remain"
@@ -74,7 +75,8 @@ pub fn throttled(binary: &Path) -> Result<()> {
         (LimitResponse::Queue, "queues"),
     ] {
         let kubeconfig = cluster.kubeconfig(&cluster.user_with_three_seats(response)?)?;
-        let ours = by_run(binary, &cluster, &kubeconfig, &widgets(&cluster, &crd, 20)?)?;
+        let namespace = widgets(&cluster, &crd, 20)?;
+        let ours = by_run(binary, &cluster, &kubeconfig, &namespace, &[])?;
         let kubectl = by_kubectl(&cluster, &kubeconfig, &widgets(&cluster, &crd, 20)?)?;
         row(
             &format!("20 objects under a priority level of 3 seats that {does}"),
@@ -99,7 +101,7 @@ pub fn hot_object(binary: &Path) -> Result<()> {
         };
         anyhow::Ok(alongside(Duration::from_millis(100), beat, || delete(&namespace))?.0)
     };
-    let ours = time(&|namespace| by_run(binary, &cluster, &kubeconfig, namespace))?;
+    let ours = time(&|namespace| by_run(binary, &cluster, &kubeconfig, namespace, &[]))?;
     let kubectl = time(&|namespace| by_kubectl(&cluster, &kubeconfig, namespace))?;
     row(
         "an object whose status changes 10 times a second, 120 ms away",
@@ -112,20 +114,31 @@ pub fn hot_object(binary: &Path) -> Result<()> {
 /// The median latency of one GET every 20 ms, while 2,000 objects are deleted.
 pub fn neighbour(binary: &Path) -> Result<()> {
     const COUNT: usize = 2000;
+    const NEAR: bool = false;
+    const FAR: bool = true;
     let (cluster, crd) = with_widgets(Cluster::builder())?;
     let proxy = DelayProxy::start(&cluster, Duration::from_millis(80))?;
-    let near = || cluster.api_as(cluster.provider());
-    let far = || proxy.api();
-    let routes: [(&str, _, &dyn Fn() -> Result<Api>); 2] = [
+    let connect = |is_far| match is_far {
+        true => proxy.api(),
+        false => cluster.api_as(cluster.provider()),
+    };
+    let cases: [(_, _, _, &[&str]); 4] = [
+        ("both 80 ms away", FAR, FAR, &[]),
+        ("on loopback, with teardown 80 ms away", NEAR, FAR, &[]),
+        ("both on loopback", NEAR, NEAR, &[]),
         (
-            "on loopback",
-            cluster.kubeconfig(cluster.provider())?,
-            &near,
+            "both on loopback, with `concurrency = 6`",
+            NEAR,
+            NEAR,
+            &["--concurrency=6"],
         ),
-        ("80 ms away", proxy.kubeconfig()?, &far),
     ];
-    for (place, kubeconfig, connect) in routes {
-        let (neighbour, raw) = (connect()?, connect()?);
+    for (place, is_neighbour_far, are_deletes_far, flags) in cases {
+        let (neighbour, raw) = (connect(is_neighbour_far)?, connect(are_deletes_far)?);
+        let kubeconfig = match are_deletes_far {
+            true => proxy.kubeconfig()?,
+            false => cluster.kubeconfig(cluster.provider())?,
+        };
         let get = |_| {
             timed(|| {
                 neighbour
@@ -143,7 +156,7 @@ pub fn neighbour(binary: &Path) -> Result<()> {
             Ok(())
         })?;
         let namespace = widgets(&cluster, &crd, COUNT)?;
-        let ours = latency(&|| by_run(binary, &cluster, &kubeconfig, &namespace).map(drop))?;
+        let ours = latency(&|| by_run(binary, &cluster, &kubeconfig, &namespace, flags).map(drop))?;
         let namespace = widgets(&cluster, &crd, COUNT / 4)?;
         let delete = |index| {
             let path = cluster.path(WIDGETS, &format!("{namespace}/w{index}"))?;
@@ -152,7 +165,7 @@ pub fn neighbour(binary: &Path) -> Result<()> {
         let raw = latency(&|| in_parallel(CONNECTIONS, COUNT / 4, delete))?;
         let beside = |it: Duration| format!("{}, {:.2}x idle", show(it), it.div_duration_f64(idle));
         row(
-            &format!("another client's latency meanwhile, both {place}"),
+            &format!("another client's latency meanwhile, {place}"),
             &beside(ours),
             &format!(
                 "{CONNECTIONS} raw connections {}; idle {}",

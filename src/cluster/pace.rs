@@ -16,7 +16,7 @@ const NEAR: Duration = Duration::from_millis(20);
 /// Latency alone takes it no lower, since the delay may not be of our making.
 const FEWEST_WHEN_SLOW: usize = 4;
 /// On a short round trip, less than this is noise.
-const SMALLEST_TOLERANCE: Duration = Duration::from_millis(8);
+const SMALLEST_TOLERANCE: Duration = Duration::from_millis(12);
 /// Slow answers must outnumber the others by this many, and by half the limit: one short stall of
 /// the server delays all that it holds.
 const SLOW_ANSWERS: usize = 8;
