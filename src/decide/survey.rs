@@ -95,6 +95,7 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
         graph: &graph,
         history,
     };
+    attempt(coverage, &dependents.unread_owners(&included))?;
     dependents.include(&mut included);
     require_sweep(coverage, &scope(question, snapshot, &included))?;
     let expected = dependents.expected(&included);

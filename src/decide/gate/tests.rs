@@ -272,6 +272,33 @@ fn an_unread_owner_leaves_a_protected_object_in_doubt() {
 }
 
 #[test]
+fn a_cluster_scoped_owner_keeps_a_protected_object_alive() {
+    let (top, fleet) = (Sample::new("top").selected(), Sample::of("Fleet", "f"));
+    let shared = Sample::new("x").protected().owned_by(&["top", "Fleet/f"]);
+    let world = |fleet: Option<Sample>| {
+        World::of(fleet.into_iter().chain([&top, &shared].map(Sample::clone)))
+    };
+    for (case, world, is_refused) in [
+        ("alive", world(Some(fleet.clone())), false),
+        ("gone", world(None), true),
+        (
+            "terminating",
+            world(Some(fleet.clone().terminating())),
+            true,
+        ),
+        ("forbidden", world(Some(fleet)).forbidding("Fleet"), true),
+    ] {
+        for dependents in [true, false] {
+            let found = refusal(
+                json!({"kinds": ["configmaps"], "dependents": dependents}),
+                &world,
+            );
+            assert_eq!(!found.is_empty(), is_refused, "{case}: {found}");
+        }
+    }
+}
+
+#[test]
 fn a_force_takes_nothing_that_must_stay_at_any_depth() {
     let chain = (1..100)
         .map(|depth| Sample::new(&format!("m{depth}")).owned_by(&[&format!("m{}", depth - 1)]));

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Graph, History, Included, Inclusion, Role, Verdict};
 use crate::decide::PreparedStep;
 use crate::decide::step::Awaited;
-use crate::observe::{Edge, Link, Presence, Walk};
+use crate::observe::{Edge, Link, Listing, Place, Presence, Walk};
 use crate::plan::builtin::Builtin;
 use crate::plan::catalog::FOREGROUND_DELETION;
 use crate::plan::catalog::kinds as kind_catalog;
@@ -69,8 +69,50 @@ impl<'g> Dependents<'_, 'g> {
         }
     }
 
-    /// From what is included, and what was until it went.
+    /// A descendant goes only with the last of its owners, and the sweep of its namespace does not
+    /// show whether a cluster-scoped one exists.
+    pub fn unread_owners(&self, included: &Included) -> Vec<Place> {
+        let snapshot = self.graph.snapshot;
+        let coverage = &snapshot.coverage;
+        let mut unread = Vec::new();
+        for object in snapshot
+            .iter()
+            .map(|it| &it.object)
+            .filter(|it| it.owners.len() > 1)
+        {
+            let kinds = (object.owners.iter())
+                .filter_map(|it| coverage.served.find(&it.kind, it.group()))
+                .filter(|it| {
+                    !it.namespaced && matches!(coverage.listing(it, None), Listing::NotAsked)
+                });
+            unread.extend(kinds.map(|kind| (object.uid(), kind)));
+        }
+        if unread.is_empty() {
+            return Vec::new();
+        }
+        let beneath = self.graph.walk(self.seeds(included), |edge, _| {
+            edge.link == Link::OwnerReference
+        });
+        let descendants: HashSet<_> = beneath
+            .first_edges
+            .iter()
+            .map(|it| it.child.uid())
+            .collect();
+        unread.retain(|(uid, _)| descendants.contains(uid));
+        unread
+            .into_iter()
+            .map(|(_, kind)| (kind.clone(), None))
+            .collect()
+    }
+
     fn walk(&self, included: &Included, ahead: bool) -> Walk<'g> {
+        self.graph.walk(self.seeds(included), |edge, reached| {
+            self.follows(edge, reached, ahead)
+        })
+    }
+
+    /// What is included, and what was until it went.
+    fn seeds(&self, included: &Included) -> impl Iterator<Item = &'g Uid> {
         let snapshot = self.graph.snapshot;
         let present = included
             .keys()
@@ -82,9 +124,7 @@ impl<'g> Dependents<'_, 'g> {
             .keys()
             .chain(self.history.expected.keys());
         let gone = earlier.filter(|uid| snapshot.get(uid).is_none());
-        self.graph.walk(present.chain(gone), |edge, reached| {
-            self.follows(edge, reached, ahead)
-        })
+        present.chain(gone)
     }
 
     /// With `ahead`, also to what a controller has not yet begun to delete.

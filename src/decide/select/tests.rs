@@ -48,6 +48,33 @@ fn dependents_are_those_that_the_garbage_collector_will_take() {
 }
 
 #[test]
+fn a_cluster_scoped_owner_spares_a_dependent_only_while_it_exists() {
+    let dependents = [
+        Sample::of("Fleet", "alive"),
+        Sample::new("child").owned_by(&["top"]),
+        Sample::new("shared").owned_by(&["child", "Fleet/alive"]),
+        Sample::new("half-orphan").owned_by(&["child", "Fleet/gone"]),
+    ];
+    let step = step(json!({"kinds": ["configmaps"]}));
+    let after_the_top = History::resuming(&Unfinished {
+        owners: [uid("top")].into(),
+        ..Unfinished::default()
+    });
+    for (top, history, expected) in [
+        (
+            Some(Sample::new("top").selected()),
+            History::default(),
+            "child half-orphan top",
+        ),
+        (None, after_the_top, "child half-orphan"),
+    ] {
+        let world = World::of(dependents.iter().cloned().chain(top));
+        let (survey, _) = world.survey(&step, &history).unwrap();
+        assert_eq!(names(survey.included.keys()), expected);
+    }
+}
+
+#[test]
 fn a_parent_that_waits_is_followed_even_without_dependents() {
     let world = World::of([
         Sample::new("top")
