@@ -111,9 +111,43 @@ pub fn hot_object(binary: &Path) -> Result<()> {
     Ok(())
 }
 
+/// What another client saw during some deletes, and how long those took.
+#[derive(Default)]
+struct Tally {
+    latencies: Vec<Duration>,
+    deletes: usize,
+    time: Duration,
+}
+
+impl Tally {
+    fn add(
+        &mut self,
+        deletes: usize,
+        get: impl Fn(usize) -> Result<Duration> + Sync,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let (time, latencies) = alongside(Duration::from_millis(20), get, || timed(work))?;
+        (self.latencies).extend(latencies.into_iter().collect::<Result<Vec<_>>>()?);
+        self.deletes += deletes;
+        self.time += time;
+        Ok(())
+    }
+
+    fn beside(self, idle: Duration) -> String {
+        let latency = median(self.latencies);
+        format!(
+            "{}, {:.2}x idle, at {:.0} deletes/s",
+            show(latency),
+            latency.div_duration_f64(idle),
+            self.deletes as f64 / self.time.as_secs_f64()
+        )
+    }
+}
+
 /// The median latency of one GET every 20 ms, while 2,000 objects are deleted.
 pub fn neighbour(binary: &Path) -> Result<()> {
     const COUNT: usize = 2000;
+    const ROUNDS: usize = 3;
     const NEAR: bool = false;
     const FAR: bool = true;
     let (cluster, crd) = with_widgets(Cluster::builder())?;
@@ -147,29 +181,31 @@ pub fn neighbour(binary: &Path) -> Result<()> {
                     .map(drop)
             })
         };
-        let latency = |work: &dyn Fn() -> Result<()>| {
-            let ((), latencies) = alongside(Duration::from_millis(20), get, work)?;
-            anyhow::Ok(median(latencies.into_iter().collect::<Result<_>>()?))
-        };
-        let idle = latency(&|| {
-            std::thread::sleep(seconds(1));
-            Ok(())
-        })?;
-        let namespace = widgets(&cluster, &crd, COUNT)?;
-        let ours = latency(&|| by_run(binary, &cluster, &kubeconfig, &namespace, flags).map(drop))?;
-        let namespace = widgets(&cluster, &crd, COUNT / 4)?;
-        let delete = |index| {
-            let path = cluster.path(WIDGETS, &format!("{namespace}/w{index}"))?;
-            raw.request("DELETE", &path, None)?.ok().map(drop)
-        };
-        let raw = latency(&|| in_parallel(CONNECTIONS, COUNT / 4, delete))?;
-        let beside = |it: Duration| format!("{}, {:.2}x idle", show(it), it.div_duration_f64(idle));
+        let (mut idle, mut ours, mut theirs) = <(Tally, Tally, Tally)>::default();
+        // In turns, since the machine's speed drifts.
+        for _ in 0..ROUNDS {
+            idle.add(0, get, || {
+                std::thread::sleep(seconds(1));
+                Ok(())
+            })?;
+            let namespace = widgets(&cluster, &crd, COUNT)?;
+            let run = || by_run(binary, &cluster, &kubeconfig, &namespace, flags).map(drop);
+            ours.add(COUNT, get, run)?;
+            let namespace = widgets(&cluster, &crd, COUNT / 4)?;
+            let delete = |index| {
+                let path = cluster.path(WIDGETS, &format!("{namespace}/w{index}"))?;
+                raw.request("DELETE", &path, None)?.ok().map(drop)
+            };
+            let by_raw = || in_parallel(CONNECTIONS, COUNT / 4, delete);
+            theirs.add(COUNT / 4, get, by_raw)?;
+        }
+        let idle = median(idle.latencies);
         row(
             &format!("another client's latency meanwhile, {place}"),
-            &beside(ours),
+            &ours.beside(idle),
             &format!(
                 "{CONNECTIONS} raw connections {}; idle {}",
-                beside(raw),
+                theirs.beside(idle),
                 show(idle)
             ),
         );
