@@ -9,6 +9,7 @@ use http::{HeaderValue, Method, StatusCode, header};
 use serde::Deserialize;
 use tokio::time::Instant;
 
+use super::connection::Shown;
 use super::request::{JSON, request, with_retries};
 use super::startup::{Startup, still_starting};
 use super::{ApiError, Cluster, sharing};
@@ -28,6 +29,8 @@ pub(super) struct Cache {
 struct Document {
     etag: Option<HeaderValue>,
     served: Arc<Served>,
+    /// The one that it came over, if that was HTTP/2.
+    connection: Option<Shown>,
 }
 
 /// Any of the three replies that `/api` and `/apis` give.
@@ -128,6 +131,11 @@ impl Cluster {
             {
                 return Ok(now);
             }
+        } else if let Some(ready) = self.early_readiness.take_if_recent() {
+            let groups = self.document("/apis", None).await?;
+            if ready.holds_for(groups.connection.as_ref()) {
+                return Ok(groups);
+            }
         }
         let before = self.startup().await?;
         let groups = self.document("/apis", None).await?;
@@ -175,6 +183,7 @@ impl Cluster {
         Ok(Document {
             etag,
             served: Arc::new(flatten(groups)),
+            connection: reply.extensions().get().cloned(),
         })
     }
 

@@ -100,7 +100,8 @@ impl Cluster {
         pin: &ClusterPin,
         patience: Duration,
     ) -> Result<Writer<'_>, ConnectError> {
-        let (found, shown) = self.pin_by(&pin.namespace, patience).await?;
+        let check = self.pin_by(&pin.namespace, patience);
+        let (found, shown) = self.asking_early_if_ready(check).await?;
         if found != *pin {
             return Err(ConnectError::Mismatch {
                 server: self.settings().server(),

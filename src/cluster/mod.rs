@@ -50,6 +50,7 @@ pub struct Cluster {
     connection: Connection,
     in_flight: InFlight,
     discovery: tokio::sync::Mutex<discovery::Cache>,
+    early_readiness: startup::EarlyReadiness,
     /// For kinds whose conversion webhook is down: the version that still answers.
     working_versions: Mutex<HashMap<String, String>>,
 }
@@ -65,6 +66,7 @@ impl Cluster {
             connection: Connection::new(settings),
             in_flight: InFlight::new(concurrency),
             discovery: Default::default(),
+            early_readiness: Default::default(),
             working_versions: Default::default(),
         }
     }

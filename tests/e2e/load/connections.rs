@@ -31,6 +31,27 @@ fn one_connection_carries_a_whole_run_unless_http2_is_disabled() -> Result<()> {
     Ok(())
 }
 
+/// Over HTTP/1.1 the answer beside the pin's check may be another replica's.
+#[test]
+fn an_early_answer_that_the_server_is_ready_counts_only_over_http2() -> Result<()> {
+    let questions = |disabled| {
+        let site = Site::new("ready")?;
+        (site.run(DELETE)?.env("DISABLE_HTTP2", disabled)).succeeds()?;
+        let requests = site.cluster.requests()?.into_iter();
+        let is_question = |it: &Request| it.uri.starts_with("/readyz");
+        anyhow::Ok(requests.filter(is_question).count())
+    };
+    // On a busy machine an answer may come too late, or grow old.
+    let usual = |disabled| {
+        (0..3)
+            .map(|_| questions(disabled))
+            .collect::<Result<Vec<_>>>()
+    };
+    assert_eq!(usual("")?.iter().min(), Some(&1));
+    assert_eq!(usual("1")?.iter().max(), Some(&2));
+    Ok(())
+}
+
 /// A server sends GOAWAY to spread its clients over its replicas, and before it shuts down.
 #[test]
 fn few_streams_and_frequent_goaways_lose_and_repeat_no_write() -> Result<()> {
