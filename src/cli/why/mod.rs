@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::connect;
 use super::status::{Failure, Status};
 use super::style::{self, GOOD, WARN, notes, paint};
-use crate::cluster::{Backoff, Cluster};
+use crate::cluster::{Cluster, retry};
 use crate::engine::{self, Findings, StepError, Subject};
 use crate::plan::arguments::KindAndName;
 use crate::plan::names::Name;
@@ -127,16 +127,14 @@ impl Args {
             .authenticate()
             .await
             .map_err(|cause| unreachable(&cause))?;
-        let (mut backoff, mut last) = (Backoff::default(), "no answer".to_owned());
-        let attempts = async {
-            loop {
-                match cluster.served(Duration::ZERO).await {
-                    Err(cause) if cause.is_transient() => last = cause.to_string(),
-                    outcome => return outcome,
-                }
-                backoff.pause().await;
-            }
-        };
+        let mut last = "no answer".to_owned();
+        let attempts = retry(
+            || cluster.served(Duration::ZERO),
+            |cause, _| {
+                last = cause.to_string();
+                cause.is_transient()
+            },
+        );
         let served = timeout(patience, attempts)
             .await
             .map_err(|_| unreachable(&last))?;
