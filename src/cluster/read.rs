@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use http::Method;
+use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::sync::SemaphorePermit;
 
 use super::items::ItemSplitter;
 use super::request::{JSON, next_chunk, path, request, with_retries};
@@ -110,6 +112,62 @@ struct Envelope {
 struct ListMetadata {
     resource_version: String,
     r#continue: String,
+}
+
+/// One page of a list, while it arrives. It is not generic, so that all callers share its code.
+struct Page<'a> {
+    query: &'a Query,
+    body: Body,
+    splitter: ItemSplitter,
+    _turn: SemaphorePermit<'a>,
+}
+
+impl<'a> Page<'a> {
+    async fn open(
+        cluster: &'a Cluster,
+        query: &'a Query,
+        token: Option<&str>,
+    ) -> Result<Self, ApiError> {
+        let from_cache = (query.may_be_stale && token.is_none()).then_some("0");
+        let url = query.url(&[
+            ("limit", Some(PAGE)),
+            ("continue", token),
+            ("resourceVersion", from_cache),
+        ]);
+        let accept = match query.detail {
+            Detail::Metadata => LIST_METADATA,
+            Detail::Whole => JSON,
+        };
+        let request = request(Method::GET, &url, accept);
+        let turn = cluster.turn_for(&request).await;
+        Ok(Self {
+            query,
+            body: cluster.open(request, Vec::new()).await?.into_body(),
+            splitter: ItemSplitter::default(),
+            _turn: turn,
+        })
+    }
+
+    /// Those that end in the next chunk of the reply.
+    async fn next_objects(&mut self) -> Result<Option<Vec<Fetched>>, ApiError> {
+        let Some(chunk) = next_chunk(&mut self.body).await? else {
+            return Ok(None);
+        };
+        let mut objects = Vec::new();
+        self.splitter.feed(&chunk, |item| {
+            objects.push(parse(&self.query.kind, item, self.query.detail)?);
+            Ok(())
+        })?;
+        Ok(Some(objects))
+    }
+
+    fn end(self) -> Result<ListMetadata, ApiError> {
+        serde_json::from_slice::<Envelope>(self.splitter.envelope())
+            .ok()
+            .filter(|envelope| envelope.kind != "Status")
+            .map(|envelope| envelope.metadata)
+            .ok_or(ApiError::Malformed("not a complete list"))
+    }
 }
 
 /// Errors never quote the object, which may be a Secret.
@@ -224,37 +282,14 @@ impl Cluster {
         most_pages: usize,
         pick: &(impl Fn(Fetched) -> Option<T> + Sync),
     ) -> Result<Option<Listed<T>>, ApiError> {
-        let accept = if query.detail == Detail::Metadata {
-            LIST_METADATA
-        } else {
-            JSON
-        };
         let mut items = Vec::new();
         let mut token = None;
         for _ in 0..most_pages {
-            let url = query.url(&[
-                ("limit", Some(PAGE)),
-                ("continue", token.as_deref()),
-                (
-                    "resourceVersion",
-                    (query.may_be_stale && token.is_none()).then_some("0"),
-                ),
-            ]);
-            let request = request(Method::GET, &url, accept);
-            let _turn = self.turn_for(&request).await;
-            let mut body = self.open(request, Vec::new()).await?.into_body();
-            let mut splitter = ItemSplitter::default();
-            while let Some(chunk) = next_chunk(&mut body).await? {
-                splitter.feed(&chunk, |item| {
-                    items.extend(pick(parse(&query.kind, item, query.detail)?));
-                    Ok(())
-                })?;
+            let mut page = Page::open(self, &query, token.as_deref()).await?;
+            while let Some(arrived) = page.next_objects().await? {
+                items.extend(arrived.into_iter().filter_map(pick));
             }
-            let metadata = serde_json::from_slice::<Envelope>(splitter.envelope())
-                .ok()
-                .filter(|envelope| envelope.kind != "Status")
-                .ok_or(ApiError::Malformed("not a complete list"))?
-                .metadata;
+            let metadata = page.end()?;
             if metadata.r#continue.is_empty() {
                 return Ok(Some(Listed {
                     items,

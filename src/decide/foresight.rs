@@ -108,7 +108,7 @@ impl Foresight {
     }
 
     pub fn add(&mut self, step: &str, why: String, mut objects: Vec<Arc<Identity>>) {
-        objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        Identity::sort(&mut objects);
         self.foreseen.push(Foreseen {
             step: step.into(),
             why,

@@ -218,7 +218,7 @@ impl StepPreview {
         self.objects = in_turn
             .filter_map(|(uid, _)| Some(snapshot.object(uid)?.id.clone()))
             .collect();
-        self.objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        Identity::sort(&mut self.objects);
         if !self.objects.is_empty() {
             let pods = first_few(&self.objects, 5);
             warnings.push(format!("a controller deletes these in turn when the objects that they own are deleted, and the step waits for them: {pods}"));
@@ -228,7 +228,7 @@ impl StepPreview {
         self.dependents = tracker.iter().filter(|(_, it)| !it.is_root()).count();
         self.objects
             .extend(roots.map(|(it, _)| it.object.id.clone()));
-        self.objects.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        Identity::sort(&mut self.objects);
         if step.deletion().is_some() {
             let all = tracker.objects().map(|it| &it.id).chain(&self.objects);
             deleted.extend(all.map(|it| (it.uid.clone(), it.clone())));

@@ -155,6 +155,10 @@ impl Identity {
     pub fn sort_key(&self) -> (&str, Option<&str>, &str) {
         (&self.kind.kind, self.namespace.as_deref(), &self.name)
     }
+
+    pub(crate) fn sort(identities: &mut [Arc<Self>]) {
+        identities.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    }
 }
 
 impl fmt::Display for Identity {

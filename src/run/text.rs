@@ -38,10 +38,10 @@ pub fn by_kind<'a>(objects: impl IntoIterator<Item = &'a Arc<Identity>>) -> Vec<
         kinds
             .entry((&id.kind.kind, &id.kind.group))
             .or_default()
-            .push(id)
+            .push(id.clone())
     });
-    let line = |((kind, _), mut ids): ((&String, _), Vec<&Arc<Identity>>)| {
-        ids.sort_by_key(|id| id.sort_key());
+    let line = |((kind, _), mut ids): ((&String, _), Vec<Arc<Identity>>)| {
+        Identity::sort(&mut ids);
         printable(&format!(
             "{} {kind}: {}",
             ids.len(),

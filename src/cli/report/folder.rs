@@ -29,7 +29,7 @@ pub(super) fn read(folder: &Path) -> io::Result<Found> {
 impl Found {
     fn add(&mut self, top: &Path, folder: &Path) -> io::Result<()> {
         let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_by_key(fs::DirEntry::file_name);
+        entries.sort_unstable_by_key(fs::DirEntry::file_name);
         for path in entries.iter().map(fs::DirEntry::path) {
             let file = path.strip_prefix(top).unwrap_or(&path);
             let file = file.display().to_string();

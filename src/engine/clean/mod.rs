@@ -203,7 +203,7 @@ impl Run<'_> {
 
     fn detached(&self) -> Vec<Detached> {
         let mut all = locked(&self.detached).clone();
-        all.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        Identity::sort(&mut all);
         all.dedup();
         let entry = |object: Arc<Identity>| Detached {
             why: (self.reasons.get(&object.uid).cloned())

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::files::embedded;
 use crate::plan::arguments::Propagation;
 use crate::plan::fields::{FieldFilter, FieldPath};
 use crate::plan::kinds::Kind;
@@ -22,9 +23,8 @@ pub(crate) struct Behaviour {
     pub managers: Vec<ManagerKind>,
 }
 
-pub(crate) static KNOWN: LazyLock<Behaviour> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../data/behaviour.yaml")).expect("the catalog is tested")
-});
+pub(crate) static KNOWN: LazyLock<Behaviour> =
+    LazyLock::new(|| embedded(include_str!("../data/behaviour.yaml")));
 
 /// `plural.group`, or the plural alone in the core group.
 #[derive(Debug, Deserialize)]

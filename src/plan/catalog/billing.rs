@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::files::embedded;
 use crate::plan::names::{Glob, any_matches};
 use crate::plan::words::join;
 
@@ -28,9 +29,7 @@ struct Entry {
     _source: String,
 }
 
-static KNOWN: LazyLock<Billing> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../data/billing.yaml")).expect("the catalog is tested")
-});
+static KNOWN: LazyLock<Billing> = LazyLock::new(|| embedded(include_str!("../data/billing.yaml")));
 
 /// How to see whether a thing still exists.
 pub(crate) struct Check {

@@ -2,6 +2,9 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
 use super::format::File;
 use crate::plan::problem::Invalid;
 use crate::plan::yaml::{self, Dialect};
@@ -17,6 +20,13 @@ pub(super) static BUILT_IN: LazyLock<File> = LazyLock::new(|| {
 
 /// Terraform starts a process for each provider configuration, so one for each process is enough.
 static ADDED: OnceLock<File> = OnceLock::new();
+
+/// A built-in file that users cannot add to. It goes through a `Value`, since each type that is
+/// read straight from YAML puts another copy of the reader in the binary.
+pub(super) fn embedded<T: DeserializeOwned>(text: &str) -> T {
+    let value: Value = serde_saphyr::from_str(text).expect("the catalog is tested");
+    serde_json::from_value(value).expect("the catalog is tested")
+}
 
 /// The user's entries come first.
 pub(super) fn all() -> impl Iterator<Item = &'static File> {

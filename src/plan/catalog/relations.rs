@@ -4,14 +4,14 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::files::embedded;
 use crate::plan::fields::FieldPath;
 use crate::plan::kinds::Kind;
 use crate::plan::labels::LabelSelector;
 use crate::plan::names::{Glob, any_matches};
 
-pub(crate) static RELATIONS: LazyLock<Relations> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../data/relations.yaml")).expect("the catalog is tested")
-});
+pub(crate) static RELATIONS: LazyLock<Relations> =
+    LazyLock::new(|| embedded(include_str!("../data/relations.yaml")));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
