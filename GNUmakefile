@@ -9,7 +9,7 @@ NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
 LONG := $(shell sed '/^\#/d' tests/e2e/long.txt)
 
-.PHONY: test test-long test-nodes test-kueue test-eks chaos chaos-sabotage docs bench demo playground
+.PHONY: test test-long test-nodes test-kueue test-eks chaos chaos-sabotage docs golden bench demo playground
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS) $(LONG:%=--skip %)
@@ -43,7 +43,11 @@ test-clean:
 
 # Rewrites the generated parts of the manual.
 docs:
-	TEARDOWN_WRITE_DOCS=1 $(CARGO) test --locked --test e2e docs::
+	TEARDOWN_WRITE_DOCS=1 $(CARGO) test --locked --lib docs::
+
+# Records the reports and writes of the stories again, after a change that is meant.
+golden:
+	TEARDOWN_WRITE_GOLDEN=1 $(CARGO) test --locked --test e2e -- --test-threads=$(TEST_THREADS) stories:: cluster::example::
 
 # CASES picks some of them, such as CASES="start 1000".
 bench:

@@ -16,7 +16,7 @@ trap 'wait; rm -rf "$copy"' EXIT
 rm -rf "$copy"
 mkdir -p "$copy"
 : >"$out/caught"
-cp -Rp build.rs proto src "$copy"
+cp -Rp build.rs crates src "$copy"
 ln -s "$PWD/tests" "$copy"
 # Under another name it shares the built dependencies, and cannot be taken for the real binary.
 for file in Cargo.toml Cargo.lock; do
@@ -34,7 +34,7 @@ build() {
     echo "$name: $file no longer has exactly one: $old" | tee "$out/$name.log" >&2
     return 1
   fi
-  sum=$({ echo "$*" && find Cargo.* build.rs proto src -type f -exec cksum {} + | sort; } | cksum)
+  sum=$({ echo "$*" && find Cargo.* build.rs crates src -type f -exec cksum {} + | sort; } | cksum)
   [[ -x $out/$name && $(<"$out/$name.sum") == "$sum" ]] && return
   printf '%s\n' "${text%%"$old"*}$new${text#*"$old"}" >"$copy/$file"
   # --examples gives the dependencies the features that they have in the tests.
@@ -71,36 +71,36 @@ fault() {
 
 fault hides-failure exit "a kept dependent" run/teardown.rs \
   'Err((outcome, error)) => (outcome, Some(error)),' 'Err((_, error)) => (Outcome::Done, Some(error)),'
-fault climbs-out selection "an owner out of reach" decide/select/owners.rs \
+fault climbs-out selection "an owner out of reach" rules/select/owners.rs \
   'step.is_narrowed() && of.id.kind.namespaced' 'false && of.id.kind.namespaced'
 fault no-uid uid "a clear way" cluster/write.rs \
   '{"uid": object.uid(), "resourceVersion"' '{"resourceVersion"'
-fault ignores-keep must-stay "a kept dependent" decide/gate/must_stay.rs \
+fault ignores-keep must-stay "a kept dependent" rules/gate/must_stay.rs \
   'pub fn must_stay(observed: &Observed) -> Option<MustStay> {' \
   'pub fn must_stay(observed: &Observed) -> Option<MustStay> { if !observed.object.protected { return None; }'
-fault ignores-protection refusal "a protected dependent" decide/gate/must_stay.rs \
+fault ignores-protection refusal "a protected dependent" rules/gate/must_stay.rs \
   'observed.object.protected => Some(MustStay::Protected),' 'observed.object.protected => None,'
-fault ignores-namespaces must-stay "a dependent in another namespace" decide/gate/must_stay.rs \
+fault ignores-namespaces must-stay "a dependent in another namespace" rules/gate/must_stay.rs \
   'if step.is_narrowed() {' 'if false {'
-fault force-takes-along must-stay "a force that takes too much" decide/gate/mod.rs \
+fault force-takes-along must-stay "a force that takes too much" rules/gate/mod.rs \
   '.map(|loss| Refusal::Dependent(loss.why)),' '.and(None),'
-fault forbidden-as-empty refusal "a forbidden kind selected" decide/undecided.rs \
+fault forbidden-as-empty refusal "a forbidden kind selected" rules/undecided.rs \
   'Listing::Failed(failure) => Err(failure.clone().into()),' 'Listing::Failed(_) => Ok(()),'
-fault ignores-hidden-owner refusal "a hidden owner" decide/workload_kinds.rs \
+fault ignores-hidden-owner refusal "a hidden owner" rules/workload_kinds.rs \
   '!is_builtin_group(&kind.group) ||' 'false ||'
-fault no-warning warning "a forbidden kind swept" decide/survey.rs \
+fault no-warning warning "a forbidden kind swept" rules/survey.rs \
   'warnings.extend(coverage.blind_spots());' ''
-fault forces-early patience "a force beside progress" decide/progress/clock.rs \
+fault forces-early patience "a force beside progress" rules/progress/clock.rs \
   'timeout: policy.timeout,' 'timeout: policy.timeout / 10,'
-fault ignores-progress progress "a force beside progress" decide/progress/clock.rs \
+fault ignores-progress progress "a force beside progress" rules/progress/clock.rs \
   '(self.last_progress, self.blind) = (now, Duration::ZERO);' ''
-fault counts-blind-time blindness "a restart before a force" decide/progress/clock.rs \
+fault counts-blind-time blindness "a restart before a force" rules/progress/clock.rs \
   'self.blind = (self.blind + time).min(self.timeout);' ''
 fault unreported-force report "a force beside progress" engine/write.rs \
   'let forced = (!remove.is_empty()).then(' 'let forced = false.then('
-fault forces-anything permission "a finalizer that is not permitted" plan/catalog/mod.rs \
+fault forces-anything permission "a finalizer that is not permitted" config/policy.rs \
   '!any_matches(&policy.force_finalizers, finalizer) && !harmless()' 'false'
-fault forgets-dependents gone "a stuck dependent" decide/step.rs \
+fault forgets-dependents gone "a stuck dependent" rules/step.rs \
   '} else if self.dependents {' '} else if false {'
 fault gives-up reason "a clear way" engine/step/work.rs \
   'trouble => *trouble == Trouble::Invalid,' '_ => true,'

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 cases=(
-  cluster::lifecycle_retries::an_earlier_refresh_never_passes
+  cluster::lifecycle_retries::an_earlier_decision_never_counts
   force::an_unserved_finalizer_fails_by_name_until_permitted
   guard::each_mode_drains_its_share
   lifecycle::edits_and_replacements_tear_nothing_down
@@ -13,7 +13,7 @@ pool_cases=(
   modules::helm_release_drains_uninstalls_and_waits_before_the_pool_goes
   uninstall::nodes_outlast_terminating_pods
 )
-module_case=modules::helm_release_upgrades_unchanged_and_passes_on_values_and_credentials::tofu
+module_case=modules::helm_release_upgrades_in_place_and_passes_on_values_and_credentials::tofu
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT

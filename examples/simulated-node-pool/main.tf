@@ -6,6 +6,12 @@ variable "folder" {
   type        = string
 }
 
+variable "kubeconfig" {
+  description = "For a pool that stands in for its cluster too: the path of the kubeconfig file."
+  type        = string
+  default     = ""
+}
+
 resource "terraform_data" "nodes" {
   input = var.folder
 
@@ -24,4 +30,9 @@ resource "terraform_data" "nodes" {
 output "id" {
   description = "Refer to this to be destroyed before the nodes."
   value       = terraform_data.nodes.id
+}
+
+output "kubeconfig" {
+  description = "Like a real cluster's address, it is unknown in a plan that creates or replaces the nodes."
+  value       = terraform_data.nodes.id != "" ? var.kubeconfig : ""
 }

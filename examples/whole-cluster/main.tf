@@ -1,7 +1,8 @@
 # Stands in for the cluster and its node pool.
 module "pool" {
-  source = "../simulated-node-pool"
-  folder = var.pool_folder
+  source     = "../simulated-node-pool"
+  folder     = var.pool_folder
+  kubeconfig = var.kubeconfig
 }
 
 module "addons" {

@@ -10,8 +10,9 @@ variable "kubeconfig" {
   type        = string
 }
 
+# From the cluster's outputs, as in a real stack.
 provider "teardown" {
-  config_path = var.kubeconfig
+  config_path = module.pool.kubeconfig
 }
 
 provider "helm" {

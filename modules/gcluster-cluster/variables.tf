@@ -18,6 +18,12 @@ variable "cluster_ca_certificate" {
   default     = ""
 }
 
+variable "cluster_id" {
+  description = "With it, a plan that replaces the cluster stops. From gke-cluster."
+  type        = string
+  default     = null
+}
+
 variable "gke_cluster_exists" {
   description = "Orders this module after the cluster. From the cluster module."
   type        = bool

@@ -78,6 +78,8 @@ resource "teardown_helm_wait_guard" "this" {
   force_finalizers = var.force_finalizers
   repair           = var.repair
 
+  # Whatever removes this guard uninstalls the release too.
+  teardown_on_removal = true
   teardown_on_replace = var.drain_on_replace
   lifecycle {
     replace_triggered_by = [helm_release.this.render_subchart_notes]

@@ -1,21 +1,22 @@
-//! How the commands that need a cluster find it: as kubectl does.
+//! How the commands that need a cluster find it: as kubectl does, or by the provider's variables.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use teardown_connection::Settings;
+
 use super::status::Failure;
 use super::style;
-use crate::cluster::connection::Settings;
-use crate::plan::duration::Limit;
+use crate::api::Limit;
 use crate::run::{Options, RunArguments};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub(super) struct Flags {
-    /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config, else the pod's service account]
+    /// The kubeconfig file [default: KUBECONFIG or KUBE_CONFIG_PATH, else ~/.kube/config, else the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context [default: the current one]
+    /// The kubeconfig context [default: KUBE_CTX, else the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// How long to keep trying to reach the cluster [default: 30s]
@@ -44,7 +45,7 @@ fn show_prompt(line: &str) -> bool {
 
 impl Flags {
     pub fn settings(&self) -> Result<Settings, Failure> {
-        Settings::like_kubectl(self.kubeconfig.as_deref(), self.context.as_deref(), &env)
+        Settings::for_command_line(self.kubeconfig.as_deref(), self.context.as_deref(), &env)
             .map(|settings| settings.showing_prompts(show_prompt))
             .map_err(Failure::bad_input)
     }

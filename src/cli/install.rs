@@ -1,16 +1,15 @@
 //! `install`: puts this binary where Terraform and OpenTofu look for local providers.
 
-mod cli_config;
+pub mod cli_config;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::status::{Failure, Status};
-use super::style::{self, GOOD, WARN, code_block, paint};
-use crate::plan::words::printable;
+use super::style::{self, GOOD, code_block, paint};
+use crate::cli::install::cli_config::{SOURCE, entries, shown, warn};
 use cli_config::{opentofu_xdg_folder, user_folder, warn_if_hidden};
 
-pub(super) const SOURCE: &str = "terraform.local/local/teardown";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Put this binary where Terraform and OpenTofu find it
@@ -30,7 +29,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Outcome {
+enum Placement {
     Installed,
     Unchanged,
     Replaced,
@@ -81,11 +80,11 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
 }
 
 /// Swaps the file in one rename, so a running provider or `init` never sees half of it.
-fn place(binary: &[u8], plugins: &Path, target: &Path) -> io::Result<Outcome> {
+fn place(binary: &[u8], plugins: &Path, target: &Path) -> io::Result<Placement> {
     let outcome = match fs::read(target) {
-        Ok(old) if old == binary => return make_executable(target).map(|()| Outcome::Unchanged),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Outcome::Installed,
-        _ => Outcome::Replaced,
+        Ok(old) if old == binary => return make_executable(target).map(|()| Placement::Unchanged),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Placement::Installed,
+        _ => Placement::Replaced,
     };
     fs::create_dir_all(plugins)?;
     // Staged outside the package folder: the lock file's checksum covers all that is in there.
@@ -117,11 +116,11 @@ fn has_other_versions(versions: &Path) -> bool {
     entries(versions).any(|path| path.is_dir() && !path.ends_with(VERSION))
 }
 
-fn summary(outcome: Outcome, target: &Path, other_versions: bool) -> String {
+fn summary(outcome: Placement, target: &Path, other_versions: bool) -> String {
     let did = match outcome {
-        Outcome::Installed => "Installed",
-        Outcome::Unchanged => "Already installed:",
-        Outcome::Replaced => "Replaced another build of",
+        Placement::Installed => "Installed",
+        Placement::Unchanged => "Already installed:",
+        Placement::Replaced => "Replaced another build of",
     };
     let block = format!(
         "terraform {{\n  required_providers {{\n    teardown = {{ source = \"{SOURCE}\" }}\n  }}\n}}"
@@ -132,12 +131,12 @@ fn summary(outcome: Outcome, target: &Path, other_versions: bool) -> String {
         shown(target),
         code_block(2, &block)
     );
-    if outcome == Outcome::Replaced {
+    if outcome == Placement::Replaced {
         text += &format!(
             "\nA project that used the old build has its checksum in .terraform.lock.hcl.\n\
              Delete the block for {SOURCE} there, then run `init` again.\n"
         );
-    } else if outcome == Outcome::Installed && other_versions {
+    } else if outcome == Placement::Installed && other_versions {
         text += "\nA project whose .terraform.lock.hcl names another version keeps it until you run `init -upgrade`.\n";
     }
     text
@@ -153,22 +152,6 @@ fn platform(os: &str, arch: &str) -> String {
         other => other,
     };
     format!("{os}_{arch}")
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-}
-
-fn shown(path: &Path) -> String {
-    printable(&path.to_string_lossy())
-}
-
-fn warn(text: &str) {
-    style::eprint(&format!("\n{} {text}", paint(WARN, "warning:")));
 }
 
 #[cfg(test)]

@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::run::add_catalog_file;
 use status::Failure;
-pub use status::Status;
 use style::{BAD, paint};
 
-use crate::run::add_catalog_file;
+pub use status::Status;
 
 const BINARY: &str = env!("CARGO_PKG_NAME");
 const KUBECTL_PLUGIN: &str = "kubectl-teardown";

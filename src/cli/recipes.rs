@@ -1,11 +1,16 @@
 //! `recipes`: lists the built-in recipes, and prints one to copy and change.
 
+use serde::Deserialize;
 use serde_json::Value;
+use serde_saphyr::Spanned;
+use teardown_support::hcl;
+use teardown_support::words::join;
+use teardown_support::yaml::Dialect;
 
 use super::status::{Failure, Status};
 use super::style::{self, STRONG, paint, wrap};
-use crate::plan::document::parse_yaml;
-use crate::plan::recipes;
+use crate::catalog::{self, Recipe};
+use crate::config::recipes;
 
 const WIDTH: usize = 100;
 
@@ -44,11 +49,12 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let text = match &args.name {
         None => list(),
         Some(name) => {
-            let file =
-                recipes::file(name).ok_or_else(|| Failure::bad_input(recipes::no_such(name)))?;
+            let added = catalog::all(|file| &file.recipes).find(|it| it.name == *name);
+            let recipe = added.map_or_else(|| catalog::built_in_recipe(name), Ok);
+            let file = &recipe.map_err(Failure::bad_input)?.file;
             match args.output {
-                Format::Plan => file.to_owned(),
-                Format::Hcl => hcl(file),
+                Format::Plan => file.clone(),
+                Format::Hcl => as_hcl(file),
             }
         }
     };
@@ -57,70 +63,51 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
 }
 
 fn list() -> String {
-    let column = recipes::names().map(str::len).max().unwrap_or_default() + 2;
-    let row = |name: &str| {
-        let lines = wrap(&recipes::find(name)?.description, WIDTH - column);
-        let name = paint(STRONG, format!("{name:column$}"));
-        Some(format!(
-            "{name}{}\n",
-            lines.join(&format!("\n{:column$}", ""))
-        ))
+    let all = catalog::all(|file| &file.recipes);
+    let column = all
+        .clone()
+        .map(|it| it.name.len())
+        .max()
+        .unwrap_or_default()
+        + 2;
+    let row = |recipe: &Recipe| {
+        let lines = wrap(
+            &recipes::description(recipe),
+            WIDTH.saturating_sub(column).max(20),
+        );
+        let name = paint(STRONG, format!("{:column$}", recipe.name));
+        format!("{name}{}\n", lines.join(&format!("\n{:column$}", "")))
     };
-    recipes::names().filter_map(row).collect()
+    all.map(row).collect()
 }
 
-/// The lines give the order of the arguments and the comments, which the parsed file has lost.
-fn hcl(file: &str) -> String {
-    let steps = parse_yaml(file).unwrap_or_default()["steps"].take();
-    let (mut blocks, mut comments) = (Vec::<Block>::new(), String::new());
-    for line in file.lines() {
-        if line.trim_start().starts_with('#') {
-            comments += &format!("{}\n", line.trim_start());
-            continue;
-        }
-        let first = line.strip_prefix("  - ");
-        blocks.extend(first.map(|_| Block::default()));
-        let step = &steps[blocks.len().saturating_sub(1)];
-        let key = first
-            .or(line.strip_prefix("    "))
-            .and_then(|it| it.split(':').next());
-        if let (Some(block), Some(key)) = (blocks.last_mut(), key)
-            && let Some(value) = step.get(key)
-        {
-            block.comments += &std::mem::take(&mut comments);
-            block.arguments.push((key.to_owned(), value.clone()));
-        }
+/// Each step keeps the comments that stand above its first line, or in it.
+fn as_hcl(file: &str) -> String {
+    #[derive(Deserialize)]
+    struct Steps {
+        steps: Vec<Spanned<Value>>,
     }
-    Vec::from_iter(blocks.iter().map(Block::text)).join("\n")
-}
-
-#[derive(Default)]
-struct Block {
-    comments: String,
-    arguments: Vec<(String, Value)>,
-}
-
-impl Block {
-    /// As `terraform fmt` leaves it.
-    fn text(&self) -> String {
-        let column = self
-            .arguments
-            .iter()
-            .map(|(key, _)| key.len())
-            .max()
+    let parsed = serde_saphyr::from_str_with_options(file, Dialect::Manifest.options());
+    let steps = parsed.map_or(Vec::new(), |Steps { steps }| steps);
+    let line_of = |step: &Spanned<Value>| step.referenced.line() as usize;
+    let lines: Vec<_> = file.lines().map(str::trim_start).collect();
+    let is_comment = |line: &&&str| line.starts_with('#');
+    let mut from = 0;
+    let block = |(index, step): (usize, &Spanned<Value>)| {
+        let next = steps
+            .get(index + 1)
+            .map_or(lines.len(), |it| line_of(it) - 1);
+        let end = next - lines[..next].iter().rev().take_while(is_comment).count();
+        let own = lines
+            .get(std::mem::replace(&mut from, end)..end)
             .unwrap_or_default();
-        let line =
-            |(key, value): &(String, Value)| format!("  {key:column$} = {}\n", literal(value));
-        let lines: String = self.arguments.iter().map(line).collect();
-        format!("{}step {{\n{lines}}}\n", self.comments)
-    }
-}
-
-fn literal(value: &Value) -> String {
-    match value {
-        Value::Array(items) => {
-            format!("[{}]", Vec::from_iter(items.iter().map(literal)).join(", "))
-        }
-        other => other.to_string().replace("${", "$${").replace("%{", "%%{"),
-    }
+        let comments: String = own
+            .iter()
+            .filter(is_comment)
+            .map(|it| format!("{it}\n"))
+            .collect();
+        let arguments = step.value.as_object().into_iter().flatten();
+        comments + &hcl::step(arguments.map(|(name, value)| (&**name, value.clone())))
+    };
+    join(steps.iter().enumerate().map(block), "\n")
 }

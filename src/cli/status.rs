@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use crate::plan::words;
+use teardown_support::words;
 
 /// The exit status, which pipelines branch on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,9 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
+use teardown_support::words::printable;
 
 use super::status::Failure;
-use crate::plan::words::printable;
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::request::{JSON, request, with_retries};
 use super::{ApiError, Cluster};
-use crate::plan::kinds::Kind;
+use crate::api::Kind;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 impl Cluster {
     /// With no namespace, in all of them, and with no name, on every object.
-    pub(crate) async fn may(
+    pub async fn may(
         &self,
         verb: &str,
         kind: &Kind,

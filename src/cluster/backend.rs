@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{ApiError, Cluster, Detail, Query};
-use crate::plan::builtin::Builtin;
+use crate::api::Builtin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {

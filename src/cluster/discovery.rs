@@ -7,13 +7,13 @@ use std::time::Duration;
 use futures::future::{join_all, try_join};
 use http::{HeaderValue, Method, StatusCode, header};
 use serde::Deserialize;
+use teardown_connection::Shown;
 use tokio::time::Instant;
 
-use super::connection::Shown;
 use super::request::{JSON, request, with_retries};
 use super::startup::{Startup, still_starting};
 use super::{ApiError, Cluster, sharing};
-use crate::plan::kinds::{Kind, Served};
+use crate::api::{Kind, Served};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
@@ -21,7 +21,7 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 pub(super) struct Cache {
     core: Option<Document>,
     groups: Option<Document>,
-    /// With the time at which it was asked for.
+    /// The served kinds, with the time at which they were asked for.
     served: Option<(Instant, Arc<Served>)>,
 }
 

@@ -1,9 +1,8 @@
 //! Why a request failed, and what that means for the caller.
 
 use serde::Deserialize;
-
-use super::connection::SendError;
-use crate::plan::words::excerpt;
+use teardown_connection::SendError;
+use teardown_support::words::excerpt;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
@@ -14,10 +13,15 @@ pub enum ApiError {
         code: u16,
         message: String,
         trouble: Trouble,
+        has_retry_after: bool,
     },
     /// From a proxy or a load balancer, or for a path that the API server does not have.
     #[error("HTTP {code}, with no Kubernetes status")]
-    Foreign { code: u16, trouble: Trouble },
+    Foreign {
+        code: u16,
+        trouble: Trouble,
+        has_retry_after: bool,
+    },
     #[error("the answer was not what a Kubernetes API server sends ({0})")]
     Malformed(&'static str),
     #[error("{0} is protected")]
@@ -74,6 +78,7 @@ impl ApiError {
             None => Self::Foreign {
                 code,
                 trouble: classify(code, "", false),
+                has_retry_after: false,
             },
         }
     }
@@ -85,7 +90,34 @@ impl ApiError {
             code,
             message: excerpt(&without_the_object(&status.message)),
             trouble,
+            has_retry_after: false,
         }
+    }
+
+    pub(super) fn note_retry_after(&mut self) {
+        if let Self::Status {
+            has_retry_after, ..
+        }
+        | Self::Foreign {
+            has_retry_after, ..
+        } = self
+        {
+            *has_retry_after = true;
+        }
+    }
+
+    /// Whether the server said when to come back.
+    pub(super) fn has_retry_after(&self) -> bool {
+        matches!(
+            self,
+            Self::Status {
+                has_retry_after: true,
+                ..
+            } | Self::Foreign {
+                has_retry_after: true,
+                ..
+            }
+        )
     }
 
     pub(super) fn no_answer(why: impl ToString) -> Self {

@@ -1,74 +1,19 @@
 //! Which cluster this is, and the check that stands between a connection and any write.
 
-use std::fmt;
 use std::time::Duration;
 
 use http::Method;
+use teardown_connection::{Identifying, Shown};
+use teardown_support::retry::retry;
 use tokio::time::{Instant, timeout_at};
 
-use super::connection::{Identifying, Shown};
 use super::pauses::LastTry;
 use super::read::parse;
 use super::request::{collect, path, request};
-use super::{ApiError, Cluster, Detail, Trouble, Writer, retry};
-use crate::plan::builtin::Builtin;
-use crate::plan::duration::Span;
-use crate::plan::object::Fetched;
-
-const SYSTEM: &str = "kube-system";
-
-/// The UID of `kube-system`. For a user who may not read that, `namespace/uid` of their own.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ClusterPin {
-    namespace: String,
-    uid: String,
-}
-
-impl ClusterPin {
-    pub fn from_stored(text: &str) -> Self {
-        let (namespace, uid) = text.split_once('/').unwrap_or((SYSTEM, text));
-        Self {
-            namespace: namespace.into(),
-            uid: uid.into(),
-        }
-    }
-
-    pub fn is_by_system_namespace(&self) -> bool {
-        self.namespace == SYSTEM
-    }
-}
-
-impl fmt::Display for ClusterPin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.is_by_system_namespace() {
-            write!(f, "{}/", self.namespace)?;
-        }
-        f.write_str(&self.uid)
-    }
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("the cluster at {server} was unreachable for {waited}: {cause}")]
-    Unreachable {
-        server: String,
-        waited: Span,
-        cause: ApiError,
-    },
-    #[error("the cluster at {server} could not be identified: {cause}")]
-    Refused { server: String, cause: ApiError },
-    #[error(
-        "{server} is a different cluster: its namespace {namespace} has the UID {found}, not {expected}"
-    )]
-    Mismatch {
-        server: String,
-        namespace: String,
-        expected: String,
-        found: String,
-    },
-    #[error("the cluster at {server} has no namespace {namespace} by which to identify it")]
-    NoNamespace { server: String, namespace: String },
-}
+use super::{ApiError, Cluster, Detail, Trouble, Writer};
+use crate::api::{Builtin, Span};
+use crate::cluster::pin::{ClusterPin, ConnectError, SYSTEM};
+use crate::model::Fetched;
 
 impl Cluster {
     /// Finds out which cluster this is, retrying for up to `patience`.

@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use teardown_support::lock::locked;
 use tokio::sync::{MutexGuard, Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::pace::{self, Answer, Exchange, Pace};
 use super::pauses::Pauses;
-use crate::lock::locked;
 
 /// For this long after a 429, the client counts as throttled.
 const THROTTLED_FOR: Duration = Duration::from_secs(10);
@@ -88,7 +88,7 @@ impl InFlight {
         }
     }
 
-    /// For a write that has its turn.
+    /// Spaces the writes that have their turn over one round trip.
     pub async fn wait_for_departure(&self) {
         let now = Instant::now();
         let at = match &mut locked(&self.state).limit {

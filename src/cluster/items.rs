@@ -80,7 +80,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(teardown_support::seeded())]
 
         #[test]
         fn any_chunking_gives_the_same_items_and_a_cut_reply_is_never_complete(

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::plan::object::{Fetched, PROTECT_ANNOTATION};
+use crate::model::{Fetched, PROTECT_ANNOTATION};
 
 /// Does what the merge patch does, after tests of `latest`. What differs in `earlier` is not tested.
 pub(super) fn conditional(earlier: &Fetched, latest: &Fetched, merge: &Value) -> Vec<u8> {
@@ -52,7 +52,7 @@ pub(super) fn conditional(earlier: &Fetched, latest: &Fetched, merge: &Value) ->
 
 /// The operations that do to `body` what the merge patch would: none, if that is nothing.
 /// A null body stands for one of which only the metadata was read.
-pub(crate) fn edits(body: &Value, merge: &Value) -> Vec<Value> {
+pub fn edits(body: &Value, merge: &Value) -> Vec<Value> {
     let only_metadata = json!({"metadata": {}});
     let body = if body.is_null() { &only_metadata } else { body };
     let mut operations = Vec::new();
@@ -61,7 +61,7 @@ pub(crate) fn edits(body: &Value, merge: &Value) -> Vec<Value> {
 }
 
 /// The top-level fields but `metadata` and `status`.
-pub(crate) fn content(object: &Fetched) -> impl Iterator<Item = (&String, &Value)> {
+pub fn content(object: &Fetched) -> impl Iterator<Item = (&String, &Value)> {
     let fields = object.body.as_object().into_iter().flatten();
     fields.filter(|(key, _)| !["apiVersion", "kind", "metadata", "status"].contains(&key.as_str()))
 }
@@ -126,7 +126,7 @@ fn encoded_as_by_go(patch: &Value) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::builtin::Builtin;
+    use crate::api::Builtin;
 
     fn fetched(body: Value) -> Fetched {
         Fetched {

@@ -2,21 +2,21 @@
 
 mod access;
 mod backend;
-pub mod connection;
 mod discovery;
 mod error;
-mod fate;
+mod existence;
 mod identity;
 mod in_flight;
 mod items;
-pub(crate) mod json_patch;
+pub mod json_patch;
 mod pace;
 mod pauses;
+mod pin;
 mod precondition;
+mod query;
 mod read;
 mod redaction;
 mod request;
-mod retry;
 mod sharing;
 mod startup;
 mod watch;
@@ -25,22 +25,21 @@ mod write;
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use teardown_connection::{Connection, Settings};
 use tokio::time::Instant;
 
-pub use backend::Backend;
-use connection::{Connection, Settings};
-pub use error::{ApiError, Trouble};
-pub(crate) use fate::Fate;
-pub use identity::{ClusterPin, ConnectError};
 use in_flight::InFlight;
-pub(crate) use pauses::LONGEST_PAUSE;
-pub(crate) use precondition::{Precondition, Rereads};
-pub use read::{Detail, Listed, Query};
-pub(crate) use redaction::without_refusal;
-pub use retry::Backoff;
-pub(crate) use retry::retry;
-pub(crate) use sharing::SharedReads;
-pub(crate) use startup::still_starting;
+
+pub use backend::Backend;
+pub use error::{ApiError, Trouble};
+pub use existence::Existence;
+pub use pauses::LONGEST_PAUSE;
+pub use pin::{ClusterPin, ConnectError};
+pub use precondition::{Precondition, Rereads};
+pub use query::{Detail, Listed, Query};
+pub use redaction::without_refusal;
+pub use sharing::SharedReads;
+pub use startup::still_starting;
 pub use watch::Change;
 pub use write::{DeleteOptions, Writer};
 
@@ -56,12 +55,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(settings: Settings, concurrency: usize) -> Self {
-        Self::paced(settings, Some(concurrency))
-    }
-
     /// Without a `concurrency`, the server's answers set the pace.
-    pub(crate) fn paced(settings: Settings, concurrency: Option<usize>) -> Self {
+    pub fn new(settings: Settings, concurrency: Option<usize>) -> Self {
         Self {
             connection: Connection::new(settings),
             in_flight: InFlight::new(concurrency),
@@ -76,7 +71,7 @@ impl Cluster {
     }
 
     /// Gets a credential, so that a time limit for the server need not cover a login.
-    pub(crate) async fn authenticate(&self) -> Result<(), ApiError> {
+    pub async fn authenticate(&self) -> Result<(), ApiError> {
         Ok(self.connection.authenticate().await?)
     }
 
@@ -86,19 +81,19 @@ impl Cluster {
     }
 
     /// How many may be in flight now.
-    pub(crate) fn pace(&self) -> usize {
+    pub fn pace(&self) -> usize {
         self.in_flight.limit()
     }
 
-    pub(crate) fn has_fixed_concurrency(&self) -> bool {
+    pub fn has_fixed_concurrency(&self) -> bool {
         self.in_flight.is_fixed()
     }
 
-    pub(crate) fn is_throttled(&self) -> bool {
+    pub fn is_throttled(&self) -> bool {
         self.in_flight.is_throttled()
     }
 
-    pub(crate) fn was_throttled_since(&self, then: Instant) -> bool {
+    pub fn was_throttled_since(&self, then: Instant) -> bool {
         self.in_flight.was_rejected_since(then)
     }
 }

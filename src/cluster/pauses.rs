@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use http::{HeaderMap, header::RETRY_AFTER};
+use http::HeaderMap;
+use http::header::RETRY_AFTER;
+use teardown_support::lock::locked;
 use tokio::time::{Instant, sleep_until};
 
-use crate::lock::locked;
-
-pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+pub const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// On a request whose caller gives up soon after this time. It waits through no pause beyond it,
 /// so that a server is not called unreachable without having been asked.
@@ -30,7 +30,7 @@ pub(super) fn asked_until(headers: &HeaderMap) -> Option<Instant> {
 }
 
 impl Pauses {
-    /// For a 429, which is about this client.
+    /// Holds back every request, as a 429 asks.
     pub fn hold_all(&self, until: Instant) {
         let mut all = locked(&self.all);
         *all = (*all).max(Some(until));

@@ -6,100 +6,17 @@ use http::Method;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
+use teardown_support::lock::locked;
 use tokio::sync::SemaphorePermit;
 
 use super::items::ItemSplitter;
 use super::request::{JSON, next_chunk, path, request, with_retries};
 use super::{ApiError, Cluster, Trouble, sharing};
-use crate::lock::locked;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Identity, Metadata};
+use crate::api::Kind;
+use crate::cluster::query::{Detail, ENDLESS, LIST_METADATA, Listed, Query};
+use crate::model::{Fetched, Identity, Metadata};
 
 const PAGE: &str = "1000";
-pub(super) const ENDLESS: ApiError = ApiError::Malformed("a list with no end");
-const ONE_METADATA: &str =
-    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
-const LIST_METADATA: &str =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Detail {
-    Metadata,
-    Whole,
-}
-
-impl Detail {
-    pub(super) fn accept(self) -> &'static str {
-        match self {
-            Self::Metadata => ONE_METADATA,
-            Self::Whole => JSON,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Query {
-    pub kind: Arc<Kind>,
-    /// Absent for all.
-    pub namespace: Option<String>,
-    pub detail: Detail,
-    pub labels: Option<String>,
-    pub fields: Option<String>,
-    /// Lets the server answer from its cache. Never proof that something is gone.
-    pub may_be_stale: bool,
-}
-
-pub struct Listed<T> {
-    pub items: Vec<T>,
-    /// The query at the version that answered, and where a watch of it goes on from.
-    pub query: Query,
-    pub resource_version: String,
-}
-
-impl Query {
-    pub fn new(kind: &Arc<Kind>, namespace: Option<&str>, detail: Detail) -> Self {
-        Self {
-            kind: kind.clone(),
-            namespace: namespace.filter(|_| kind.namespaced).map(String::from),
-            detail,
-            labels: None,
-            fields: None,
-            may_be_stale: false,
-        }
-    }
-
-    pub fn labelled(self, selector: impl Into<String>) -> Self {
-        Self {
-            labels: Some(selector.into()),
-            ..self
-        }
-    }
-
-    pub fn with_fields(self, selector: impl Into<String>) -> Self {
-        Self {
-            fields: Some(selector.into()),
-            ..self
-        }
-    }
-
-    pub(super) fn url(&self, parameters: &[(&str, Option<&str>)]) -> String {
-        let selectors = [
-            ("labelSelector", self.labels.as_deref()),
-            ("fieldSelector", self.fields.as_deref()),
-        ];
-        let set = selectors
-            .iter()
-            .chain(parameters)
-            .filter_map(|(key, value)| Some((key, (*value)?)));
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(set)
-            .finish();
-        format!(
-            "{}?{query}",
-            path(&self.kind, self.namespace.as_deref(), None)
-        )
-    }
-}
 
 #[derive(Deserialize)]
 struct Envelope {
@@ -251,8 +168,8 @@ impl Cluster {
         listed.ok_or(ENDLESS)
     }
 
-    /// Nothing if it has more pages than that.
-    pub(crate) async fn list_if_short<T>(
+    /// A list, or `None` if it has more than the given number of pages.
+    pub async fn list_if_short<T>(
         &self,
         query: &Query,
         most_pages: usize,

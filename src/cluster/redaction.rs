@@ -11,6 +11,7 @@ pub(super) fn about_a_secret(error: ApiError) -> ApiError {
         code,
         message,
         trouble,
+        has_retry_after,
     } = error
     else {
         return error;
@@ -31,11 +32,12 @@ pub(super) fn about_a_secret(error: ApiError) -> ApiError {
         code,
         message,
         trouble,
+        has_retry_after,
     }
 }
 
-/// A message up to where a webhook's or a policy's own words begin. Nothing if it has none.
-pub(crate) fn without_refusal(message: &str) -> Option<String> {
+/// A message up to where a webhook's or a policy's own words begin. `None` if it has none.
+pub fn without_refusal(message: &str) -> Option<String> {
     let ends = ["denied the request", "denied request"]
         .iter()
         .filter_map(|marker| Some(message.find(marker)? + marker.len()));
@@ -85,6 +87,7 @@ mod tests {
                 code: 400,
                 message: message.into(),
                 trouble,
+                has_retry_after: false,
             };
             let shown = about_a_secret(error).to_string();
             assert!(

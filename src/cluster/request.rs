@@ -1,6 +1,5 @@
 //! One request: its path, its place in the queue and its time limit.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,14 +7,15 @@ use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use teardown_connection::{SendError, Sent};
+use teardown_support::retry::retry;
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout};
 
-use super::connection::{SendError, Sent};
 use super::pace::{Answer, Operation};
 use super::pauses::{LastTry, asked_until};
-use super::{ApiError, Cluster, Trouble, retry};
-use crate::plan::kinds::Kind;
+use super::{ApiError, Cluster, Trouble};
+use crate::api::Kind;
 
 /// Above the 30 s that an admission or conversion webhook may take to fail.
 const SILENCE: Duration = Duration::from_secs(35);
@@ -51,19 +51,13 @@ pub(super) fn request(method: Method, path: &str, accept: &str) -> http::request
         .header(header::ACCEPT, accept)
 }
 
-tokio::task_local! {
-    /// Whether the latest try of this read was answered with `Retry-After`. [`ApiError`] is
-    /// released, and has no room for that.
-    static IS_INVITED_BACK: Cell<bool>;
-}
-
 /// Repeats a read a few times while its failure looks passing.
 pub(super) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
     attempt: impl Fn() -> F,
 ) -> Result<T, ApiError> {
     let (began, mut first_rejection) = (Instant::now(), None);
     let again = |error: &ApiError, tries| {
-        let most = match IS_INVITED_BACK.with(Cell::take) {
+        let most = match error.has_retry_after() {
             true => 1 + INVITED_RETRIES,
             false => READ_ATTEMPTS,
         };
@@ -74,9 +68,7 @@ pub(super) async fn with_retries<T, F: Future<Output = Result<T, ApiError>>>(
         };
         error.is_transient() && tries < most && since.elapsed() < SILENCE
     };
-    IS_INVITED_BACK
-        .scope(Cell::new(false), retry(attempt, again))
-        .await
+    retry(attempt, again).await
 }
 
 impl Cluster {
@@ -110,7 +102,8 @@ impl Cluster {
             return Ok(response);
         }
         let pause = asked_until(response.headers());
-        let error = ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
+        let mut error =
+            ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
         let is_throttled = *error.trouble() == Trouble::Throttled;
         if is_throttled {
             self.in_flight.note(Answer::TooManyRequests, sent, answered);
@@ -120,8 +113,7 @@ impl Cluster {
                 true => pauses.hold_all(until),
                 false => pauses.hold_path(path, until),
             }
-            // A write is outside any such scope.
-            let _ = IS_INVITED_BACK.try_with(|it| it.set(true));
+            error.note_retry_after();
         }
         tracing::debug!(%status, trouble = ?error.trouble(), "a request failed");
         Err(error)

@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
+use teardown_support::lock::locked;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::read::ENDLESS;
+use super::query::ENDLESS;
 use super::{ApiError, Cluster, ClusterPin, ConnectError, Detail, Listed, Query, Trouble};
-use crate::lock::locked;
-use crate::plan::kinds::Kind;
-use crate::plan::object::Fetched;
+use crate::api::Kind;
+use crate::model::Fetched;
 
 /// A look that begins later than this starts afresh.
 const LIFETIME: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ tokio::task_local! {
 
 /// For one cluster.
 #[derive(Default)]
-pub(crate) struct SharedReads(Mutex<Option<Arc<Generation>>>);
+pub struct SharedReads(Mutex<Option<Arc<Generation>>>);
 
 impl SharedReads {
     /// Lets `look` use what other looks have just read. It must lead to no write.
@@ -117,16 +117,12 @@ impl Generation {
 
 impl Cluster {
     /// Whether this runs within [`SharedReads::during`].
-    pub(crate) fn shares_reads(&self) -> bool {
+    pub fn shares_reads(&self) -> bool {
         Generation::current().is_some()
     }
 
     /// Like [`Self::verify`], for a look.
-    pub(crate) async fn confirm(
-        &self,
-        pin: &ClusterPin,
-        patience: Duration,
-    ) -> Result<(), ConnectError> {
+    pub async fn confirm(&self, pin: &ClusterPin, patience: Duration) -> Result<(), ConnectError> {
         let verify = async { self.verify(pin, patience).await.map(drop) };
         match Generation::current() {
             Some(it) => it.confirmed.get_or_make(pin.to_string(), verify).await,
@@ -135,7 +131,7 @@ impl Cluster {
     }
 
     /// Like [`Self::list`], but shared within [`SharedReads::during`].
-    pub(crate) async fn list_shared<T: Send>(
+    pub async fn list_shared<T: Send>(
         &self,
         query: &Query,
         pick: impl Fn(&Fetched) -> Option<T> + Sync,
@@ -145,7 +141,7 @@ impl Cluster {
     }
 
     /// Like [`Self::list_if_short`], and shared in the same way.
-    pub(crate) async fn list_shared_if_short<T: Send>(
+    pub async fn list_shared_if_short<T: Send>(
         &self,
         query: &Query,
         most_pages: usize,

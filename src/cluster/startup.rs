@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use futures::future::{Either, select};
 use http::{Method, Response};
+use teardown_connection::Shown;
+use teardown_support::lock::locked;
 use tokio::time::{Instant, timeout};
 
-use super::connection::Shown;
 use super::request::request;
 use super::{ApiError, Cluster, Trouble};
-use crate::lock::locked;
 
 /// Less the checks that may fail on a server that has long known all its kinds.
 const READYZ: &str =
@@ -106,7 +106,7 @@ impl Cluster {
 }
 
 /// Nothing that such a server says about its kinds counts as an answer.
-pub(crate) fn still_starting() -> ApiError {
+pub fn still_starting() -> ApiError {
     ApiError::no_answer("the API server is not ready yet")
 }
 

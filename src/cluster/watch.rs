@@ -10,6 +10,7 @@ use http::Method;
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use teardown_support::retry::retry;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::io::StreamReader;
@@ -18,8 +19,8 @@ use super::error::Status;
 use super::items::LARGEST_OBJECT;
 use super::read::parse;
 use super::request::request;
-use super::{ApiError, Cluster, Query, Trouble, retry};
-use crate::plan::object::{Fetched, Uid};
+use super::{ApiError, Cluster, Query, Trouble};
+use crate::model::{Fetched, Uid};
 
 /// Short, because renewal is the only way to notice a connection that has silently stalled.
 const LIFETIME: Duration = Duration::from_secs(20);

@@ -5,18 +5,17 @@ use std::sync::Arc;
 
 use http::{Method, header};
 use serde_json::{Value, json};
+use teardown_connection::{RestsOnRead, SendError};
 
-use super::connection::SendError;
 use super::pace::Operation;
-use super::precondition::{RestsOnRead, failed_test_as_conflict};
+use super::precondition::failed_test_as_conflict;
 use super::read::parse;
 use super::redaction::about_a_secret;
 use super::request::{JSON, path, request};
-use super::{ApiError, Cluster, Detail, Fate, Precondition, json_patch};
-use crate::plan::arguments::Propagation;
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Object};
+use super::{ApiError, Cluster, Detail, Existence, Precondition, json_patch};
+use crate::api::{Builtin, Kind};
+use crate::config::Propagation;
+use crate::model::{Fetched, Object};
 
 const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
@@ -41,7 +40,7 @@ impl Payload {
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     cluster: &'a Cluster,
-    /// Of the pins, when it was verified.
+    /// The pin epoch at which the cluster was verified.
     epoch: u64,
 }
 
@@ -74,21 +73,13 @@ impl<'a> Writer<'a> {
         self.cluster
     }
 
-    /// Deletes the object only if it is exactly as it was read: a label or a protection that was
-    /// changed since then gives a conflict.
-    #[expect(clippy::disallowed_methods, reason = "it is disallowed too")]
-    pub async fn delete(&self, object: &Object, options: DeleteOptions) -> Result<(), ApiError> {
-        self.delete_if(object, options, &Precondition::ResourceVersion)
-            .await
-            .map(drop)
-    }
-
-    pub(crate) async fn delete_if(
+    /// With the usual precondition, a label or a protection that was changed since the read gives a conflict.
+    pub async fn delete(
         &self,
         object: &Object,
         options: DeleteOptions,
         precondition: &Precondition,
-    ) -> Result<Fate, ApiError> {
+    ) -> Result<Existence, ApiError> {
         let exact = json!({"uid": object.uid(), "resourceVersion": object.resource_version});
         let (preconditions, rests_on) = match precondition {
             Precondition::Uid(read_at) => {
@@ -113,29 +104,22 @@ impl<'a> Writer<'a> {
             ..Payload::of(JSON, &body)
         };
         let reply = self.change(object, Method::DELETE, "", &body, Detail::Metadata);
-        Ok(Fate::after_delete(object.uid(), &reply.await?))
+        Ok(Existence::after_delete(object.uid(), &reply.await?))
     }
 
-    /// Applies a JSON merge patch, only if the object is exactly as it was read.
-    #[expect(clippy::disallowed_methods, reason = "it is disallowed too")]
-    pub async fn patch(&self, object: &Object, patch: Value) -> Result<(), ApiError> {
-        self.patch_if(object, patch, &Precondition::ResourceVersion)
-            .await
-            .map(drop)
-    }
-
-    pub(crate) async fn patch_if(
+    /// Applies a JSON merge patch.
+    pub async fn patch(
         &self,
         object: &Object,
         patch: Value,
         precondition: &Precondition,
-    ) -> Result<Fate, ApiError> {
+    ) -> Result<Existence, ApiError> {
         let reply = self.patch_with_reply(object, patch, precondition).await?;
-        Ok(Fate::after_patch(&object.id.kind, &reply))
+        Ok(Existence::after_patch(&object.id.kind, &reply))
     }
 
-    /// Like [`Self::patch_if`], and gives the object as that left it.
-    pub(crate) async fn patch_and_read(
+    /// Like [`Self::patch`], and gives the object as that left it.
+    pub async fn patch_and_read(
         &self,
         object: &Object,
         patch: Value,

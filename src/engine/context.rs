@@ -1,20 +1,16 @@
-//! What every part of a run shares.
+//! What every part of a run shares, and how a step of it ends.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use teardown_support::retry::retry;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::{Event, Halt, StepError};
-use crate::cluster::{Trouble, Writer, retry};
-use crate::decide::foresight::Foresight;
-use crate::lock::locked;
-use crate::plan::duration::Span;
-use crate::plan::left_behind::LeftBehind;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::Uid;
+use crate::api::{NamespacedName, Span};
+use crate::cluster::{Trouble, Writer};
+use crate::config::{ActionName, OnFailure, RunPolicy, StepHeading};
+use crate::report::{Needs, Outcome};
 
 /// An API server that has just started refuses requests until it has loaded its roles.
 pub(super) const REFUSAL_PATIENCE: Duration = Duration::from_secs(2);
@@ -29,35 +25,22 @@ pub(super) struct Context<'a> {
     /// The release that is uninstalled next, whose dead webhooks need no opt-in.
     pub guarded: Option<&'a NamespacedName>,
     pub resource_id: Option<&'a str>,
-    /// `TEARDOWN_ABANDON` is set.
-    pub abandons: bool,
-    pub findings: &'a Mutex<Findings>,
-}
-
-/// What the steps have found, and an [`Event`] has no room for.
-#[derive(Default)]
-pub(super) struct Findings {
-    pub foresight: Foresight,
-    pub abandoned: Vec<LeftBehind>,
-    /// Noted only when abandoning.
-    pub kept: HashSet<Uid>,
+    pub run_policy: RunPolicy,
 }
 
 impl Context<'_> {
-    /// How long a read is tried. What is down stays down on a cluster that is abandoned.
+    /// How long a read is tried in a step with this timeout.
     pub fn patience(&self, timeout: Duration) -> Duration {
-        match self.abandons {
-            true => timeout.min(Duration::from_secs(15)),
-            false => timeout,
-        }
+        timeout.min(self.run_policy.longest_read)
     }
 
     pub fn emit(&self, event: Event) {
         event.log();
-        if let (Event::Kept(it), true) = (&event, self.abandons) {
-            locked(self.findings).kept.insert(it.object.uid.clone());
-        }
         (self.events)(event);
+    }
+
+    pub fn start_step(&self, name: impl Into<String>, action: ActionName) {
+        self.emit(Event::StepStarted(StepHeading::derived(name, action)));
     }
 
     pub fn warn(&self, text: impl Into<String>) {
@@ -125,4 +108,45 @@ pub(super) async fn persist<T, F: Future<Output = Result<T, StepError>>>(
         |error, _| persistence.tries_again(error),
     )
     .await
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("step \"{step}\": {error}")]
+pub struct StepFailure {
+    pub step: String,
+    pub error: StepError,
+    /// What a retry needs, to get past this and all that was foreseen after it.
+    pub needs: Needs,
+}
+
+impl StepFailure {
+    pub(super) fn new(step: &str, error: StepError) -> Box<Self> {
+        Box::new(Self {
+            step: step.to_owned(),
+            error,
+            needs: Needs::default(),
+        })
+    }
+}
+
+pub(super) fn end(
+    cx: Context<'_>,
+    name: &str,
+    result: Result<(), StepError>,
+    on_failure: OnFailure,
+) -> Result<(), Box<StepFailure>> {
+    let outcome = match (&result, on_failure) {
+        (Ok(()), _) => Outcome::Done,
+        (Err(StepError::Halted(Halt::Interrupted)), _) => Outcome::Interrupted,
+        (Err(StepError::Halted(_)), _) | (Err(_), OnFailure::Fail) => Outcome::Failed,
+        (Err(_), OnFailure::Continue) => Outcome::Continued,
+    };
+    cx.emit(Event::StepEnded {
+        outcome,
+        error: result.as_ref().err().map(ToString::to_string),
+    });
+    match result {
+        Err(error) if outcome != Outcome::Continued => Err(StepFailure::new(name, error)),
+        _ => Ok(()),
+    }
 }

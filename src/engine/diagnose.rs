@@ -4,39 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
 use tokio::time::{Instant, timeout};
 
+use super::cloud_ids;
 use super::investigate::investigate;
 use super::investigate::standing::{self, Extent};
 use super::survey::{Surveyed, Surveyor};
-use crate::cluster::{Cluster, Detail};
-use crate::decide::explain::IN_THE_CLOUD;
-use crate::decide::progress::Tracker;
-use crate::decide::uninstall::cloud_ids;
-use crate::decide::{Facts, PreparedStep, StepError, explain};
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::{Kind, KindPattern};
-use crate::plan::left_behind::LeftObject;
-use crate::plan::names::Glob;
-use crate::plan::object::{Identity, Object};
-use crate::plan::report::Blockage;
-use crate::plan::selection::{Origin, Selection};
+use crate::api::{Builtin, Glob, Kind, KindPattern};
+use crate::cluster::Cluster;
+use crate::config::{Origin, Selection};
+use crate::model::{Identity, Object};
+use crate::render::advice;
+use crate::report::{Blockage, LeftObject};
+use crate::rules::progress::Tracker;
+use crate::rules::{Facts, PreparedStep, StepError, explain};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-/// Each costs a request.
-const MOST_CLOUD_IDS: usize = 500;
-
-pub struct Diagnosis {
-    /// What was selected and holds nothing else up, each with all that it waits for.
-    pub families: Vec<(Object, Vec<Object>)>,
-    pub blockages: Vec<Blockage>,
-    /// What could not be seen.
-    pub warnings: Vec<String>,
-}
 
 /// What `why` is asked about.
-pub(crate) enum Subject {
+pub enum Subject {
     /// In one namespace, or in all.
     Everything(Option<String>),
     Object {
@@ -46,29 +32,34 @@ pub(crate) enum Subject {
     },
 }
 
-/// A [`Diagnosis`] of what is terminating, and the rest of what `why` shows.
-pub(crate) struct Findings {
-    pub diagnosis: Diagnosis,
+/// All that `why` shows.
+pub struct Diagnosis {
+    /// What was selected and holds nothing else up, each with all that it waits for.
+    pub families: Vec<(Object, Vec<Object>)>,
+    /// What holds up the objects that are terminating.
+    pub terminating: Vec<Blockage>,
+    /// What could not be seen.
+    pub warnings: Vec<String>,
     /// Something was selected, terminating or not.
     pub exists: bool,
     /// False if something that is stuck could have been missed.
     pub is_complete: bool,
     /// What is terminating, or will go with something that is.
     pub going: Vec<Object>,
-    /// Those of the diagnosis's blockages that no wait, force or repair gets past.
+    /// Those of the first blockages that no wait, force or repair gets past.
     pub need_a_person: Vec<Blockage>,
     /// Releases, volumes and webhooks, which are in the way without being terminating.
     pub standing: Vec<Blockage>,
     pub in_the_cloud: Vec<LeftObject>,
 }
 
-impl Findings {
+impl Diagnosis {
     pub fn is_stuck(&self) -> bool {
-        !self.diagnosis.families.is_empty() || !self.standing.is_empty()
+        !self.families.is_empty() || !self.standing.is_empty()
     }
 
     pub fn blockages(&self) -> impl Iterator<Item = &Blockage> {
-        self.diagnosis.blockages.iter().chain(&self.standing)
+        self.terminating.iter().chain(&self.standing)
     }
 }
 
@@ -100,18 +91,8 @@ impl Subject {
     }
 }
 
-pub async fn diagnose(
-    cluster: &Cluster,
-    selections: Vec<Selection>,
-) -> Result<Diagnosis, StepError> {
-    Ok(look(cluster, selections, false).await?.diagnosis)
-}
-
-pub(crate) async fn diagnose_in_full(
-    cluster: &Cluster,
-    subject: &Subject,
-) -> Result<Findings, StepError> {
-    let mut findings = look(cluster, vec![subject.selection()], true).await?;
+pub async fn diagnose(cluster: &Cluster, subject: &Subject) -> Result<Diagnosis, StepError> {
+    let mut diagnosis = look(cluster, subject.selection()).await?;
     let extent = match subject {
         Subject::Everything(namespace) => Extent::Everything(namespace.as_deref()),
         Subject::Object {
@@ -120,7 +101,7 @@ pub(crate) async fn diagnose_in_full(
             name,
         } => {
             // Its own list was read, or the look would have failed.
-            findings.is_complete = true;
+            diagnosis.is_complete = true;
             Extent::Object {
                 kind,
                 namespace,
@@ -128,20 +109,16 @@ pub(crate) async fn diagnose_in_full(
             }
         }
     };
-    let found = Box::pin(standing::find(cluster, extent, &findings.going)).await;
-    findings.is_complete &= found.is_complete;
-    findings.standing = found.blockages;
-    findings.diagnosis.warnings.extend(found.warnings);
-    add_cloud_ids(cluster, &mut findings).await;
-    Ok(findings)
+    let found = Box::pin(standing::find(cluster, extent, &diagnosis.going)).await;
+    diagnosis.is_complete &= found.is_complete;
+    diagnosis.standing = found.blockages;
+    diagnosis.warnings.extend(found.warnings);
+    add_cloud_ids(cluster, &mut diagnosis).await;
+    Ok(diagnosis)
 }
 
-async fn look(
-    cluster: &Cluster,
-    selections: Vec<Selection>,
-    only_stuck: bool,
-) -> Result<Findings, StepError> {
-    let step = PreparedStep::looking_at(selections);
+async fn look(cluster: &Cluster, selection: Selection) -> Result<Diagnosis, StepError> {
+    let step = PreparedStep::looking_at(vec![selection]);
     let (facts, mut tracker) = (Facts::default(), Tracker::default());
     let mut surveyor = Surveyor::new(cluster, &step, &facts);
     // Otherwise it might advise a force that the gate would refuse.
@@ -155,12 +132,10 @@ async fn look(
     let is_complete = snapshot.coverage.blind_spots().is_empty();
     tracker.absorb(survey, snapshot, Instant::now());
     let (mut families, mut causes) = (by_top_ancestor(&tracker), explain::causes(&tracker, &step));
-    if only_stuck {
-        families.retain(|(top, rest)| rest.iter().chain([top]).any(Object::is_terminating));
-        causes.retain(|_| !families.is_empty());
-    }
+    families.retain(|(top, rest)| rest.iter().chain([top]).any(Object::is_terminating));
+    causes.retain(|_| !families.is_empty());
     investigate(cluster, &step, &mut causes).await;
-    let explained = explain::explain(causes, &step);
+    let explained = advice::explain(causes, &step, advice::Audience::Why);
     let is_going = |it: &&Object| {
         it.is_terminating()
             || tracker
@@ -180,12 +155,10 @@ async fn look(
         })
         .map(|it| it.blockage.clone())
         .collect();
-    Ok(Findings {
-        diagnosis: Diagnosis {
-            families,
-            blockages: explained.into_iter().map(|it| it.blockage).collect(),
-            warnings,
-        },
+    Ok(Diagnosis {
+        families,
+        terminating: explained.into_iter().map(|it| it.blockage).collect(),
+        warnings,
         exists: !tracker.is_empty(),
         is_complete,
         going,
@@ -195,45 +168,34 @@ async fn look(
     })
 }
 
-/// Each object's own, in place of the evidence about the first of each cause.
-async fn add_cloud_ids(cluster: &Cluster, findings: &mut Findings) {
-    let objects = findings.blockages().flat_map(|it| &it.objects);
-    let mut ids: Vec<_> = objects.map(|it| it.object.clone()).collect();
-    ids.retain(|it| {
-        ![Builtin::Secret, Builtin::Pod]
-            .iter()
-            .any(|kind| kind.is(&it.kind))
-    });
-    let wanted = ids.len();
-    ids.truncate(MOST_CLOUD_IDS);
-    let read = |object: Arc<Identity>| async move {
-        let whole = cluster.refresh(&object, Detail::Whole).await.ok()?;
-        let cloud_ids = whole.as_ref().map(cloud_ids).unwrap_or_default();
-        Some(LeftObject { object, cloud_ids })
-    };
-    let reads = stream::iter(ids).map(read).buffered(cluster.concurrency());
-    let found: Vec<_> = timeout(PATIENCE, reads.collect()).await.unwrap_or_default();
-    let mut found: Vec<_> = found.into_iter().flatten().collect();
-    if found.len() < wanted {
+/// Each object's own. Where that read fails, what is known of a cause's first object is shown.
+async fn add_cloud_ids(cluster: &Cluster, diagnosis: &mut Diagnosis) {
+    let objects = diagnosis.blockages().flat_map(|it| &it.objects);
+    let wanted = objects.filter(|it| !Builtin::Pod.is(&it.object.kind));
+    let mut found: Vec<_> = wanted.map(|it| LeftObject::of(&it.object)).collect();
+    let reads = cloud_ids::read_for(cluster, found.iter_mut().collect());
+    let unread = timeout(PATIENCE, reads).await.unwrap_or(found.len());
+    if unread > 0 {
         let warning = format!(
-            "the cloud identifiers of {} of {wanted} objects were not read",
-            wanted - found.len()
+            "the cloud identifiers of {unread} of {} objects were not read",
+            found.len()
         );
-        findings.diagnosis.warnings.push(warning);
+        diagnosis.warnings.push(warning);
     }
     found.retain(|it| !it.cloud_ids.is_empty());
-    for blockage in findings
-        .diagnosis
-        .blockages
+    for blockage in diagnosis
+        .terminating
         .iter_mut()
-        .chain(&mut findings.standing)
+        .chain(&mut diagnosis.standing)
     {
         let first = blockage.objects.first().map(|it| &it.object);
-        if found.iter().any(|it| Some(&it.object) == first) {
-            blockage.evidence.retain(|it| !it.starts_with(IN_THE_CLOUD));
+        if found.iter().all(|it| Some(&it.object) != first) {
+            blockage
+                .evidence
+                .extend(advice::cloud_line(&blockage.cloud_ids));
         }
     }
-    findings.in_the_cloud = found;
+    diagnosis.in_the_cloud = found;
 }
 
 fn by_top_ancestor(tracker: &Tracker) -> Vec<(Object, Vec<Object>)> {

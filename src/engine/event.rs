@@ -1,18 +1,18 @@
 //! What the engine tells its caller as it goes.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::plan::arguments::ActionName;
-use crate::plan::object::Identity;
-use crate::plan::report::{Blockage, Forced, Kept, Leak, Outcome, Repaired};
+use crate::api::Span;
+use crate::config::StepHeading;
+use crate::model::Identity;
+use crate::report::{Blockage, Detached, Forced, Kept, Leak, Outcome, Repaired};
+use crate::rules::leftover::Leftover;
+use crate::rules::outlook::Outlook;
 
-#[derive(Debug)]
 pub enum Event {
-    StepStarted {
-        name: String,
-        action: ActionName,
-    },
+    StepStarted(StepHeading),
     Deleted(Arc<Identity>),
     Patched(Arc<Identity>),
     Kept(Kept),
@@ -30,6 +30,10 @@ pub enum Event {
     Waiting(Waiting),
     /// What remains, just before a step ends badly.
     Blocked(Vec<Blockage>),
+    /// What the retry of a step that is about to fail would need.
+    Stalled(Box<Outlook>),
+    LeftBehind(Vec<Leftover>),
+    Detached(Vec<Detached>),
     StepEnded {
         outcome: Outcome,
         error: Option<String>,
@@ -40,7 +44,9 @@ impl Event {
     /// A destroy that is killed gives no diagnostics and no report, so the log is its only record.
     pub(super) fn log(&self) {
         match self {
-            Self::StepStarted { name, .. } => tracing::info!(step = name, "a step began"),
+            Self::StepStarted(StepHeading { name, .. }) => {
+                tracing::info!(step = name, "a step began")
+            }
             Self::StepEnded { outcome, .. } => tracing::info!(?outcome, "a step ended"),
             Self::Deleted(object) => tracing::debug!(%object, "deleted"),
             Self::Patched(object) => tracing::debug!(%object, "patched"),
@@ -66,4 +72,14 @@ pub struct Waiting {
     pub on: String,
     /// How long the step may still go without progress.
     pub patience_left: Option<Duration>,
+}
+
+impl fmt::Display for Waiting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "waiting for {}", self.on)?;
+        match self.patience_left {
+            Some(left) => write!(f, "; timeout in {}", Span::whole_seconds(left)),
+            None => Ok(()),
+        }
+    }
 }

@@ -1,28 +1,26 @@
-//! Runs a plan's steps in order.
+//! Runs a plan's phases in order.
 
 use std::sync::Mutex;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use teardown_support::lock::locked;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::context::{Context, Findings};
-use super::ending::{Failure, end};
+use super::context::{Context, StepFailure, end};
 use super::look_ahead::{self, look_ahead};
+use super::preparation::Preparation;
 use super::prepare::prepare;
 use super::repair::restore_leftovers;
-use super::stages::{Preparation, Stage, stages};
-use super::{Event, abandon, clean, cloud_ids, job, last_stage, step, throttling};
+use super::{Event, Recorder, abandon, await_served, clean, job, step, throttling};
+use crate::api::NamespacedName;
 use crate::cluster::{Trouble, Writer};
-use crate::decide::bounds::Bounds;
-use crate::decide::{Facts, Memory, StepError};
-use crate::lock::locked;
+use crate::config::{Action, Drain, OnFailure, Phase, Plan, Policy};
 use crate::observe::nodes;
-use crate::plan::extras::PlanExtras;
-use crate::plan::left_behind::ReportExtras;
-use crate::plan::policy::OnFailure;
-use crate::plan::retry::Needs;
-use crate::plan::step::{Action, Plan};
+use crate::render::upcoming;
+use crate::rules::abandoning::Bounds;
+use crate::rules::{Facts, Memory, PreparedStep, StepError, drain};
 
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -40,91 +38,52 @@ pub async fn execute(
     plan: &Plan,
     memory: &mut Memory,
     limits: Limits<'_>,
-    events: &(dyn Fn(Event) + Sync),
-) -> Result<(), Box<Failure>> {
-    let (extras, mut unreported) = (PlanExtras::default(), Remains::default());
-    execute_with(
-        writer,
-        (plan, &extras),
-        memory,
-        &mut unreported,
-        limits,
-        events,
-    )
-    .await
-}
-
-/// What a run found, however it ended.
-#[derive(Default)]
-pub(crate) struct Remains {
-    pub extras: ReportExtras,
-    /// What a retry needs.
-    pub needs: Needs,
-}
-
-pub(crate) async fn execute_with(
-    writer: Writer<'_>,
-    (plan, extras): (&Plan, &PlanExtras),
-    memory: &mut Memory,
-    remains: &mut Remains,
-    limits: Limits<'_>,
-    events: &(dyn Fn(Event) + Sync),
-) -> Result<(), Box<Failure>> {
-    let findings = &Mutex::default();
-    let Limits {
-        stop,
-        began,
-        deadline,
-    } = limits;
+    recorder: &Mutex<Recorder>,
+    observer: &(dyn Fn(&Event) + Sync),
+) -> Result<(), Box<StepFailure>> {
     let cx = Context {
         writer,
-        events,
-        stop,
-        began,
-        deadline,
+        events: &|event| {
+            observer(&event);
+            locked(recorder).record(event, Timestamp::now());
+        },
+        stop: limits.stop,
+        began: limits.began,
+        deadline: limits.deadline,
         guarded: plan.drain.as_ref().map(|it| &it.release),
-        resource_id: extras.resource_id.as_deref(),
-        abandons: extras.abandons,
-        findings,
+        resource_id: plan.resource_id.as_deref(),
+        run_policy: plan.run_policy,
     };
-    let policies = plan
-        .steps
-        .iter()
-        .map(|step| &step.policy)
-        .chain(plan.drain.iter().map(|it| &it.policy));
-    let patience = policies
-        .map(|policy| policy.timeout)
-        .next()
-        .unwrap_or_default();
     let run = async {
-        let prepared = cx
-            .bounded(prepare(
-                writer.cluster(),
-                plan,
-                memory.clone(),
-                cx.patience(patience),
-            ))
+        let of_steps = plan.steps.iter().map(|step| &step.policy);
+        let first_policy = of_steps
+            .chain(plan.drain.iter().map(|it| &it.policy))
+            .next();
+        let patience = cx.patience(first_policy.map_or(Duration::ZERO, |it| it.timeout));
+        let facts = cx
+            .bounded(prepare(writer.cluster(), plan, memory.clone(), patience))
             .await;
-        let facts = prepared.map_err(|halt| {
-            Box::new(Failure {
-                step: "prepare".into(),
-                error: halt.into(),
-            })
-        })?;
         let mut run = Run {
             cx,
             plan,
-            extras,
-            facts,
-            stages_passed: 0,
+            recorder,
+            facts: facts.map_err(|halt| StepFailure::new("prepare", halt.into()))?,
+            releases: Vec::from_iter(cx.guarded.cloned()),
+            has_given_up: false,
         };
-        let outcome = run.all(&mut remains.extras).await;
-        Box::pin(run.conclude(outcome.as_ref().err().map(|it| &it.error), remains)).await;
+        let (phases, mut outcome) = (plan.phases(), Ok(()));
+        for (index, phase) in phases.iter().enumerate() {
+            outcome = Box::pin(run.phase(phase)).await;
+            if let Err(failure) = &mut outcome {
+                Box::pin(run.look_ahead(&phases[index..], failure)).await;
+                break;
+            }
+        }
         *memory = run.facts.memory;
         outcome
     };
     let recover = async {
-        if !cx.abandons {
+        if cx.run_policy.restores_webhooks {
             let _ = cx
                 .bounded(timeout(RECOVERY_PATIENCE, restore_leftovers(cx)))
                 .await;
@@ -138,136 +97,114 @@ pub(crate) async fn execute_with(
 struct Run<'a> {
     cx: Context<'a>,
     plan: &'a Plan,
-    extras: &'a PlanExtras,
+    recorder: &'a Mutex<Recorder>,
     facts: Facts,
-    stages_passed: usize,
+    /// The releases that Helm uninstalls after this teardown.
+    releases: Vec<NamespacedName>,
+    /// A step has failed under `on_failure = "continue"`.
+    has_given_up: bool,
 }
 
 impl Run<'_> {
-    async fn all(&mut self, remains: &mut ReportExtras) -> Result<(), Box<Failure>> {
-        let mut has_given_up = false;
-        let cleaning = self.extras.cleaning.as_ref();
-        if self.cx.abandons {
-            Box::pin(abandon::switch_off_dead_webhooks(self.cx, cleaning)).await?;
+    async fn phase(&mut self, phase: &Phase<'_>) -> Result<(), Box<StepFailure>> {
+        let (cx, cleaning) = (self.cx, self.plan.cleaning.as_ref());
+        match *phase {
+            Phase::SwitchOffDeadWebhooks => abandon::switch_off_dead_webhooks(cx, cleaning).await,
+            Phase::CheckUninstall(guard) => self.check_uninstall(phase, guard).await,
+            Phase::Step(step, _) => self.step(phase, &step.policy).await,
+            Phase::Drain(guard) => self.step(phase, &guard.policy).await,
+            Phase::AwaitServed(guard) => {
+                await_served::run(cx, guard, &self.facts, self.has_given_up).await
+            }
+            Phase::Clean(cleaning) => {
+                self.releases = clean::run(cx, cleaning).await?;
+                Ok(())
+            }
+            Phase::Uninstalls if cx.run_policy.clears_uninstalls && !self.releases.is_empty() => {
+                let bounds = Bounds::new(&locked(self.recorder).report, cleaning);
+                abandon::clear_the_way(cx, &self.releases, &bounds).await
+            }
+            Phase::Uninstalls => Ok(()),
         }
-        let stages = stages(self.plan);
-        for (index, stage) in stages.iter().enumerate() {
-            self.stages_passed = index;
-            let started = || Event::StepStarted {
-                name: stage.name(),
-                action: stage.action(),
+    }
+
+    /// It appears among the steps only if it fails.
+    async fn check_uninstall(
+        &mut self,
+        phase: &Phase<'_>,
+        guard: &Drain,
+    ) -> Result<(), Box<StepFailure>> {
+        let Err(error) = self.prepare(phase, &guard.policy).await else {
+            return Ok(());
+        };
+        // To go on would let Helm delete a protected object, or clear its way with none looked for.
+        let must_fail =
+            matches!(error, StepError::Protected(_)) || self.cx.run_policy.clears_uninstalls;
+        let on_failure = if must_fail {
+            OnFailure::Fail
+        } else {
+            guard.policy.on_failure
+        };
+        self.cx.emit(Event::StepStarted(phase.heading(self.plan)));
+        self.has_given_up = true;
+        end(self.cx, &phase.name(), Err(error), on_failure)
+    }
+
+    async fn step(&mut self, phase: &Phase<'_>, policy: &Policy) -> Result<(), Box<StepFailure>> {
+        self.cx.emit(Event::StepStarted(phase.heading(self.plan)));
+        let outcome = async {
+            let Some(step) = self.prepare(phase, policy).await? else {
+                return Ok(());
             };
-            let is_check = matches!(stage, Stage::CheckUninstall(_));
-            if !is_check {
-                self.cx.emit(started());
+            self.run_step(&step).await?;
+            match phase {
+                Phase::Drain(guard) => self.end_aggregation(guard).await,
+                _ => Ok(()),
             }
-            let outcome = self.stage(stage).await;
-            let mut on_failure = stage.policy().on_failure;
-            if is_check {
-                match outcome {
-                    Ok(()) => continue,
-                    // To continue would be to let Helm delete it.
-                    Err(StepError::Protected(_)) => on_failure = OnFailure::Fail,
-                    // That is no consent to an uninstall that nobody has checked.
-                    Err(_) if self.cx.abandons => on_failure = OnFailure::Fail,
-                    Err(_) => {}
-                }
-                self.cx.emit(started());
-            }
-            has_given_up |= outcome.is_err();
-            end(self.cx, &stage.name(), outcome, on_failure)?;
-        }
-        self.stages_passed = stages.len();
-        let mut releases = Vec::new();
-        if let Some(guard) = &self.plan.drain {
-            releases.push(guard.release.clone());
-            remains.left_behind =
-                Box::pin(last_stage::run(self.cx, guard, &self.facts, has_given_up)).await?;
-        }
-        if let Some(cleaning) = cleaning {
-            releases = Box::pin(clean::run(self.cx, cleaning, remains)).await?;
-        }
-        if self.cx.abandons && !releases.is_empty() {
-            let kept = std::mem::take(&mut locked(self.cx.findings).kept);
-            let bounds = Bounds::new(kept, cleaning, &remains.left_behind);
-            Box::pin(abandon::clear_the_way(self.cx, &releases, &bounds)).await?;
-        }
-        Ok(())
+        };
+        let outcome = outcome.await;
+        self.has_given_up |= outcome.is_err();
+        end(self.cx, &phase.name(), outcome, policy.on_failure)
     }
 
-    /// Names what the steps gave up on and, after a failure, what lies ahead.
-    async fn conclude(&self, error: Option<&StepError>, remains: &mut Remains) {
-        let Findings {
-            mut foresight,
-            mut abandoned,
-            ..
-        } = std::mem::take(&mut *locked(self.cx.findings));
-        let (cx, cluster) = (self.cx, self.cx.writer.cluster());
-        let _ = cx.bounded(cloud_ids::add_to(cluster, &mut abandoned)).await;
-        remains.extras.left_behind.append(&mut abandoned);
-        let Some(error) = error.filter(|it| !matches!(it, StepError::Halted(_))) else {
-            return;
-        };
-        let stages = &stages(self.plan)[self.stages_passed..];
-        foresight.note_error(error);
-        let was_checking = matches!(stages.first(), Some(Stage::CheckUninstall(_)));
-        let preparation = Preparation {
-            cluster,
-            plan: self.plan,
-            extras: self.extras,
-            facts: &self.facts,
-            patience: Duration::ZERO,
-            warnings: Vec::new(),
-        };
-        // A cluster that does not answer would only make the failure later.
-        if !error
-            .api_error()
-            .is_some_and(|it| *it.trouble() == Trouble::NoAnswer)
-        {
-            let _ = cx
-                .bounded(timeout(
-                    look_ahead::PATIENCE,
-                    Box::pin(look_ahead(preparation, stages, &mut foresight)),
-                ))
-                .await;
-            foresight.needs.is_final = was_checking
-                && (matches!(error, StepError::Protected(_))
-                    || foresight.needs.to_abandon
-                    || cx.abandons);
-            (remains.extras.foreseen, remains.needs) = (foresight.foreseen, foresight.needs);
-        }
-    }
-
-    async fn stage(&mut self, stage: &Stage<'_>) -> Result<(), StepError> {
+    async fn prepare(
+        &self,
+        phase: &Phase<'_>,
+        policy: &Policy,
+    ) -> Result<Option<PreparedStep>, StepError> {
         let mut preparation = Preparation {
-            cluster: self.cx.writer.cluster(),
-            plan: self.plan,
-            extras: self.extras,
-            facts: &self.facts,
-            patience: self.cx.patience(stage.policy().timeout),
-            warnings: Vec::new(),
+            patience: self.cx.patience(policy.timeout),
+            ..Preparation::new(self.cx.writer.cluster(), self.plan, &self.facts)
         };
-        let step = self.cx.bounded(preparation.of(stage)).await??;
-        preparation
-            .warnings
-            .into_iter()
-            .for_each(|it| self.cx.warn(it));
-        let Some(step) = step else { return Ok(()) };
+        let step = self.cx.bounded(preparation.of(phase)).await??;
+        for warning in preparation.warnings {
+            self.cx.warn(warning);
+        }
+        Ok(step)
+    }
+
+    async fn run_step(&mut self, step: &PreparedStep) -> Result<(), StepError> {
+        let cx = self.cx;
         if let Action::Job(job) = &step.action {
-            if self.cx.abandons
-                && let Ok(Ok(nodes)) = self.cx.bounded(nodes::read(&self.cx.writer)).await
+            if !cx.run_policy.waits_for_the_dead
+                && let Ok(Ok(nodes)) = cx.bounded(nodes::read(&cx.writer)).await
                 && nodes.are_all_dead()
             {
                 return Err(StepError::Job("no node is Ready, so it was not run".into()));
             }
-            return Box::pin(job::run(self.cx, &step, job)).await;
+            return Box::pin(job::run(cx, step, job)).await;
         }
-        let (unfinished, outcome) = Box::pin(step::run(self.cx, &step, &self.facts)).await;
+        let (unfinished, outcome) = Box::pin(step::run(cx, step, &self.facts)).await;
         self.facts
             .memory
             .note_unfinished(step.key.as_ref(), unfinished);
-        outcome?;
-        let Some(patch) = stage.follow_up(&self.facts) else {
+        outcome
+    }
+
+    /// It only helps the uninstall, so its failure is a warning.
+    async fn end_aggregation(&self, guard: &Drain) -> Result<(), StepError> {
+        let installed = self.facts.installed(&guard.release).ok().flatten();
+        let Some(patch) = installed.and_then(|it| drain::end_aggregation(guard, it)) else {
             return Ok(());
         };
         match Box::pin(step::run(self.cx, &patch, &self.facts)).await.1 {
@@ -279,5 +216,33 @@ impl Run<'_> {
             Ok(()) => {}
         }
         Ok(())
+    }
+
+    /// Names what would block the phases from the failed one on, and what a retry needs.
+    async fn look_ahead(&self, phases: &[Phase<'_>], failure: &mut StepFailure) {
+        let error = &failure.error;
+        // A cluster that does not answer would only make the failure later.
+        let is_silent = error
+            .api_error()
+            .is_some_and(|it| *it.trouble() == Trouble::NoAnswer);
+        if is_silent || matches!(error, StepError::Halted(_)) {
+            return;
+        }
+        let mut outlook = std::mem::take(&mut locked(self.recorder).outlook);
+        outlook.note_error(error);
+        let preparation = Preparation::new(self.cx.writer.cluster(), self.plan, &self.facts);
+        let look = Box::pin(look_ahead(preparation, phases, &mut outlook));
+        let _ = self.cx.bounded(timeout(look_ahead::PATIENCE, look)).await;
+        // Abandoning does not get past a guard's check.
+        outlook.needs.is_final = matches!(phases.first(), Some(Phase::CheckUninstall(_)))
+            && (matches!(error, StepError::Protected(_))
+                || outlook.needs.to_abandon
+                || self.cx.run_policy.clears_uninstalls);
+        locked(self.recorder).report.foreseen = outlook
+            .foreseen
+            .into_iter()
+            .map(upcoming::foreseen)
+            .collect();
+        failure.needs = outlook.needs;
     }
 }

@@ -5,32 +5,34 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use teardown_support::words::first_few;
 use tokio::time::Instant;
 
 use super::clean::{self, CleaningPreview};
+use super::cloud_ids;
+use super::preparation::Preparation;
 use super::prepare::prepare;
-use super::stages::{Preparation, Stage, stages};
 use super::survey::{Surveyed, Surveyor};
-use super::uninstall::{add_cloud_ids, tied_objects};
+use super::uninstall::tied_objects;
+use crate::api::NamespacedName;
 use crate::cluster::Cluster;
-use crate::decide::progress::Tracker;
-use crate::decide::select::Role;
-use crate::decide::uninstall::{Uninstall, left_behind};
-use crate::decide::{Facts, Memory, PreparedStep, StepError, drain};
-use crate::plan::arguments::ActionName;
-use crate::plan::extras::PlanExtras;
-use crate::plan::left_behind::LeftBehind;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Identity, Uid};
-use crate::plan::report::Kept;
-use crate::plan::step::{Action, Plan};
-use crate::plan::words::first_few;
+use crate::config::{Action, ActionName, Drain, Phase, Plan};
+use crate::model::{Identity, Uid};
+use crate::render::left_behind;
+use crate::report::{Kept, LeftBehind};
+use crate::rules::progress::Tracker;
+use crate::rules::select::Role;
+use crate::rules::uninstall::Uninstall;
+use crate::rules::{Facts, Memory, PreparedStep, StepError, destructive, drain, leftover};
 
 /// What each step would find if it ran now, before the steps ahead of it have had their effect.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Preview {
     pub steps: Vec<StepPreview>,
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cleaning: Option<CleaningPreview>,
+    pub left_behind: Vec<LeftBehind>,
 }
 
 #[derive(Serialize)]
@@ -40,76 +42,100 @@ pub struct StepPreview {
     /// What it would delete, patch or wait for, sorted.
     pub objects: Vec<Arc<Identity>>,
     pub dependents: usize,
+    /// Of the objects and their dependents, those whose delete destroys data or reaches outside.
+    pub destructive: Vec<Arc<Identity>>,
     pub kept: Vec<Kept>,
     /// Why the step would fail as things stand.
     pub error: Option<StepError>,
 }
 
+impl Preview {
+    fn errors(&self) -> impl Iterator<Item = &StepError> {
+        let of_steps = self.steps.iter().map(|step| &step.error);
+        of_steps
+            .chain(self.cleaning.iter().map(|it| &it.error))
+            .flatten()
+    }
+
+    fn writing_steps(&self) -> impl Iterator<Item = &StepPreview> {
+        self.steps
+            .iter()
+            .filter(|step| step.action != ActionName::Wait)
+    }
+
+    pub fn has_nothing_to_do(&self) -> bool {
+        let is_idle =
+            |step: &StepPreview| step.action != ActionName::Job && step.objects.is_empty();
+        self.errors().next().is_none()
+            && self.writing_steps().all(is_idle)
+            && self.cleaning.iter().all(|it| it.rounds.is_empty())
+    }
+
+    /// Whether a step would destroy data or reach outside the cluster, or could not be previewed.
+    pub fn has_destructive_step(&self) -> bool {
+        self.writing_steps()
+            .any(|step| step.error.is_some() || !step.destructive.is_empty())
+    }
+
+    pub fn misspelled_namespace(&self) -> Option<&StepError> {
+        self.errors()
+            .find(|it| matches!(it, StepError::MisspelledNamespace { .. }))
+    }
+}
+
+/// What the previewed teardown would have deleted or left, now that it will not run.
+pub async fn left_if_forgotten(cluster: &Cluster, preview: Preview) -> Vec<LeftBehind> {
+    let deletes = preview
+        .writing_steps()
+        .filter(|step| step.action == ActionName::Delete);
+    let of_steps = deletes.flat_map(|step| step.objects.iter().chain(&step.destructive));
+    let rounds = preview.cleaning.iter().flat_map(|it| &it.rounds);
+    let of_rounds = rounds.flat_map(|round| round.holders.iter().chain(&round.destructive));
+    let mut left = leftover::forgotten(of_steps.chain(of_rounds).cloned().collect());
+    cloud_ids::add_to(cluster, &mut left).await;
+    let mut left = left_behind::entries(left);
+    // A guard's own list is of what an uninstall leaves, and none may follow.
+    left.extend(
+        preview
+            .left_behind
+            .into_iter()
+            .filter(|_| preview.cleaning.is_some()),
+    );
+    left
+}
+
 /// Brings `memory` up to date as it goes, so a look that is cut short loses nothing.
 pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Preview {
-    preview_with(cluster, plan, &PlanExtras::default(), memory)
-        .await
-        .preview
-}
-
-/// A [`Preview`], and what that has no field for.
-#[derive(Serialize)]
-pub(crate) struct FullPreview {
-    #[serde(flatten)]
-    pub preview: Preview,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cleaning: Option<CleaningPreview>,
-    pub left_behind: Vec<LeftBehind>,
-}
-
-pub(crate) async fn preview_with(
-    cluster: &Cluster,
-    plan: &Plan,
-    extras: &PlanExtras,
-    memory: &mut Memory,
-) -> FullPreview {
     let facts = &prepare(cluster, plan, memory.clone(), Duration::ZERO).await;
     memory.clone_from(&facts.memory);
-    let mut preparation = Preparation {
-        cluster,
-        plan,
-        extras,
-        facts,
-        patience: Duration::ZERO,
-        warnings: Vec::new(),
-    };
-    let (mut steps, mut deleted) = (Vec::new(), HashMap::new());
-    for stage in stages(plan) {
-        let mut found = StepPreview {
-            name: stage.name(),
-            action: stage.action(),
-            objects: Vec::new(),
-            dependents: 0,
-            kept: Vec::new(),
-            error: None,
-        };
-        match preparation.of(&stage).await {
-            Ok(None) => continue,
-            Ok(Some(step)) if matches!(step.action, Action::Job(_)) => {}
-            Ok(Some(step)) => {
-                let look = found.look_at(&step, &mut preparation, &mut deleted, memory);
-                found.error = look.await.err();
+    let mut preparation = Preparation::new(cluster, plan, facts);
+    let (mut preview, mut deleted) = (Preview::default(), HashMap::new());
+    for phase in plan.phases() {
+        match phase {
+            Phase::CheckUninstall(_) | Phase::Step(..) | Phase::Drain(_) => {
+                let step = StepPreview::of(&phase, &mut preparation, &mut deleted, memory);
+                preview.steps.extend(step.await);
             }
-            // The check has said so already.
-            Err(_) if matches!(&stage, Stage::Drain(it) if facts.installed(&it.release).is_err()) =>
-            {
-                found.error = Some(StepError::Unknown("its release cannot be read".into()));
+            Phase::AwaitServed(guard) => {
+                preview.left_behind = foresee_left_behind(guard, &mut preparation, &deleted).await;
             }
-            Err(error) => found.error = Some(error),
+            Phase::Clean(cleaning) => {
+                let (left, warnings) = (&mut preview.left_behind, &mut preparation.warnings);
+                let look = clean::preview(cluster, cleaning, left, warnings);
+                preview.cleaning = Some(Box::pin(look).await);
+            }
+            // What these do depends on what is dead when their turn comes.
+            Phase::SwitchOffDeadWebhooks | Phase::Uninstalls => {}
         }
-        steps.push(found);
-        let follow_up = stage
-            .follow_up(facts)
-            .map(|it| format!("after the drain, the guard will {}", it.name));
-        preparation.warnings.extend(follow_up);
     }
-    let mut left_behind = foresee_left_behind(&mut preparation, &deleted).await;
-    let mut warnings = preparation.warnings;
+    preview.warnings = preparation.warnings;
+    preview.warnings.extend(unknown_releases(plan, facts));
+    preview.warnings.sort();
+    preview.warnings.dedup();
+    preview
+}
+
+fn unknown_releases(plan: &Plan, facts: &Facts) -> impl Iterator<Item = String> {
     // After its uninstall, a release is still remembered.
     let is_unknown = |it: &&NamespacedName| {
         matches!(facts.installed(it), Ok(None))
@@ -118,39 +144,24 @@ pub(crate) async fn preview_with(
     let entries = plan
         .selections()
         .flat_map(|it| it.releases.iter().flatten());
-    warnings.extend(entries.filter(is_unknown).map(|it| {
+    entries.filter(is_unknown).map(|it| {
         format!("helm_releases names {it}, and no such release is installed or remembered. Check its namespace and name")
-    }));
-    let mut cleaning = None;
-    if let Some(arguments) = &extras.cleaning {
-        let preview = clean::preview(cluster, arguments, &mut left_behind, &mut warnings);
-        cleaning = Some(Box::pin(preview).await);
-    }
-    warnings.sort();
-    warnings.dedup();
-    FullPreview {
-        preview: Preview { steps, warnings },
-        cleaning,
-        left_behind,
-    }
+    })
 }
 
 async fn foresee_left_behind(
+    guard: &Drain,
     preparation: &mut Preparation<'_>,
     deleted: &HashMap<Uid, Arc<Identity>>,
 ) -> Vec<LeftBehind> {
     let Preparation {
         cluster,
-        plan,
         facts,
         warnings,
         ..
     } = preparation;
-    let Some((name, Ok(Some(installed)))) = plan
-        .drain
-        .as_ref()
-        .map(|it| (&it.release, facts.installed(&it.release)))
-    else {
+    let name = &guard.release;
+    let Ok(Some(installed)) = facts.installed(name) else {
         return Vec::new();
     };
     let uninstall = &Uninstall::new(name, installed);
@@ -173,11 +184,55 @@ async fn foresee_left_behind(
             .any(|id| deleted.contains(&id.sort_key()));
         !goes && !it.object.is_terminating()
     });
-    add_cloud_ids(cluster, &mut found).await;
-    left_behind(uninstall, found)
+    let mut left = leftover::of_uninstall(uninstall, found);
+    cloud_ids::add_to(cluster, &mut left).await;
+    left_behind::entries(left)
 }
 
 impl StepPreview {
+    /// Nothing for a check that passes, or for the drain of a release that is not installed.
+    async fn of(
+        phase: &Phase<'_>,
+        preparation: &mut Preparation<'_>,
+        deleted: &mut HashMap<Uid, Arc<Identity>>,
+        memory: &mut Memory,
+    ) -> Option<Self> {
+        let mut preview = Self {
+            name: phase.name(),
+            action: match phase {
+                Phase::Step(step, _) => step.action.name(),
+                Phase::Drain(_) => ActionName::Delete,
+                _ => ActionName::Wait,
+            },
+            objects: Vec::new(),
+            dependents: 0,
+            destructive: Vec::new(),
+            kept: Vec::new(),
+            error: None,
+        };
+        preview.error = match preparation.of(phase).await.transpose()? {
+            Ok(step) if matches!(step.action, Action::Job(_)) => None,
+            Ok(step) => preview
+                .look_at(&step, preparation, deleted, memory)
+                .await
+                .err(),
+            Err(error) => Some(error),
+        };
+        if let Phase::Drain(guard) = phase {
+            match preparation.facts.installed(&guard.release) {
+                Ok(installed) => {
+                    let patch = installed.and_then(|it| drain::end_aggregation(guard, it));
+                    let note =
+                        patch.map(|it| format!("after the drain, the guard will {}", it.name));
+                    preparation.warnings.extend(note);
+                }
+                // The check has given the cause already.
+                Err(_) => preview.error = Some(StepError::NoRecord),
+            }
+        }
+        Some(preview)
+    }
+
     /// `deleted` gathers what goes in each step, which the later ones will not meet.
     async fn look_at(
         &mut self,
@@ -209,6 +264,7 @@ impl StepPreview {
             .refusal
             .take()
             .or_else(|| drain::cannot_finish(&survey.recreated));
+        self.destructive = destructive(step, &snapshot, &survey.included);
         self.kept = std::mem::take(&mut survey.kept);
 
         let in_turn = survey

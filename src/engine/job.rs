@@ -4,21 +4,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use teardown_support::words::{excerpt, printable_lines};
 use tokio::time::{Duration, interval, timeout};
 
 use super::context::{Context, persist};
 use super::repair::lease;
 use super::{Event, StepError, Waiting, step};
+use crate::api::{Builtin, Span};
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
-use crate::decide::jobs::{self, ANNOTATION, Creator, Found, LABEL};
-use crate::decide::{Facts, PreparedStep};
-use crate::plan::builtin::Builtin;
-use crate::plan::document::JobManifest;
-use crate::plan::duration::Span;
-use crate::plan::keys::digest;
-use crate::plan::object::{Fetched, Identity};
-use crate::plan::step::Step;
-use crate::plan::words::{excerpt, printable_lines};
+use crate::config::{JobManifest, Step, digest};
+use crate::model::{Fetched, Identity};
+use crate::rules::jobs::{self, ANNOTATION, Found, JobCreator, LABEL};
+use crate::rules::{Facts, PreparedStep};
 
 const LOG_LINES: usize = 20;
 /// For reading the log of a Job that did not finish, and for clocks that differ.
@@ -31,7 +28,7 @@ pub(super) async fn run(cx: Context<'_>, step: &Step, job: &JobManifest) -> Resu
         Timestamp::now().as_nanosecond()
     );
     let id = loop {
-        let us = Creator {
+        let us = JobCreator {
             manifest: digest(&job.body),
             resource: cx.resource_id.map(String::from),
             process: lease::new_holder(),
@@ -70,7 +67,7 @@ async fn start(
     cx: Context<'_>,
     job: &JobManifest,
     attempt: &str,
-    us: &Creator,
+    us: &JobCreator,
 ) -> Result<Start, StepError> {
     let (namespace, name) = (
         Some(job.namespace.as_str()),
@@ -188,7 +185,7 @@ async fn finish(cx: Context<'_>, step: &Step, id: &Arc<Identity>) -> Result<(), 
     }))
 }
 
-/// Nothing while it runs.
+/// How the Job or Pod ended, or `None` while it runs.
 fn ending(object: &Fetched) -> Option<Result<(), String>> {
     let failure = |message: Option<&str>| {
         Err(message.map_or("failed".into(), |it| format!("failed: {}", excerpt(it))))

@@ -3,82 +3,84 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use super::abandon::obstacles::Search;
-use super::stages::{Preparation, Stage};
+use super::abandon::obstacles::ObstacleSearch;
+use super::clean;
+use super::preparation::Preparation;
 use super::survey::Surveyor;
-use super::{clean, liveness};
+use crate::api::{Builtin, NamespacedName};
 use crate::cluster::{Cluster, Detail, Query};
-use crate::decide::bounds::Bounds;
-use crate::decide::clean::How;
-use crate::decide::foresight::{Breakage, Foresight};
-use crate::decide::select::History;
-use crate::decide::{Facts, PreparedStep, StepError, drain};
+use crate::config::{Action, Phase};
+use crate::model::Object;
+use crate::observe::controllers::read_all;
 use crate::observe::nodes::{self, Nodes};
-use crate::observe::{drivers, pods, webhooks};
-use crate::plan::builtin::Builtin;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::Object;
-use crate::plan::step::Action;
-use crate::plan::words::join;
+use crate::observe::{pods, volumes, webhooks};
+use crate::rules::abandoning::Bounds;
+use crate::rules::clean::How;
+use crate::rules::outlook::{ClusterFaults, Obstacle, Outlook};
+use crate::rules::select::History;
+use crate::rules::{Facts, PreparedStep, StepError, drain};
 
 /// Whatever it has found by then is reported.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
-/// `stages` begin with the one that failed, whose later waves have not run.
+/// `phases` begin with the one that failed, whose later waves have not run.
 pub async fn look_ahead(
     mut preparation: Preparation<'_>,
-    stages: &[Stage<'_>],
-    foresight: &mut Foresight,
+    phases: &[Phase<'_>],
+    outlook: &mut Outlook,
 ) {
     let Preparation {
         cluster,
         plan,
-        extras,
         facts,
         ..
     } = preparation;
     let served = cluster.served(Duration::MAX).await;
-    let mut look = Look {
+    let mut look = LookAhead {
         cluster,
-        breakage: Breakage {
-            liveness: liveness::read(cluster).await,
+        faults: ClusterFaults {
+            workloads: read_all(cluster).await,
             webhooks: webhooks::all_dead(cluster).await.unwrap_or_default(),
             unavailable_groups: served.map(|it| it.unavailable.clone()).unwrap_or_default(),
             namespaces: namespace_labels(cluster).await,
-            ..Breakage::default()
+            ..ClusterFaults::default()
         },
         nodes: nodes::read(cluster).await.ok(),
-        foresight,
+        outlook,
     };
-    for (index, stage) in stages.iter().enumerate() {
-        let outcome = match preparation.of(stage).await {
-            Ok(Some(step)) if !matches!(step.action, Action::Job(_)) => look.at(&step, facts).await,
-            other => other.map(drop),
-        };
-        if let (Err(error), 1..) = (outcome, index) {
-            look.note(&stage.name(), &error);
-        }
-    }
     let mut releases = Vec::from_iter(plan.drain.iter().map(|it| it.release.clone()));
-    if let Some(cleaning) = &extras.cleaning {
+    for (index, phase) in phases.iter().enumerate() {
         let outcome = async {
-            let rules = clean::read_rules(cluster, cleaning).await?;
-            releases = rules.own_releases();
-            let mut step = rules.into_step();
-            step.step.name = "clean the cluster".into();
-            look.at(&step, facts).await
+            let step = match phase {
+                Phase::Clean(cleaning) => {
+                    let rules = clean::read_rules(cluster, cleaning).await?;
+                    releases = rules.own_releases();
+                    Some(rules.into_step())
+                }
+                Phase::Uninstalls => {
+                    look.at_the_uninstalls(&releases).await;
+                    None
+                }
+                _ => preparation.of(phase).await?,
+            };
+            match step {
+                Some(mut step) if !matches!(step.action, Action::Job(_)) => {
+                    step.step.name = phase.name();
+                    look.at(&step, facts).await
+                }
+                _ => Ok(()),
+            }
         };
-        // With no stage left, that is what has just failed.
-        if let (Err(error), false) = (outcome.await, stages.is_empty()) {
-            look.note("clean the cluster", &error);
+        // The first phase's error is the failure itself.
+        if let (Err(error), 1..) = (outcome.await, index) {
+            look.note(&phase.name(), &error);
         }
     }
-    look.at_the_uninstalls(&releases).await;
     // The resources that Terraform has not reached would fail on those nodes too.
     let nodes_are_lost = look
         .nodes
         .is_some_and(|it| it.ready.is_empty() || !it.not_ready.is_empty());
-    foresight.needs.to_abandon |= nodes_are_lost && foresight.met_a_dead_controller;
+    outlook.needs.to_abandon |= nodes_are_lost && outlook.met_a_dead_controller;
 }
 
 async fn namespace_labels(cluster: &Cluster) -> HashMap<String, BTreeMap<String, String>> {
@@ -87,17 +89,18 @@ async fn namespace_labels(cluster: &Cluster) -> HashMap<String, BTreeMap<String,
     listed.await.into_iter().flat_map(|it| it.items).collect()
 }
 
-struct Look<'a> {
+struct LookAhead<'a> {
     cluster: &'a Cluster,
-    breakage: Breakage,
+    faults: ClusterFaults,
     nodes: Option<Nodes>,
-    foresight: &'a mut Foresight,
+    outlook: &'a mut Outlook,
 }
 
-impl Look<'_> {
+impl LookAhead<'_> {
     fn note(&mut self, step: &str, error: &StepError) {
-        self.foresight.note_error(error);
-        self.foresight.add(step, error.to_string(), Vec::new());
+        self.outlook.note_error(error);
+        self.outlook
+            .add(step, Obstacle::Error(error.to_string()), Vec::new());
     }
 
     async fn at(&mut self, step: &PreparedStep, facts: &Facts) -> Result<(), StepError> {
@@ -111,7 +114,7 @@ impl Look<'_> {
             .await?;
         let (survey, snapshot) = (surveyed.survey, surveyed.snapshot);
         let foreseen = survey.cleaning.iter().flat_map(|it| &it.foreseen);
-        // These need no controller.
+        // A manager that is detached needs no controller.
         let removals = survey.cleaning.iter().flat_map(|it| it.derived.removals());
         let detached: HashSet<_> = removals
             .filter(|it| matches!(it.how, How::Detach { .. }))
@@ -128,25 +131,25 @@ impl Look<'_> {
             .iter()
             .filter(|it| it.is(Builtin::Pod))
             .map(|it| it.id.clone());
-        self.breakage.pods = pods::read(self.cluster, pods.collect())
+        self.faults.pods = pods::read(self.cluster, pods.collect())
             .await
             .unwrap_or_default();
-        self.breakage.drivers = drivers::read(self.cluster, &objects).await;
-        self.foresight.foresee(step, &objects, &self.breakage);
+        self.faults.drivers = volumes::drivers(self.cluster, &objects).await;
+        self.outlook.foresee(step, &objects, &self.faults);
         survey
             .refusal
             .or_else(|| drain::cannot_finish(&survey.recreated))
             .map_or(Ok(()), Err)
     }
 
-    /// No variable but one reaches into Helm.
+    /// Only `TEARDOWN_ABANDON` can help an uninstall, so whatever is found here calls for that.
     async fn at_the_uninstalls(&mut self, releases: &[NamespacedName]) {
         if releases.is_empty() {
             return;
         }
-        let search = Search {
+        let search = ObstacleSearch {
             cluster: self.cluster,
-            liveness: self.breakage.liveness.as_ref(),
+            workloads: self.faults.workloads.as_ref(),
             nodes: self.nodes.as_ref(),
             bounds: &Bounds::default(),
             patience: Duration::ZERO,
@@ -158,36 +161,27 @@ impl Look<'_> {
             .objects
             .iter()
             .map(|it| &it.id)
-            .filter(|it| !self.foresight.goes(it))
+            .filter(|it| !self.outlook.goes(it))
         {
-            if let Some(name) = self.breakage.dead_webhook_over(id, &["DELETE"]) {
+            if let Some(name) = self.faults.dead_webhook_over(id, &["DELETE"]) {
                 causes
-                    .entry(format!("the webhook {name} is dead"))
+                    .entry(Obstacle::DeadWebhook(name.into()))
                     .or_default()
                     .push(id.clone());
             }
         }
         for (finalizers, mut objects) in found.held {
-            objects.retain(|it| !self.foresight.goes(it));
-            causes.insert(
-                format!(
-                    "no controller runs for the finalizer {}",
-                    join(finalizers, " and ")
-                ),
-                objects,
-            );
+            objects.retain(|it| !self.outlook.goes(it));
+            causes.insert(Obstacle::UnservedFinalizers(finalizers), objects);
         }
-        causes.insert("pods on dead nodes hold its claims".into(), found.pods);
+        causes.insert(Obstacle::PodsHoldClaims, found.pods);
         causes.retain(|_, objects| !objects.is_empty());
         for release in found.hooks {
-            causes.insert(
-                format!("the delete hook of {release} has no node or no controller"),
-                Vec::new(),
-            );
+            causes.insert(Obstacle::DeleteHook(release), Vec::new());
         }
-        self.foresight.needs.to_abandon |= !causes.is_empty();
+        self.outlook.needs.to_abandon |= !causes.is_empty();
         for (why, objects) in causes {
-            self.foresight.add("the uninstall", why, objects);
+            self.outlook.add(&Phase::Uninstalls.name(), why, objects);
         }
     }
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::context::Context;
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Detail, Trouble};
-use crate::decide::orphaning::{self, Beneath, Reference};
-use crate::plan::builtin::Builtin;
-use crate::plan::object::{Fetched, Manager, Object};
-use crate::plan::report::Leak;
+use crate::model::{Fetched, Manager, Object};
+use crate::report::Leak;
+use crate::rules::orphaning::{self, Cascade, Reference};
 
 /// An object that goes, and the accounts that go with those above it.
 type Going = (Object, Vec<String>);
@@ -20,7 +20,7 @@ type Going = (Object, Vec<String>);
 pub(super) async fn possible_leaks(
     cx: Context<'_>,
     root: &Object,
-    beneath: &Beneath,
+    beneath: &Cascade,
 ) -> Result<Vec<Leak>, ApiError> {
     let (first, mut level) = match examine(cx, root, &[], beneath).await {
         Err(error) if error.is_transient() => return Err(error),
@@ -48,7 +48,7 @@ async fn examine(
     cx: Context<'_>,
     object: &Object,
     going: &[String],
-    beneath: &Beneath,
+    beneath: &Cascade,
 ) -> Result<(Option<Leak>, Vec<Going>), ApiError> {
     let whole = match orphaning::is_of_concern(object) {
         true => cx.writer.refresh(&object.id, Detail::Whole).await?,

@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use super::context::persist;
 use super::survey::Surveyor;
+use crate::api::NamespacedName;
 use crate::cluster::Cluster;
-use crate::decide::select::{self, Matcher, Snapshot};
-use crate::decide::{Facts, Memory, PreparedStep, StepError, Undecided};
+use crate::config::{Key, Plan, Selection};
 use crate::helm::record::Installed;
 use crate::helm::storage::{self, StorageError};
-use crate::plan::keys::Key;
-use crate::plan::names::NamespacedName;
-use crate::plan::selection::Selection;
-use crate::plan::step::Plan;
+use crate::rules::select::{self, Matcher, Snapshot};
+use crate::rules::{Facts, Memory, PreparedStep, StepError, Undecided};
+use crate::upgrade;
 
 /// Brings the memory up to date. What cannot be read stays as it was.
 pub async fn remember(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Memory {
@@ -24,9 +23,10 @@ pub async fn remember(cluster: &Cluster, plan: &Plan, memory: &Memory) -> Memory
 pub(super) async fn prepare(
     cluster: &Cluster,
     plan: &Plan,
-    mut memory: Memory,
+    memory: Memory,
     patience: Duration,
 ) -> Facts {
+    let mut memory = upgrade::memory(memory, plan);
     memory.keep_only(plan);
     let mut facts = Facts::new(memory);
     for release in plan.releases() {
@@ -86,7 +86,7 @@ pub(super) async fn record(
     cluster: &Cluster,
     name: &NamespacedName,
 ) -> Result<Option<Installed>, StepError> {
-    storage::latest_in_full(cluster, name)
+    storage::latest(cluster, name)
         .await
         .map_err(|error| match error {
             StorageError::Unreadable { release, cause } => StepError::Unlisted {
@@ -94,7 +94,7 @@ pub(super) async fn record(
                 kind: None,
                 cause,
             },
-            unusable => StepError::Unknown(unusable.to_string()),
+            unusable => StepError::Record(unusable.into()),
         })
 }
 

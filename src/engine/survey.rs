@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::api::Served;
 use crate::cluster::{Cluster, Trouble};
-use crate::decide::select::{History, Matcher, Question, Snapshot};
-use crate::decide::{self, Survey};
-use crate::decide::{Facts, PreparedStep, StepError, Undecided};
 use crate::observe::Reader;
-use crate::plan::kinds::Served;
+use crate::rules::select::{History, Matcher, Question, Snapshot};
+use crate::rules::{self, Facts, PreparedStep, StepError, Survey, Undecided};
 
 /// How old discovery may be where it only decides what else to sweep.
 const RECENT: Duration = Duration::from_secs(5);
@@ -73,7 +72,7 @@ impl<'a> Surveyor<'a> {
     pub async fn survey(&self, history: &History) -> Result<Surveyed<'a>, StepError> {
         let (before_force, only_protection) = (self.before_force, self.only_protection);
         self.ask(RECENT, |matcher, snapshot| {
-            decide::survey(
+            rules::survey(
                 Question {
                     matcher,
                     history,

@@ -10,7 +10,7 @@ use super::{Event, Waiting};
 
 pub(super) const THROTTLED: &str = "throttled by the API server";
 
-/// For a wait in which nothing else reports.
+/// Reports throttling during a wait in which nothing else would.
 pub(super) async fn keep_reporting(cx: Context<'_>) -> Infallible {
     loop {
         sleep(Duration::from_secs(1)).await;

@@ -3,19 +3,17 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::cloud_ids;
+use teardown_support::words::first_few;
+
+use crate::api::Builtin;
 use crate::cluster::{Cluster, Detail, Trouble};
-use crate::decide::uninstall::{Search, Tie, Tied, Uninstall};
-use crate::decide::{StepError, Undecided};
-use crate::observe::workloads::are_all_dead;
+use crate::observe::controllers::are_all_dead;
 use crate::observe::{Reader, Unlisted};
-use crate::plan::builtin::Builtin;
-use crate::plan::words::first_few;
+use crate::rules::uninstall::{TieSearch, Tied, Uninstall};
+use crate::rules::{StepError, Undecided};
 
 /// How old discovery may be. The guard's own steps have just read it.
 const RECENT: Duration = Duration::from_secs(30);
-/// Each costs a request.
-const MOST_CLOUD_IDS: usize = 200;
 
 /// With a warning about the kinds that could not be listed.
 pub async fn tied_objects(
@@ -43,7 +41,7 @@ pub async fn tied_objects(
     Ok((found, warning))
 }
 
-/// With discovery no older than `max_age`.
+/// Lists what is tied to the release, with discovery no older than `max_age`.
 async fn search(
     cluster: &Cluster,
     uninstall: &Uninstall<'_>,
@@ -51,7 +49,7 @@ async fn search(
 ) -> Result<(Vec<Tied>, Vec<Unlisted>), StepError> {
     let served = cluster.served(max_age).await;
     let served = served.map_err(StepError::undiscovered)?;
-    let search = Search::new(uninstall, &served);
+    let search = TieSearch::new(uninstall, &served);
     let mut reader = Reader::new(cluster, &search, served, max_age.is_zero());
     loop {
         match search.found(&reader.snapshot) {
@@ -79,20 +77,4 @@ async fn has_lost_its_crd(cluster: &Cluster, Unlisted { query, cause }: &Unliste
 pub async fn some_workload_runs(cluster: &Cluster, uninstall: &Uninstall<'_>) -> bool {
     let workloads = &uninstall.installed.footprint.installation.workloads;
     !workloads.is_empty() && !are_all_dead(cluster, workloads).await
-}
-
-/// An object that cannot be read is still named, without them.
-pub async fn add_cloud_ids(cluster: &Cluster, found: &mut [Tied]) {
-    let may_have_one = |it: &&mut Tied| {
-        !matches!(it.tie, Tie::Hook | Tie::Caller { .. }) && !it.object.is(Builtin::Secret)
-    };
-    let mut reads = Vec::new();
-    for it in found.iter_mut().filter(may_have_one).take(MOST_CLOUD_IDS) {
-        reads.push(async move {
-            it.cloud_ids = cloud_ids::read(cluster, &it.object.id)
-                .await
-                .unwrap_or_default();
-        });
-    }
-    futures::future::join_all(reads).await;
 }

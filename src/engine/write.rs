@@ -6,13 +6,13 @@ use tokio::time::Instant;
 use super::Event;
 use super::context::Context;
 use super::orphaning::possible_leaks;
-use crate::cluster::{ApiError, DeleteOptions, Detail, Fate, Precondition, Trouble, Writer};
-use crate::decide::gate::{Permit, Write};
-use crate::decide::orphaning::Beneath;
-use crate::plan::catalog;
-use crate::plan::catalog::behaviour::Detachment;
-use crate::plan::object::{Fetched, Object};
-use crate::plan::report::{Forced, Leak};
+use crate::catalog::{self, Detachment};
+use crate::cluster::{ApiError, DeleteOptions, Detail, Existence, Precondition, Trouble, Writer};
+use crate::config::Propagation;
+use crate::model::{Fetched, Object};
+use crate::report::{Forced, Leak};
+use crate::rules::gate::{Permit, Write};
+use crate::rules::orphaning::Cascade;
 
 pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
     send_if(writer, permit, &Precondition::ResourceVersion)
@@ -28,13 +28,13 @@ async fn send_if(
     writer: Writer<'_>,
     permit: Permit,
     precondition: &Precondition,
-) -> Result<Fate, ApiError> {
+) -> Result<Existence, ApiError> {
     let object = permit.object();
     let plain = DeleteOptions::default();
     match permit.write() {
         &Write::Delete(propagation) => {
             writer
-                .delete_if(
+                .delete(
                     object,
                     DeleteOptions {
                         propagation,
@@ -46,7 +46,7 @@ async fn send_if(
         }
         Write::DeleteAtOnce => {
             writer
-                .delete_if(
+                .delete(
                     object,
                     DeleteOptions {
                         at_once: true,
@@ -60,19 +60,19 @@ async fn send_if(
         Write::FinalizeNamespace(namespace) => writer
             .finalize_namespace(namespace)
             .await
-            .map(|()| Fate::MayRemain),
+            .map(|()| Existence::MayRemain),
         Write::Patch {
             merge: None,
             add,
             remove,
-        } if add.is_empty() && remove.is_empty() => Ok(Fate::MayRemain),
+        } if add.is_empty() && remove.is_empty() => Ok(Existence::MayRemain),
         Write::Patch { merge, add, remove } => {
             let mut patch = merge.clone().unwrap_or_else(|| json!({}));
             if !add.is_empty() || !remove.is_empty() {
                 let staying = object.finalizers.iter().filter(|it| !remove.contains(it));
                 patch["metadata"]["finalizers"] = json!(staying.chain(add).collect::<Vec<_>>());
             }
-            writer.patch_if(object, patch, precondition).await
+            writer.patch(object, patch, precondition).await
         }
     }
 }
@@ -84,16 +84,19 @@ async fn detach(
     detachment: &Detachment,
     precondition: &Precondition,
     on_patch: impl FnOnce(),
-) -> Result<Fate, ApiError> {
+) -> Result<Existence, ApiError> {
     let options = DeleteOptions {
-        propagation: detachment.propagation(),
+        propagation: match detachment.orphans {
+            true => Propagation::Orphan,
+            false => Propagation::Background,
+        },
         ..DeleteOptions::default()
     };
     // Given only for an object that the patch would leave as it is.
     if let Precondition::Uid(_) = precondition {
-        return writer.delete_if(object, options, precondition).await;
+        return writer.delete(object, options, precondition).await;
     }
-    let removed = detachment.finalizers_of(object);
+    let removed = catalog::detached_finalizers(detachment, &object.finalizers);
     let staying = object.finalizers.iter().filter(|it| !removed.contains(it));
     let mut patch = detachment.patch.clone().unwrap_or_else(|| json!({}));
     patch["metadata"]["finalizers"] = json!(staying.collect::<Vec<_>>());
@@ -103,13 +106,15 @@ async fn detach(
     }
     let patched = patched?;
     // A webhook may have put a finalizer back, and the delete would then cascade.
-    if detachment.patch.is_none() && !detachment.finalizers_of(&patched).is_empty() {
+    if detachment.patch.is_none()
+        && !catalog::detached_finalizers(detachment, &patched.finalizers).is_empty()
+    {
         return Err(ApiError::Malformed(
             "an object whose finalizer was put back",
         ));
     }
     writer
-        .delete_if(&patched, options, &Precondition::ResourceVersion)
+        .delete(&patched, options, &Precondition::ResourceVersion)
         .await
 }
 
@@ -118,15 +123,12 @@ async fn detach(
     reason = "it goes through admission and deletes nothing"
 )]
 pub async fn dry_run_delete(writer: Writer<'_>, object: &Object) -> Result<(), ApiError> {
-    writer
-        .delete(
-            object,
-            DeleteOptions {
-                dry_run: true,
-                ..DeleteOptions::default()
-            },
-        )
-        .await
+    let options = DeleteOptions {
+        dry_run: true,
+        ..DeleteOptions::default()
+    };
+    let answer = writer.delete(object, options, &Precondition::ResourceVersion);
+    answer.await.map(drop)
 }
 
 pub fn may_have_happened<T>(outcome: &Result<T, ApiError>) -> bool {
@@ -136,7 +138,7 @@ pub fn may_have_happened<T>(outcome: &Result<T, ApiError>) -> bool {
 }
 
 pub enum Written {
-    Done(Fate),
+    Done(Existence),
     Gone,
     /// The object had changed. This is how it was at this time, just afterwards, and what the
     /// write would have reported.
@@ -151,7 +153,7 @@ pub async fn perform(
     precondition: Precondition,
     known: Option<Vec<Event>>,
     detail: Detail,
-    beneath: &Beneath,
+    beneath: &Cascade,
 ) -> Written {
     let id = permit.object().id.clone();
     let mut events = Vec::new();
@@ -182,7 +184,7 @@ pub async fn perform(
         ));
     }
     match outcome {
-        Ok(fate) => Written::Done(fate),
+        Ok(existence) => Written::Done(existence),
         Err(error) if *error.trouble() == Trouble::NoSuchObject => Written::Gone,
         Err(error) if *error.trouble() == Trouble::Conflict => {
             match cx.writer.refresh(&id, detail).await {
@@ -198,7 +200,7 @@ pub async fn perform(
 async fn events_for(
     cx: Context<'_>,
     permit: &Permit,
-    beneath: &Beneath,
+    beneath: &Cascade,
 ) -> Result<Vec<Event>, ApiError> {
     let object = permit.object();
     let Write::Patch { merge, add, remove } = permit.write() else {
@@ -254,8 +256,8 @@ fn leak(object: &Object, finalizer: &str, what: &'static str, whole: &Value) -> 
 async fn reported(
     cx: Context<'_>,
     events: &mut Vec<Event>,
-    write: impl Future<Output = Result<Fate, ApiError>>,
-) -> Result<Fate, ApiError> {
+    write: impl Future<Output = Result<Existence, ApiError>>,
+) -> Result<Existence, ApiError> {
     struct EmitOnDrop<'a>(Context<'a>, Vec<Event>);
     impl Drop for EmitOnDrop<'_> {
         fn drop(&mut self) {

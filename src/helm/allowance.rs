@@ -1,9 +1,8 @@
 //! Bounds the YAML of one release. A record of 1 MiB can unpack to millions of documents.
 
 use serde_json::Value;
-
-use crate::plan::problem::Invalid;
-use crate::plan::yaml::MOST_REPEATED_NODES;
+use teardown_support::problem::Invalid;
+use teardown_support::yaml::MOST_REPEATED_NODES;
 
 /// About four times what the largest real charts have.
 pub(super) const MOST_NODES: usize = 5_000_000;

@@ -13,16 +13,16 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::record::{LARGEST_UNPACKED, unpack};
-use crate::plan::builtin::Builtin;
-use crate::plan::object::Fetched;
+use crate::api::Builtin;
+use crate::model::Fetched;
 
 #[derive(Deserialize)]
 struct Hook {
     events: Option<Vec<String>>,
 }
 
-/// The merge patch. Nothing if the record has no such hook, or cannot be read.
-pub(crate) fn removal(record: &Fetched) -> Option<Value> {
+/// The merge patch. `None` if the record has no such hook, or cannot be read.
+pub fn removal(record: &Fetched) -> Option<Value> {
     let is_secret = Builtin::Secret.is(&record.kind);
     let mut stored = record.text("/data/release")?.as_bytes().to_vec();
     if is_secret {

@@ -3,11 +3,10 @@
 use serde_json::Value;
 
 use super::manifest::{self, Manifested};
-use crate::plan::installation::Installation;
-use crate::plan::rbac::Rbac;
+use crate::model::{Installation, Rbac};
 
 #[derive(Default)]
-pub(crate) struct Footprint {
+pub struct Footprint {
     pub installation: Installation,
     /// The chart's own roles and bindings.
     pub rbac: Rbac,
@@ -18,7 +17,7 @@ pub(crate) struct Footprint {
 
 /// Helm deletes a hook's objects only as its delete policy says, and not at the uninstall.
 /// <https://helm.sh/docs/topics/charts_hooks/#hook-resources-are-not-managed-with-corresponding-releases>
-pub(crate) struct HookObject {
+pub struct HookObject {
     pub object: Manifested,
     /// The uninstall creates it, so it need not exist yet.
     pub is_still_to_run: bool,

@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::manifest;
-use crate::plan::rbac::{Rbac, ServiceAccount};
+use crate::model::{Rbac, ServiceAccount};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct PreDelete {
+pub struct PreDelete {
     /// `Kind name` of each Job or Pod, or of whatever the hooks are if none runs.
     pub names: Vec<String>,
     pub accounts: BTreeSet<ServiceAccount>,

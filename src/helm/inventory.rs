@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::RESOURCE_POLICY;
 use super::record::Release;
-use crate::plan::kinds::qualified;
-use crate::plan::labels::LabelSelector;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Fetched, Metadata, Owner};
+use crate::api::{LabelSelector, NamespacedName, qualified};
+use crate::model::{Fetched, Metadata, Owner};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -199,7 +197,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::plan::builtin::Builtin;
+    use crate::api::Builtin;
 
     #[test]
     fn belonging_joins_the_manifest_with_the_stamp() {

@@ -1,12 +1,11 @@
 //! The objects in a release's rendered manifest, reduced to what a teardown needs.
 
 use serde_json::Value;
+use teardown_support::problem::Invalid;
 
 use super::allowance::Allowance;
-use crate::plan::document::parse_yaml;
-use crate::plan::kinds::group_of;
-use crate::plan::labels::LabelSelector;
-use crate::plan::problem::Invalid;
+use crate::api::{LabelSelector, group_of};
+use crate::config::parse_yaml;
 
 pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 
@@ -38,7 +37,8 @@ impl Manifested {
     }
 }
 
-pub fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Invalid> {
+#[cfg(test)]
+fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Invalid> {
     objects_within(manifest, namespace, &mut Allowance::default())
 }
 

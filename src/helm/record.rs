@@ -7,15 +7,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
+use teardown_support::json_size;
+use teardown_support::problem::Invalid;
+use teardown_support::words::excerpt;
 
 use super::allowance::{self, Allowance};
 use super::footprint::{Footprint, HookObject};
 use super::hooks::PreDelete;
 use super::manifest::{self, DefinedKind, Manifested};
-use crate::plan::json_size;
-use crate::plan::kinds::qualified;
-use crate::plan::problem::Invalid;
-use crate::plan::words::excerpt;
+use crate::api::qualified;
 
 /// A record is at most 1 MiB packed, and real ones unpack to under 20 MiB.
 pub(super) const LARGEST_UNPACKED: u64 = 128 << 20;
@@ -31,7 +31,7 @@ pub struct Release {
 }
 
 /// A [`Release`], and the rest of what a guard needs from its record.
-pub(crate) struct Installed {
+pub struct Installed {
     pub release: Release,
     pub pre_delete: Option<PreDelete>,
     /// Before the deletes, or after them.
@@ -59,7 +59,7 @@ pub enum Status {
 
 impl Status {
     /// Helm's last operation on it failed, or has not ended.
-    pub(crate) fn is_unfinished(self) -> bool {
+    pub fn is_unfinished(self) -> bool {
         !matches!(
             self,
             Self::Deployed | Self::Superseded | Self::Uninstalled | Self::Unknown
@@ -69,7 +69,7 @@ impl Status {
 
 /// A hook that Helm began, and did not see succeed.
 #[derive(Clone, Debug)]
-pub(crate) struct UnfinishedHook {
+pub struct UnfinishedHook {
     /// Such as `pre-delete`.
     pub events: String,
     pub object: Manifested,
@@ -147,7 +147,7 @@ impl Hook {
         excerpt(&format!("{} {}", self.kind, self.name))
     }
 
-    /// Those that would still exist after an uninstall.
+    /// The hook objects that would still exist after an uninstall.
     fn survivors(
         &self,
         namespace: &str,
@@ -174,11 +174,7 @@ impl Hook {
     }
 }
 
-pub fn decode(payload: &[u8], namespace: &str) -> Result<Release, RecordError> {
-    Ok(decode_in_full(payload, namespace)?.release)
-}
-
-pub(super) fn decode_in_full(payload: &[u8], namespace: &str) -> Result<Installed, RecordError> {
+pub(super) fn decode(payload: &[u8], namespace: &str) -> Result<Installed, RecordError> {
     let packed = BASE64_STANDARD
         .decode(payload.trim_ascii())
         .map_err(|_| RecordError::NotBase64)?;
@@ -342,13 +338,13 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(teardown_support::seeded())]
 
         #[test]
         fn reads_records_packed_or_not(names in prop::collection::vec("[a-z0-9]{1,9}", 0..4), packed: bool) {
             let record = record(&names);
             let bytes = if packed { gzip(&record) } else { record.to_string().into_bytes() };
-            let release = decode(BASE64_STANDARD.encode(bytes).as_bytes(), "ns").unwrap();
+            let release = decode(BASE64_STANDARD.encode(bytes).as_bytes(), "ns").unwrap().release;
             prop_assert_eq!(release.objects.into_iter().map(|it| it.name).collect::<Vec<_>>(), names);
             prop_assert_eq!(release.status, Status::PendingUpgrade);
             prop_assert_eq!(release.failed_hooks, ["Job h"]);
@@ -360,7 +356,7 @@ mod tests {
             let record = record(&["a".into()]);
             let bytes = if packed { gzip(&record) } else { record.to_string().into_bytes() };
             let payload = BASE64_STANDARD.encode(&bytes[..cut.index(bytes.len())]);
-            let error = decode(payload.as_bytes(), "ns").unwrap_err();
+            let error = decode(payload.as_bytes(), "ns").err().unwrap();
             let shown = format!("{error} {error:?}");
             prop_assert!(!shown.contains("hunter2"));
         }

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::record::{self, Installed, RecordError, Release, Status, UnfinishedHook};
+use super::record::{self, Installed, RecordError, Status, UnfinishedHook};
+use crate::api::{Builtin, NamespacedName};
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
-use crate::plan::builtin::Builtin;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Fetched, Identity};
+use crate::model::{Fetched, Identity};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
@@ -30,13 +29,6 @@ pub enum StorageError {
 pub async fn latest(
     cluster: &Cluster,
     release: &NamespacedName,
-) -> Result<Option<Release>, StorageError> {
-    Ok(latest_in_full(cluster, release).await?.map(|it| it.release))
-}
-
-pub(crate) async fn latest_in_full(
-    cluster: &Cluster,
-    release: &NamespacedName,
 ) -> Result<Option<Installed>, StorageError> {
     let record = latest_record(cluster, release).await?;
     let decoded = record
@@ -48,7 +40,7 @@ pub(crate) async fn latest_in_full(
     })
 }
 
-pub(crate) async fn latest_record(
+pub async fn latest_record(
     cluster: &Cluster,
     release: &NamespacedName,
 ) -> Result<Option<Fetched>, StorageError> {
@@ -95,7 +87,7 @@ async fn latest_in(
 }
 
 fn decode(record: &Fetched, namespace: &str) -> Result<Installed, RecordError> {
-    record::decode_in_full(&payload(record)?, namespace)
+    record::decode(&payload(record)?, namespace)
 }
 
 fn payload(record: &Fetched) -> Result<Vec<u8>, RecordError> {
@@ -112,7 +104,7 @@ fn payload(record: &Fetched) -> Result<Vec<u8>, RecordError> {
 
 /// What the labels of a release's latest record say.
 #[derive(Clone)]
-pub(crate) struct Head {
+pub struct Head {
     pub name: NamespacedName,
     pub status: Status,
     pub record: Arc<Identity>,
@@ -132,7 +124,7 @@ impl Head {
         })
     }
 
-    /// Nothing if the record cannot be read.
+    /// `None` if the record cannot be read.
     pub async fn unfinished_hooks(&self, cluster: &Cluster) -> Option<Vec<UnfinishedHook>> {
         let whole = cluster.refresh(&self.record, Detail::Whole).await.ok()??;
         record::unfinished_hooks(&payload(&whole).ok()?, self.name.namespace.as_str()).ok()
@@ -140,14 +132,14 @@ impl Head {
 }
 
 #[derive(Default)]
-pub(crate) struct Releases {
+pub struct Releases {
     pub latest: BTreeMap<NamespacedName, Head>,
     /// A list that was forbidden, so that there may be more.
     pub refusal: Option<ApiError>,
 }
 
 /// The releases in these namespaces. `None` is all of them, and if it can be read the rest are not.
-pub(crate) async fn releases(
+pub async fn releases(
     cluster: &Cluster,
     namespaces: &[Option<&str>],
 ) -> Result<Releases, (Query, ApiError)> {

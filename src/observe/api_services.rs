@@ -1,8 +1,8 @@
 //! The APIServices that keep a namespace from being deleted.
 
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Backend, Cluster, Detail, Query};
-use crate::plan::builtin::Builtin;
-use crate::plan::object::{Fetched, Object};
+use crate::model::{Fetched, Object};
 
 pub struct Unavailable {
     pub object: Object,

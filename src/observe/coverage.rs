@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use teardown_support::words::first_few;
 
+use crate::api::{Builtin, Kind, Served, is_builtin_group};
 use crate::cluster::{ApiError, Query, Trouble};
-use crate::plan::builtin::{Builtin, is_builtin_group};
-use crate::plan::kinds::{Kind, Served};
-use crate::plan::object::{Manager, Object};
-use crate::plan::words::first_few;
+use crate::model::{Manager, Object};
 
 /// Where a sweep lists every kind. It is stored in the private bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

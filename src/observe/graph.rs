@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Snapshot;
-use crate::plan::builtin::Builtin;
-use crate::plan::catalog::kinds as kind_catalog;
-use crate::plan::object::{Identity, Manager, Object, Uid};
+use crate::api::Builtin;
+use crate::catalog::kinds as kind_catalog;
+use crate::model::{Identity, Manager, Object, Uid};
 
 /// Why one object goes with another, the closest tie first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -248,7 +248,7 @@ fn name_key(id: &Identity) -> [&str; 4] {
 }
 
 impl<'a> Walk<'a> {
-    /// Only these of its edges.
+    /// The same walk, with only the edges that pass the test.
     pub fn only(&self, keep: impl Fn(&Edge<'a>) -> bool) -> Self {
         Self {
             edges: self.edges.iter().copied().filter(keep).collect(),

@@ -1,12 +1,12 @@
 //! How the Job or Pod of a Helm hook fared.
 
 use serde_json::Value;
+use teardown_support::words::excerpt;
 
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Cluster, Detail, Query};
 use crate::helm::manifest::Manifested;
-use crate::plan::builtin::Builtin;
-use crate::plan::object::Fetched;
-use crate::plan::words::excerpt;
+use crate::model::Fetched;
 
 const LOG_LINES: usize = 10;
 

@@ -2,20 +2,17 @@
 //! be read. Nothing here knows a step, decides anything, or writes.
 
 pub mod api_services;
+pub mod controllers;
 mod coverage;
-pub mod drivers;
 mod graph;
 pub mod hook_runs;
-pub mod installations;
 pub mod nodes;
 pub mod pods;
 mod reader;
 pub mod refusing;
-pub mod roles;
 mod snapshot;
 pub mod volumes;
 pub mod webhooks;
-pub mod workloads;
 
 pub use coverage::{Coverage, Listing, Scope, Source, Unlisted};
 pub use graph::{Edge, Graph, Link, Walk};

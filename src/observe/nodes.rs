@@ -1,8 +1,8 @@
 //! Which nodes are Ready.
 
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Cluster, Detail, Query};
-use crate::plan::builtin::Builtin;
-use crate::plan::object::Fetched;
+use crate::model::Fetched;
 
 pub struct Nodes {
     pub ready: Vec<String>,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Cluster, Detail, Query};
-use crate::plan::builtin::Builtin;
-use crate::plan::object::{Fetched, Identity, Object, Uid};
+use crate::model::{Fetched, Identity, Object, Uid};
 
 /// Beyond this many, pods are listed by namespace.
 const MOST_SINGLE_READS: usize = 50;

@@ -7,10 +7,9 @@ use futures::stream::{self, StreamExt};
 
 use super::snapshot::ClaimUsers;
 use super::{Applied, Coverage, Listing, Observed, Scope, Snapshot, Source, Unlisted};
+use crate::api::{Builtin, Kind, Served, is_builtin_group};
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble, still_starting};
-use crate::plan::builtin::{Builtin, is_builtin_group};
-use crate::plan::kinds::{Kind, Served};
-use crate::plan::object::{Fetched, Identity, Manager};
+use crate::model::{Fetched, Identity, Manager};
 
 /// A kind is listed once for all namespaces if that takes no more than one page for this many of them.
 const NAMESPACES_PER_PAGE: usize = 3;

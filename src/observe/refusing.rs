@@ -5,11 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::webhooks::dead_webhooks_over;
+use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, Backend, Cluster, Detail, Query};
-use crate::plan::admission::{Webhook, service_of};
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Identity};
+use crate::model::{Fetched, Identity, Webhook, service_of};
 
 /// The API server calls no webhook for these, so that a dead one can be removed.
 const CONFIGURATIONS: [Builtin; 2] = [

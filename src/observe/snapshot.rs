@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{Coverage, Listing};
+use crate::catalog;
 use crate::cluster::ApiError;
-use crate::plan::catalog;
-use crate::plan::object::{Fetched, Object, Owner, Uid};
+use crate::model::{Fetched, Object, Owner, Uid};
 
 /// <https://argo-cd.readthedocs.io/en/stable/user-guide/resource_tracking/>
 const ARGO_INSTANCE_LABELS: [&str; 2] =
@@ -86,7 +86,7 @@ pub struct Snapshot<M> {
     pub coverage: Coverage,
     /// For the namespaces in which that was asked: the pods that use each claim.
     pub claim_users: HashMap<Box<str>, Result<ClaimUsers, ApiError>>,
-    /// For the GitOps objects of which that was asked.
+    /// What each GitOps object applied. It is read only where a rule asked for it.
     pub applied: HashMap<Uid, Applied>,
 }
 

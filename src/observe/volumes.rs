@@ -1,11 +1,13 @@
 //! PersistentVolumes, and the drivers that owe their deletion.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use teardown_support::words::excerpt;
+
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Cluster, Detail, Query};
-use crate::plan::builtin::Builtin;
-use crate::plan::object::{Fetched, Identity};
-use crate::plan::words::excerpt;
+use crate::model::{Fetched, Identity, Object, Uid};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Volume {
@@ -51,4 +53,26 @@ pub async fn unreclaimed(
     };
     let query = Query::new(Builtin::PersistentVolume.kind(), None, Detail::Whole);
     Ok(cluster.list(&query, pick).await?.items)
+}
+
+/// The driver of each volume and attachment among `objects`, as far as they can be listed.
+pub async fn drivers(cluster: &Cluster, objects: &[&Object]) -> HashMap<Uid, String> {
+    let mut drivers = HashMap::new();
+    for (kind, field) in [
+        (Builtin::PersistentVolume, "/spec/csi/driver"),
+        (Builtin::VolumeAttachment, "/spec/attacher"),
+    ] {
+        if objects.iter().any(|it| it.is(kind)) {
+            let driver = |it: Fetched| Some((it.metadata.uid.clone(), it.text(field)?.to_owned()));
+            let query = Query::new(kind.kind(), None, Detail::Whole);
+            drivers.extend(
+                cluster
+                    .list(&query, driver)
+                    .await
+                    .into_iter()
+                    .flat_map(|it| it.items),
+            );
+        }
+    }
+    drivers
 }

@@ -5,11 +5,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, Backend, Cluster, Detail, Query, Trouble};
-use crate::plan::admission::{Webhook, service_of};
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::Kind;
-use crate::plan::object::Fetched;
+use crate::model::{Fetched, Webhook, service_of};
 
 pub struct WebhookBackend {
     /// The webhook configuration or CRD that has it.

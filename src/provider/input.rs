@@ -1,8 +1,8 @@
 //! Terraform values as the plain data that the rules read, and their problems as diagnostics.
 
-use crate::plan::problem::{Place, Problem, Segment};
-use crate::plan::words::{printable, printable_lines};
-use crate::plugin::{Diagnostic, Path, Step, Value};
+use teardown_plugin::{Diagnostic, Path, Step, Value};
+use teardown_support::problem::{Place, Problem, Segment};
+use teardown_support::words::{printable, printable_lines};
 
 /// A block's arguments, less those that are not known yet.
 pub(super) struct Input {

@@ -1,6 +1,7 @@
 //! The Terraform front: turns configuration into a plan, and reports into diagnostics.
 
 mod anchor;
+mod command;
 mod input;
 mod outcome;
 mod pinned;
@@ -12,14 +13,14 @@ mod usage;
 use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock};
 
-use anchor::{Anchors, Flavor};
-use session::Session;
-
-use crate::lock::unpoisoned;
-use crate::plugin::{
+use teardown_plugin::{
     ApplyRequest, ConfigureRequest, Diagnostic, MoveRequest, PlanRequest, Provider, ReadRequest,
     ResourceSchema, Response, Schemas, ValidateRequest, Value,
 };
+use teardown_support::lock::unpoisoned;
+
+use anchor::{Anchors, Flavor};
+use session::Session;
 
 /// Rises when stored state needs more than nulls for new attributes.
 const STATE_VERSION: i64 = 0;

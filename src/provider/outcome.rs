@@ -1,7 +1,8 @@
 //! How a call on any resource ends.
 
+use teardown_plugin::{Diagnostic, Response, Value};
+
 use super::input::error;
-use crate::plugin::{Diagnostic, Response, Value};
 
 pub(super) type Outcome = Result<Response, Vec<Diagnostic>>;
 
@@ -11,6 +12,7 @@ pub(super) fn or_unchanged(outcome: Outcome, state: &Value, private: &[u8]) -> R
         state: state.clone(),
         private: private.to_vec(),
         diagnostics,
+        ..Response::default()
     })
 }
 

@@ -1,13 +1,13 @@
 //! What `teardown_helm_ready` and `teardown_usage` share: both always need their cluster, and
 //! both write to it at create and update.
 
+use teardown_plugin::{Diagnostic, PlanRequest, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::input::{error, new_id, warning};
 use super::outcome::interrupted;
 use super::session::{NoCluster, Session};
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
-use crate::plugin::{Diagnostic, PlanRequest, Value};
 
 /// The proposed state. A create decides `id` and `cluster_uid`, and nothing changes them.
 pub(super) fn planned(request: &PlanRequest) -> Value {

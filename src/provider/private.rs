@@ -7,10 +7,10 @@ use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use teardown_support::json_size;
 
 use super::input::new_id;
 use crate::engine::Memory;
-use crate::plan::json_size;
 
 static PROCESS: LazyLock<String> = LazyLock::new(new_id);
 
@@ -22,10 +22,16 @@ const MOST_NODES: usize = 4_000_000;
 #[serde(default)]
 pub(super) struct Private {
     /// Set only by a destroy plan: the process that made it.
-    destroy_planned_by: Option<String>,
-    /// Set only by a plan that drops a `teardown_cluster` without a teardown.
+    pub destroy_planned_by: Option<String>,
+    /// Set only by a plan that drops the resource without a teardown.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_forgotten: bool,
+    /// Set only by a plan that said it would skip the teardown, which its apply may not know.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_skipped: bool,
+    /// Set only by the refresh of a destroy: the process id of its CLI.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refreshed_by: Option<u32>,
     pub memory: Memory,
 }
 
@@ -46,18 +52,11 @@ pub(super) enum PrivateError {
 }
 
 impl Private {
-    /// Only for a destroy plan.
+    /// The bytes of a destroy plan, which name the process that made it.
     pub fn marked(memory: Memory) -> Self {
         Self {
             destroy_planned_by: Some(PROCESS.clone()),
             ..Self::unmarked(memory)
-        }
-    }
-
-    pub fn forgotten() -> Self {
-        Self {
-            is_forgotten: true,
-            ..Self::default()
         }
     }
 

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use teardown_plugin::{ApplyRequest, Block, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+use teardown_support::problem::{self, Place};
 
 use super::input::{Input, diagnostics, error, warning};
 use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::pinned;
 use super::session::Session;
-use crate::helm::readiness::{self, Finding};
-use crate::plan::duration::Limit;
-use crate::plan::names::{Name, NamespacedName};
-use crate::plan::problem::{self, Place};
-use crate::plugin::{ApplyRequest, Block, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+use crate::api::{Limit, Name, NamespacedName};
+use crate::helm::readiness;
+use crate::helm::readiness::error::NotReady;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -147,7 +147,7 @@ async fn wait(session: &Session, request: &ApplyRequest) -> Outcome {
             &cause.to_string(),
         )]
     })?;
-    let doubt = |Finding { subject, why }| {
+    let doubt = |NotReady { subject, why }| {
         let detail = format!(
             "Its configuration and its backend are in place, so it counts as ready. Whether it answers is unknown: {why}."
         );

@@ -4,12 +4,15 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use teardown_connection::{ConnectionArguments, Settings};
+use teardown_plugin::{Block, ConfigureRequest, Diagnostic, Value};
+use teardown_support::problem::{self, Place, Problem};
+use teardown_support::process::Parent;
+
+use super::command::Command;
 use super::input::{Input, diagnostics, error};
-use crate::cluster::connection::{ConnectionArguments, Settings};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
-use crate::plan::problem::{self, Place, Problem};
-use crate::plugin::{Block, ConfigureRequest, Diagnostic, Value};
-use crate::run::{Consents, Options, RunArguments, abandons, add_catalog_file, delete_owners};
+use crate::run::{Options, RunArguments, add_catalog_file};
 
 /// Older CLIs do not plan a destroy, so it could not be told from a replacement.
 const OLDEST_CLI: (u32, u32) = (1, 3);
@@ -18,12 +21,23 @@ const LOOK_PATIENCE: Duration = Duration::from_secs(10);
 /// Once one resource has waited in vain, the others only check that it is still so.
 const RECHECK_PATIENCE: Duration = Duration::from_secs(2);
 
+const ADDRESS_ARGUMENTS: [&str; 6] = [
+    "host",
+    "cluster_ca_certificate",
+    "config_path",
+    "config_paths",
+    "config_context",
+    "config_context_cluster",
+];
+
 pub(super) struct Session {
     pub options: Options,
-    /// Replaces the `delete_owners` of every guard.
-    pub delete_owners: Option<bool>,
-    pub consents: Consents,
-    pub abandons: bool,
+    pub command: Command,
+    /// The process id of Terraform or OpenTofu.
+    pub cli_process: Option<u32>,
+    pub catalog_file: Option<PathBuf>,
+    /// One of the arguments that say which cluster is meant is not known yet.
+    pub address_is_unknown: bool,
     cluster: Result<Cluster, NoCluster>,
     was_unreachable: AtomicBool,
 }
@@ -93,9 +107,10 @@ impl Default for Session {
             Options::resolve(&RunArguments::default(), &|_| None).expect("the defaults are valid");
         Self {
             options,
-            delete_owners: None,
-            consents: Consents::default(),
-            abandons: false,
+            command: Command::Unknown,
+            cli_process: None,
+            catalog_file: None,
+            address_is_unknown: false,
             cluster: Err(NoCluster::Unknown),
             was_unreachable: AtomicBool::new(false),
         }
@@ -117,22 +132,15 @@ impl Session {
         let input = Input::of(&request.config);
         let (run, connection) = arguments(&input).map_err(diagnostics)?;
         let env = |name: &str| std::env::var(name).ok();
-        let (options, delete_owners, consents, abandons) = Options::resolve(&run, &env)
-            .and_then(|options| {
-                Ok((
-                    options,
-                    delete_owners(&env)?,
-                    Consents::read(&env)?,
-                    abandons(&env)?,
-                ))
-            })
+        let options = Options::resolve(&run, &env)
             .map_err(|it| vec![error("Invalid environment variable", &format!("{it}."))])?;
         let CatalogArguments { catalog_file } =
             problem::read(&input.json, &Place::default()).map_err(diagnostics)?;
-        if !options.skip {
-            add_catalog_file(("catalog_file", catalog_file.as_deref()), &env)
-                .map_err(|it| vec![error("Invalid catalog file", &format!("{it}."))])?;
-        }
+        let catalog_file = match options.skip {
+            true => None,
+            false => add_catalog_file(("catalog_file", catalog_file.as_deref()), &env)
+                .map_err(|it| vec![error("Invalid catalog file", &format!("{it}."))])?,
+        };
         // An unknown setting must not read as unset, which could lead to another cluster.
         let cluster = match input
             .is_known()
@@ -143,17 +151,28 @@ impl Session {
             Some(Ok(settings)) => {
                 let progress = options.progress.clone();
                 let settings = settings.showing_prompts(move |line| progress.show(line));
-                Ok(Cluster::paced(settings, run.fixed_concurrency()))
+                Ok(Cluster::new(settings, options.concurrency))
             }
         };
+        let cli = Parent::find();
+        let is_unknown = |name: &&str| request.config.get(name).contains_unknown();
         Ok(Self {
             options,
-            delete_owners,
-            consents,
-            abandons,
+            command: Command::of(&cli),
+            cli_process: cli.id(),
+            catalog_file,
+            address_is_unknown: ADDRESS_ARGUMENTS.iter().any(is_unknown),
             cluster,
             was_unreachable: AtomicBool::new(false),
         })
+    }
+
+    /// Fails a plan. The state of a `test` is lost if its clean-up fails, so there it only warns.
+    pub fn stop(&self, error: Diagnostic) -> Result<Diagnostic, Vec<Diagnostic>> {
+        match self.command {
+            Command::Test => Ok(Diagnostic::warning(error.summary, error.detail)),
+            _ => Err(vec![error]),
+        }
     }
 
     /// Contacts nothing.
@@ -206,6 +225,10 @@ impl Session {
 }
 
 impl NoCluster {
+    pub fn is_unreachable(&self) -> bool {
+        matches!(self, Self::Connect(cause) if matches!(**cause, ConnectError::Unreachable { .. }))
+    }
+
     pub fn is_mismatch(&self) -> bool {
         matches!(self, Self::Connect(cause) if matches!(**cause, ConnectError::Mismatch { .. }))
     }

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use teardown_plugin::{ApplyRequest, Block, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+use teardown_support::problem::{self, Place};
 use tokio::time::timeout;
 
 use super::input::{Input, diagnostics, error, warning};
@@ -11,11 +13,9 @@ use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::pinned;
 use super::private::Private;
 use super::session::{NoCluster, Session};
+use crate::api::{Limit, Span};
 use crate::cluster::ConnectError;
 use crate::engine::usage::{self, Target, TargetArguments, Usage, UsageError};
-use crate::plan::duration::{Limit, Span};
-use crate::plan::problem::{self, Place};
-use crate::plugin::{ApplyRequest, Block, Diagnostic, PlanRequest, ReadRequest, Response, Value};
 use crate::run::OnUnreachable;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -150,7 +150,7 @@ pub(super) fn plan(request: &PlanRequest) -> Response {
     Response {
         state,
         private,
-        diagnostics: Vec::new(),
+        ..Response::default()
     }
 }
 

@@ -5,24 +5,23 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::Serializer;
 use serde_json::ser::{CompactFormatter, Formatter, PrettyFormatter};
-
-use crate::plan::words::is_unprintable;
+use teardown_support::words::is_unprintable;
 
 /// Indented, and ended with a line break.
-pub(crate) fn write(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
+pub fn write(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
     let formatter = Escaping(PrettyFormatter::new());
     value.serialize(&mut Serializer::with_formatter(&mut out, formatter))?;
     writeln!(out)
 }
 
 /// What [`write`] writes.
-pub(crate) fn pretty(value: &impl Serialize) -> io::Result<String> {
+pub fn pretty(value: &impl Serialize) -> io::Result<String> {
     let mut bytes = Vec::new();
     write(&mut bytes, value)?;
     String::from_utf8(bytes).map_err(io::Error::other)
 }
 
-pub(crate) fn one_line(value: &serde_json::Value) -> String {
+pub fn one_line(value: &serde_json::Value) -> String {
     let mut bytes = Vec::new();
     let mut serializer = Serializer::with_formatter(&mut bytes, Escaping(CompactFormatter));
     value

@@ -2,18 +2,17 @@
 //! teardown, progress, and the report as a file and as text.
 
 mod catalog_file;
-pub(crate) mod json;
+pub mod json;
 mod options;
 mod parent_stderr;
+mod preview_text;
 mod progress;
-mod recorder;
+mod report_file;
 mod teardown;
-pub mod text;
 
-pub(crate) use catalog_file::add_catalog_file;
-pub(crate) use options::{Consents, abandons, delete_owners};
-pub use options::{OnUnreachable, Options, OptionsError, RunArguments};
+pub use catalog_file::add_catalog_file;
+pub use options::{Consents, OnUnreachable, Options, RunArguments};
+pub use preview_text::PreviewText;
 pub use progress::{Progress, ProgressTarget};
-pub(crate) use recorder::{ReportFile, write_full_report};
-pub use recorder::{report_path, write_report};
+pub use report_file::ReportFile;
 pub use teardown::{Teardown, unconnected};

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::ProgressTarget;
-use crate::plan::duration::Limit;
-use crate::plan::policy::PolicyArguments;
+use crate::api::Limit;
+use crate::config::{Overrides, PolicyArguments};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct RunArguments {
@@ -29,13 +29,6 @@ pub struct RunArguments {
     pub concurrency: Option<NonZeroU16>,
 }
 
-impl RunArguments {
-    /// [`Options`] is released, and has no room to say that it was not set.
-    pub(crate) fn fixed_concurrency(&self) -> Option<usize> {
-        self.concurrency.map(|it| it.get().into())
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnUnreachable {
@@ -51,10 +44,13 @@ pub struct Options {
     pub connect_timeout: Duration,
     pub report_dir: Option<PathBuf>,
     pub deadline: Duration,
-    pub concurrency: usize,
-    /// Applies to every step.
-    pub overrides: PolicyArguments,
+    /// Unless set, the server's answers set the pace.
+    pub concurrency: Option<usize>,
+    pub overrides: Overrides,
+    pub consents: Consents,
     pub progress: ProgressTarget,
+    /// A plan names every object that it would otherwise only count.
+    pub lists_all: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -92,15 +88,24 @@ impl Options {
                 .or(arguments.report_dir.clone()))
             .filter(|folder: &PathBuf| !folder.as_os_str().is_empty()),
             deadline: limit("TEARDOWN_DEADLINE", arguments.deadline, 3600)?,
-            concurrency: arguments.fixed_concurrency().unwrap_or(16),
-            overrides: PolicyArguments {
-                timeout: env.text("TEARDOWN_TIMEOUT")?,
-                force: env.flag("TEARDOWN_FORCE")?,
-                on_failure: env.text("TEARDOWN_ON_FAILURE")?,
-                force_finalizers: env.list("TEARDOWN_FORCE_FINALIZERS")?,
-                repair: env.list("TEARDOWN_REPAIR")?,
-                dead_controller_timeout: None,
+            concurrency: arguments.concurrency.map(|it| it.get().into()),
+            consents: Consents {
+                clean: env.list("TEARDOWN_CLEAN")?.unwrap_or_default(),
+                forget: env.list("TEARDOWN_FORGET")?.unwrap_or_default(),
             },
+            overrides: Overrides {
+                abandons: env.flag("TEARDOWN_ABANDON")?.unwrap_or_default(),
+                delete_owners: env.flag("TEARDOWN_DELETE_OWNERS")?,
+                policy: PolicyArguments {
+                    timeout: env.text("TEARDOWN_TIMEOUT")?,
+                    force: env.flag("TEARDOWN_FORCE")?,
+                    on_failure: env.text("TEARDOWN_ON_FAILURE")?,
+                    force_finalizers: env.list("TEARDOWN_FORCE_FINALIZERS")?,
+                    repair: env.list("TEARDOWN_REPAIR")?,
+                    dead_controller_timeout: None,
+                },
+            },
+            lists_all: env.flag("TEARDOWN_LIST_ALL")?.unwrap_or_default(),
             progress: match env.text::<String>("TEARDOWN_PROGRESS")?.as_deref() {
                 None | Some("auto") => ProgressTarget::Terminal,
                 Some("off") => ProgressTarget::Off,
@@ -111,34 +116,11 @@ impl Options {
     }
 }
 
-/// What `TEARDOWN_DELETE_OWNERS` says, which only guards need.
-pub(crate) fn delete_owners(
-    env: &dyn Fn(&str) -> Option<String>,
-) -> Result<Option<bool>, OptionsError> {
-    Environment(env).flag("TEARDOWN_DELETE_OWNERS")
-}
-
-pub(crate) fn abandons(env: &dyn Fn(&str) -> Option<String>) -> Result<bool, OptionsError> {
-    Ok(Environment(env)
-        .flag("TEARDOWN_ABANDON")?
-        .unwrap_or_default())
-}
-
-/// The ids in `TEARDOWN_CLEAN` and `TEARDOWN_FORGET`.
-#[derive(Default)]
-pub(crate) struct Consents {
+/// The entries of `TEARDOWN_CLEAN` and `TEARDOWN_FORGET`.
+#[derive(Clone, Debug, Default)]
+pub struct Consents {
     pub clean: Vec<String>,
     pub forget: Vec<String>,
-}
-
-impl Consents {
-    pub fn read(env: &dyn Fn(&str) -> Option<String>) -> Result<Self, OptionsError> {
-        let env = Environment(env);
-        Ok(Self {
-            clean: env.list("TEARDOWN_CLEAN")?.unwrap_or_default(),
-            forget: env.list("TEARDOWN_FORGET")?.unwrap_or_default(),
-        })
-    }
 }
 
 struct Environment<'a>(&'a dyn Fn(&str) -> Option<String>);
@@ -184,7 +166,7 @@ impl Environment<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::policy::Repair;
+    use crate::config::Repair;
 
     fn resolve(variables: &[(&str, &str)]) -> Result<Options, OptionsError> {
         let arguments =
@@ -216,7 +198,7 @@ mod tests {
             (false, 300, 3)
         );
         assert_eq!(
-            options.overrides.repair,
+            options.overrides.policy.repair,
             Some(vec![Repair::Webhooks, Repair::Namespaces])
         );
     }

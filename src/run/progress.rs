@@ -8,22 +8,23 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use teardown_support::lock::locked;
 use tokio::time::Instant;
 
-use super::{parent_stderr, text};
+use super::parent_stderr;
+use crate::config::StepHeading;
 use crate::engine::Event;
-use crate::lock::locked;
 
 const FIRST_LINE: Duration = Duration::from_secs(2);
 const EVERY: Duration = Duration::from_secs(10);
 const TERMINAL: &str = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
-/// [`ProgressTarget`] cannot grow, so this file name stands for standard error.
-const STDERR: &str = "stderr";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ProgressTarget {
     /// The controlling terminal, if there is one.
     Terminal,
+    /// The standard error of Terraform or OpenTofu, or a command's own.
+    Stderr,
     File(PathBuf),
     Off,
 }
@@ -43,7 +44,7 @@ impl Default for Progress {
 }
 
 impl Progress {
-    pub(crate) fn of(subject: Option<String>) -> Self {
+    pub fn of(subject: Option<String>) -> Self {
         Self {
             subject,
             step: Mutex::default(),
@@ -53,18 +54,18 @@ impl Progress {
     pub fn line_for(&self, event: &Event) -> Option<String> {
         let mut step = locked(&self.step);
         match (event, &mut *step) {
-            (Event::StepStarted { name, .. }, step) => {
+            (Event::StepStarted(StepHeading { name, .. }), step) => {
                 *step = Some((name.clone(), Instant::now() + FIRST_LINE))
             }
             (Event::Waiting(waiting), Some((name, due))) if Instant::now() >= *due => {
                 *due += EVERY;
                 *due = (*due).max(Instant::now() + EVERY / 2);
                 let subject = self.subject.as_ref().map(|it| format!("{it}: "));
-                return Some(crate::plan::words::printable(&format!(
+                return Some(teardown_support::words::printable(&format!(
                     "{:.0} {}{name}: {}",
                     Timestamp::now(),
                     subject.unwrap_or_default(),
-                    text::waiting(waiting)
+                    waiting
                 )));
             }
             _ => {}
@@ -74,13 +75,9 @@ impl Progress {
 }
 
 impl ProgressTarget {
-    pub(super) fn stderr() -> Self {
+    pub fn stderr() -> Self {
         parent_stderr::note_parent();
-        Self::File(STDERR.into())
-    }
-
-    pub(crate) fn is_stderr(&self) -> bool {
-        matches!(self, Self::File(path) if path.as_os_str() == STDERR)
+        Self::Stderr
     }
 
     /// Progress is a courtesy, so a line that cannot be written is only logged.
@@ -90,18 +87,18 @@ impl ProgressTarget {
     }
 
     /// Keeps the line out of the log, and says whether it was written.
-    pub(crate) fn show(&self, line: &str) -> bool {
+    pub fn show(&self, line: &str) -> bool {
         let file = match self {
             Self::Off => return false,
             Self::Terminal => open(Path::new(TERMINAL), false),
-            Self::File(_) if self.is_stderr() => parent_stderr::path()
+            Self::Stderr => parent_stderr::path()
                 .and_then(|path| open(&path, false))
                 .or_else(|cause| open(Path::new(TERMINAL), false).map_err(|_| cause)),
             Self::File(path) => open(path, true),
         };
         let written =
             file.and_then(|mut file| file.write_all(format!("teardown: {line}\n").as_bytes()));
-        if let (Self::File(_), Err(error)) = (self, &written) {
+        if let (Self::Stderr | Self::File(_), Err(error)) = (self, &written) {
             tracing::warn!("TEARDOWN_PROGRESS cannot be written: {error}");
         }
         written.is_ok()
@@ -125,16 +122,16 @@ fn open(path: &Path, create: bool) -> io::Result<File> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::ActionName;
     use crate::engine::Waiting;
-    use crate::plan::arguments::ActionName;
 
     #[tokio::test(start_paused = true)]
     async fn a_quick_step_is_silent_and_a_blocked_one_speaks_every_ten_seconds() {
         let progress = Progress::of(Some("anchor it".into()));
-        progress.line_for(&Event::StepStarted {
-            name: "a".into(),
-            action: ActionName::Wait,
-        });
+        progress.line_for(&Event::StepStarted(StepHeading::derived(
+            "a",
+            ActionName::Wait,
+        )));
         let mut spoke_at = Vec::new();
         for second in 0..30 {
             let waiting = Event::Waiting(Waiting {

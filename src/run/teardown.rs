@@ -4,19 +4,16 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use teardown_support::lock::{locked, unpoisoned};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::recorder::Recorder;
 use super::{OnUnreachable, Options};
+use crate::api::Span;
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
-use crate::engine::{self, Event, Halt, Limits, Memory, Remains, StepError};
-use crate::lock::{locked, unpoisoned};
-use crate::plan::duration::Span;
-use crate::plan::extras::PlanExtras;
-use crate::plan::left_behind::ReportExtras;
-use crate::plan::report::{Outcome, Report};
-use crate::plan::step::Plan;
+use crate::config::Plan;
+use crate::engine::{self, Event, Halt, Limits, Memory, Recorder, StepError};
+use crate::report::{Outcome, Report, TeardownKind};
 
 pub struct Teardown<'a> {
     pub subject: String,
@@ -33,81 +30,55 @@ type Ending = (Outcome, String);
 
 impl Teardown<'_> {
     pub async fn run(self, memory: &mut Memory) -> Report {
-        self.run_with(&PlanExtras::default(), memory).await.0
-    }
-
-    pub(crate) async fn run_with(
-        self,
-        extras: &PlanExtras,
-        memory: &mut Memory,
-    ) -> (Report, ReportExtras) {
-        let mut remains = Remains::default();
         let recorder = Mutex::new(Recorder::new(Report::new(
             self.subject.clone(),
             Timestamp::now(),
         )));
-        let recording = || locked(&recorder);
-        let events = |event| {
-            (self.observer)(&event);
-            recording().record(event, Timestamp::now());
-        };
         let limits = Limits {
             stop: self.stop,
             began: Instant::now(),
             deadline: self.options.deadline,
         };
-        let attempt = async {
-            let writer = self.verify(limits, self.options.on_unreachable).await?;
-            recording().report.cluster_uid = Some(self.pin.to_string());
-            Box::pin(engine::execute_with(
-                writer,
-                (self.plan, extras),
-                memory,
-                &mut remains,
-                limits,
-                &events,
-            ))
-            .await
-            .map_err(|failure| {
-                let interrupted = matches!(failure.error, StepError::Halted(Halt::Interrupted));
-                (
-                    if interrupted {
-                        Outcome::Interrupted
-                    } else {
-                        Outcome::Failed
-                    },
-                    failure.to_string(),
-                )
-            })?;
-            // Another cluster behind the same address would have looked empty too.
-            if recording()
-                .report
+        let all_done = |report: &Report| {
+            report
                 .steps
                 .iter()
                 .all(|step| step.outcome == Outcome::Done)
-            {
+        };
+        let attempt = async {
+            let writer = self.verify(limits, self.options.on_unreachable).await?;
+            locked(&recorder).report.cluster_uid = Some(self.pin.to_string());
+            let run = engine::execute(writer, self.plan, memory, limits, &recorder, self.observer);
+            if let Err(failure) = Box::pin(run).await {
+                locked(&recorder).report.retry_with =
+                    failure.needs.retry(&self.options.overrides.policy);
+                let outcome = match failure.error {
+                    StepError::Halted(Halt::Interrupted) => Outcome::Interrupted,
+                    _ => Outcome::Failed,
+                };
+                return Err((outcome, failure.to_string()));
+            }
+            // Another cluster behind the same address would have looked empty too.
+            if all_done(&locked(&recorder).report) {
                 self.verify(limits, OnUnreachable::Fail).await?;
             }
             Ok(())
         };
         let result: Result<(), Ending> = attempt.await;
         let mut report = unpoisoned(recorder.into_inner()).report;
+        report.kind = Some(match (&self.plan.cleaning, &self.plan.drain) {
+            (Some(_), _) => TeardownKind::CleanUp,
+            (None, Some(_)) => TeardownKind::Guard,
+            (None, None) => TeardownKind::Steps,
+        });
         report.finished_at = Timestamp::now();
         (report.outcome, report.error) = match result {
             Err((outcome, error)) => (outcome, Some(error)),
-            Ok(())
-                if report
-                    .steps
-                    .iter()
-                    .all(|step| step.outcome == Outcome::Done) =>
-            {
-                (Outcome::Done, None)
-            }
+            Ok(()) if all_done(&report) => (Outcome::Done, None),
             Ok(()) => (Outcome::Continued, None),
         };
         tracing::info!(subject = report.subject, outcome = ?report.outcome, "a teardown ended");
-        remains.extras.retry_with = remains.needs.line(&self.options.overrides);
-        (report, remains.extras)
+        report
     }
 
     async fn verify(

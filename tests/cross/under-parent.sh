@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # What a Linux CLI starts in place of the Windows provider. Takes the emulator and the binary.
-# All providers of one run of the CLI get the same Windows parent, as they would on Windows.
+# All providers of one run of the CLI get the same Windows parent, with that CLI's arguments.
 set -euo pipefail
 emulator=$1 binary=$2
 
 folder=$TMPDIR/parent-$PPID
 if mkdir "$folder" 2>/dev/null; then
-  "$emulator" "${binary%/*}/stand-in-parent.exe" "$binary" "$folder" </dev/null &>"$folder/log" &
+  mapfile -d '' -s 1 arguments <"/proc/$PPID/cmdline"
+  STAND_IN_PROVIDER=$binary STAND_IN_FOLDER=$folder \
+    "$emulator" "${binary%/*}/stand-in-parent.exe" "${arguments[@]}" </dev/null &>"$folder/log" &
   echo $! >"$folder/pid"
 fi
 

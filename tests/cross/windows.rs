@@ -59,6 +59,7 @@ fn a_credential_plugin_that_hangs_is_killed_with_what_it_started() -> Result<()>
         "interactiveMode": "Never",
         "command": "cmd",
         "args": ["/c", hangs.replace('/', "\\"), "nothing", folder],
+        "env": [{"name": "STAND_IN_PROVIDER", "value": "nothing"}, {"name": "STAND_IN_FOLDER", "value": folder}],
     }});
     let run = run(&home, &files, &kubeconfig)?.env("TEARDOWN_EXEC_TIMEOUT", "10s");
     let mut running = run.spawn()?;

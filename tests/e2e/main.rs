@@ -24,6 +24,7 @@ mod explanations;
 mod faults;
 mod force;
 mod giving_up;
+mod golden;
 mod gone;
 mod guard;
 mod hooks;

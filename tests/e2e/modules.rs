@@ -120,9 +120,9 @@ terraform {{
     Ok(())
 }
 
-on_alternate_clis!(helm_release_upgrades_unchanged_and_passes_on_values_and_credentials);
+on_alternate_clis!(helm_release_upgrades_in_place_and_passes_on_values_and_credentials);
 
-fn helm_release_upgrades_unchanged_and_passes_on_values_and_credentials(cli: Cli) -> Result<()> {
+fn helm_release_upgrades_in_place_and_passes_on_values_and_credentials(cli: Cli) -> Result<()> {
     const READY: &str = "module.app.teardown_helm_ready.this";
     let home = Home::on(Cluster::shared()?, "module")?;
     let kubeconfig = home.cluster.kubeconfig(&home.cluster.admin())?;
@@ -154,7 +154,9 @@ fn helm_release_upgrades_unchanged_and_passes_on_values_and_credentials(cli: Cli
     run(stack.apply()).succeeds()?;
     configure("modules/helm-release", &local)?;
     stack.init().succeeds()?;
-    run(stack.plan()).arg("-detailed-exitcode").succeeds()?;
+    run(stack.apply())
+        .succeeds()?
+        .mentions(&["teardown_on_removal", "0 added, 1 changed, 0 destroyed"]);
     let values_hash = stack.attributes(READY)?["holds"]["value"][1].clone();
 
     let charts = ChartRepository::private(&chart, "reader", "hidden-password")?;

@@ -1,11 +1,12 @@
 //! State that release 0.1.0 wrote, in the hands of today's binary.
 //!
-//! Each folder of `fixtures/released-state` was recorded with the binary of commit 5928dac, OpenTofu
+//! Each folder of `fixtures/released-state` but `a3d3135` was recorded with the binary of commit 5928dac, OpenTofu
 //! and a real API server, in the namespace `recorded-ns`. `main.tf` was applied, and each test below
 //! says what happened next. `state.json` is the `terraform.tfstate` that came of it, unedited.
 //! `left.json` is the object that was still there, less its status and the server's bookkeeping.
 //! Never record them again with a later binary: add folders for a later release.
 
+mod digest_keys;
 mod fixture;
 mod unreadable;
 
@@ -105,7 +106,7 @@ fn a_misspelled_keep_deletes_nothing_until_it_is_corrected(cli: Cli) -> Result<(
     // A destroy goes by the state, whatever the configuration says by now.
     stack.write(&fixture.file("main.tf")?.replace("name=db", spelling))?;
     let refusal = stack.destroy().fails()?;
-    refusal.error_mentions(&[spelling, "apply"]);
+    refusal.error_mentions(&["edit that is not applied", "apply"]);
 
     let id = || Ok::<_, anyhow::Error>(stack.attributes("teardown_anchor.a")?["id"].clone());
     let before = id()?;

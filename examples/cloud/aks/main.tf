@@ -60,6 +60,7 @@ module "keda" {
 # Destroyed first. Whatever the cluster made outside its node resource group would outlive it.
 resource "teardown_cluster" "this" {
   data    = "delete"
+  holds   = [azurerm_kubernetes_cluster.this.id]
   timeout = "10m"
 
   depends_on = [module.keda]

@@ -67,7 +67,7 @@ module "load_balancer_controller" {
 # Destroyed first. Load balancers that outlive the cluster keep the VPC from being deleted, and volumes stay billed.
 resource "teardown_cluster" "this" {
   data    = "delete"
-  holds   = [aws_eks_addon.ebs.id]
+  holds   = [aws_eks_cluster.this.id, aws_eks_addon.ebs.id]
   timeout = "10m"
 
   depends_on = [module.load_balancer_controller]

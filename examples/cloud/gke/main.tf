@@ -56,6 +56,7 @@ module "kueue" {
 # Destroyed first. Load balancers that outlive the cluster keep the network from being deleted, and disks stay billed.
 resource "teardown_cluster" "this" {
   data    = "delete"
+  holds   = [google_container_cluster.this.id]
   timeout = "10m"
 
   depends_on = [module.kueue]

@@ -44,7 +44,7 @@ fn is_identifier(name: &str) -> bool {
 pub struct Module(Vec<String>);
 
 impl Module {
-    /// Nothing if it is too deep.
+    /// `None` if modules are nested too deep.
     pub fn parse(text: &str) -> Option<Self> {
         let labels = parts(text).skip(1).step_by(2).take(MAX_MODULE_DEPTH + 1);
         let module = Self(labels.map(|part| part.name.to_owned()).collect());

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::clusters::Clusters;
 use super::fix::Fixer;
-use super::graph::Id;
 use super::input::InputError;
+use super::node_map::NodeMap;
 use super::problem::{Cause, Doubt, Problem};
-use super::reach::NodeMap;
+use super::reach::Id;
 use super::recipes::recipe_for;
 use super::report::{Flaw, Input, Kind, MAX_FINDINGS_MIB, Report};
 use super::stack::{Hints, Resource, Role, Stack};

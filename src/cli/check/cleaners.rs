@@ -11,9 +11,8 @@ use super::problem::{Cause, Consent, Doubt, Problem};
 use super::reach::Reach;
 use super::recipes::kinds_of;
 use super::stack::{Resource, Role, Stack};
-use crate::plan::catalog::{Effect, behaviour, kinds};
-use crate::plan::kinds::qualified;
-use crate::plan::names::Glob;
+use crate::api::{Glob, Kind, qualified};
+use crate::catalog::{self, Effect, kinds};
 
 pub struct Cleaners<'a, 'b> {
     stack: &'a Stack,
@@ -164,7 +163,7 @@ fn lacking(cleaning: &Cleaning, controller: &str) -> Option<Consent> {
         return (!cleaning.deletes_data).then_some(Consent::DeleteData);
     }
     let its_kinds = kinds_of(controller);
-    let is_gitops = behaviour::KNOWN.managers.iter().any(|manager| {
+    let is_gitops = catalog::all(|file| &file.managers).any(|manager| {
         let (plural, group) = manager.kind.plural_and_group();
         its_kinds
             .iter()
@@ -180,7 +179,7 @@ fn lacking(cleaning: &Cleaning, controller: &str) -> Option<Consent> {
         .any(|named| named == "*" || its_kinds.iter().any(|kind| Glob::new(kind).matches(named)));
     match its_kinds
         .iter()
-        .filter_map(|kind| kinds::effect(kind))
+        .filter_map(|kind| kinds::effect(&Kind::named(kind)))
         .max()
     {
         Some(Effect::FreesInfrastructure) => None,

@@ -7,9 +7,9 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::graph::Id;
+use super::node_map::NodeMap;
 use super::problem::Doubt;
-use super::reach::{NodeMap, Reach};
+use super::reach::{Id, Reach};
 use super::stack::{Resource, Role, Stack};
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub struct Clusters<'a> {
     named: HashMap<&'a str, Vec<usize>>,
     /// The index in `all` for each cluster block.
     blocks: NodeMap<(Id, usize)>,
-    /// The same for each cluster block and pool.
+    /// The position of each cluster block's and each pool's cluster.
     index: NodeMap<usize>,
     /// For each type, the provider configurations of its blocks that lead to a cluster.
     wired_providers: HashMap<&'a str, HashSet<Id>>,
@@ -181,7 +181,7 @@ impl<'a> Clusters<'a> {
         homes.entry(id).or_insert_with(found).clone()
     }
 
-    /// With no evidence, it may be in any.
+    /// The clusters that a resource may be in. With no evidence, that is all of them.
     fn possible_homes(&self, resource: &Resource) -> Vec<&Cluster<'a>> {
         match self.homes(resource) {
             homes if homes.is_empty() => self.all.iter().collect(),

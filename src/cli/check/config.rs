@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::address::{self, Module, parts};
 use super::document::{Configuration, ModuleConfig};
-use super::graph::{Graph, Id, Node};
+use super::graph::{Graph, Node};
 use super::input::{self, InputError};
+use super::reach::Id;
 
 /// What a plan says about the source code, and a state does not.
 #[derive(Clone, Default)]
@@ -21,6 +22,9 @@ pub struct Code {
     pub modules_that_require_teardown: BTreeSet<Module>,
     /// By module address. Calls with equal sources share their files.
     pub sources: HashMap<String, String>,
+    /// The name of each output that refers to one thing only, by its module and that reference
+    /// without its keys.
+    pub outputs: HashMap<(Module, String), String>,
 }
 
 pub fn load(configuration: &Configuration, graph: &mut Graph) -> Result<Code, InputError> {
@@ -93,6 +97,13 @@ impl Loader<'_> {
             let id = self.graph.node(Node::Output(module.clone(), name.clone()));
             self.link_expressions(id, module, &output.expression);
             self.link_depends_on(id, module, &output.depends_on);
+            let references = output.expression["references"].as_array();
+            let references = written_references(references.map_or(&[], Vec::as_slice));
+            if let [only] = Vec::from_iter(references)[..] {
+                let names: Vec<_> = parts(only).map(|part| part.name).collect();
+                let key = (module.clone(), names.join("."));
+                self.code.outputs.entry(key).or_insert_with(|| name.clone());
+            }
         }
         for (label, call) in &config.module_calls {
             self.has_room()?;

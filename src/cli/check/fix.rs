@@ -5,11 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use teardown_support::hcl;
+
 use super::address::{Block, Module};
-use super::graph::{Graph, Id, Node};
-use super::report::Edit;
+use super::graph::{Graph, Node};
+use super::reach::Id;
+use super::report::{Addition, Edit};
 use super::stack::{Resource, Role, Stack};
-use crate::cli::install::SOURCE;
+use crate::cli::install::cli_config::SOURCE;
 
 const GUARD: &str = "teardown_helm_wait_guard";
 
@@ -107,6 +110,7 @@ impl<'a> Fixer<'a> {
             self.edits.push(Edit {
                 lines: depends_on(list),
                 replaces,
+                adds: Addition::DependsOn,
                 ..place
             });
         }
@@ -162,10 +166,10 @@ impl<'a> Fixer<'a> {
             let module = home.ancestor(level);
             let (id, name, is_new) = self.relay(&module, &target, resource, Node::Output);
             if is_new {
-                let body = format!("  value      = true\n  depends_on = [{}]", target.reference);
+                let body = format!("value      = true\ndepends_on = [{}]", target.reference);
                 self.edits.push(in_module(
                     &module,
-                    format!("output \"{name}\" {{\n{body}\n}}"),
+                    block(&format!("output \"{name}\""), &body),
                 ));
             }
             // Without a key this would mean the whole module. Any key gives the same edge.
@@ -199,8 +203,11 @@ impl<'a> Fixer<'a> {
                     lines,
                     ..in_call(&module)
                 });
-                let variable = format!("variable \"{name}\" {{\n  default = null\n}}");
-                self.edits.push(in_module(&module, variable));
+                let variable = block(&format!("variable \"{name}\""), "default = null");
+                self.edits.push(Edit {
+                    adds: Addition::Variable,
+                    ..in_module(&module, variable)
+                });
             }
             target = Target {
                 id,
@@ -246,13 +253,13 @@ impl<'a> Fixer<'a> {
         self.graph.node(node(name.clone()));
 
         let source = release.block.local();
-        let mut body = format!("  release   = {source}.name\n  namespace = {source}.namespace");
-        for line in recipe.map(step).iter().flat_map(|it| it.lines()) {
-            body += &format!("\n  {line}");
-        }
+        let steps = recipe.map(step).unwrap_or_default();
+        let body = format!("release   = {source}.name\nnamespace = {source}.namespace\n{steps}");
+        let adds = recipe.map_or(Addition::Guard, |_| Addition::ResourceThatDeletes);
         self.with_its_provider(
             module,
-            format!("resource \"{GUARD}\" \"{name}\" {{\n{body}\n}}"),
+            adds,
+            block(&format!("resource \"{GUARD}\" \"{name}\""), &body),
         )
     }
 
@@ -263,21 +270,61 @@ impl<'a> Fixer<'a> {
             _ => it.block.module.ancestor(1).to_string(),
         };
         let references: BTreeSet<_> = releases.iter().map(in_the_root).collect();
-        let edges = depends_on(&Vec::from_iter(references)).replace('\n', "\n  ");
+        let edges = depends_on(&Vec::from_iter(references));
         let data = "data       = \"delete\" # or \"keep\", which leaves claims and databases";
-        let block = format!("resource \"teardown_cluster\" \"this\" {{\n  {data}\n  {edges}\n}}");
-        self.with_its_provider(&Module::default(), block)
+        let mut clusters = self.stack.with_role(Role::Cluster);
+        let holds = match clusters
+            .find(|it| !it.block.is_data)
+            .and_then(|it| self.id_of(it))
+        {
+            Some(id) => {
+                format!("holds      = [{id}] # a plan that replaces the cluster then stops")
+            }
+            None => "holds      = [] # add the cluster's id, so that a plan that replaces it stops"
+                .into(),
+        };
+        let block = block(
+            "resource \"teardown_cluster\" \"this\"",
+            &format!("{data}\n{holds}\n{edges}"),
+        );
+        self.with_its_provider(&Module::default(), Addition::ResourceThatDeletes, block)
+    }
+
+    /// How the root module can refer to the id of a resource that has one instance.
+    fn id_of(&self, resource: &Resource) -> Option<String> {
+        let (home, local) = (&resource.block.module, resource.block.local());
+        let key = resource.instances.first()?.keys.first()?;
+        // The block's own `count` may be lowered to 0, and an index would then fail.
+        let select = |name: &str, attribute: &str| match key {
+            Some(_) => format!("for it in {name} : it.{attribute}"),
+            None => format!("{name}.{attribute}"),
+        };
+        if home.depth() == 0 {
+            return Some(select(&local, "id"));
+        }
+        let outputs = &self.stack.code.as_ref()?.outputs;
+        let own = |attribute| outputs.get(&(home.clone(), format!("{local}.{attribute}")));
+        let mut output = own("id").or_else(|| own("arn"))?;
+        for depth in (1..home.depth()).rev() {
+            let reference = format!("module.{}.{output}", home.ancestor(depth + 1).label());
+            output = outputs.get(&(home.ancestor(depth), reference))?;
+        }
+        Some(select(&home.ancestor(1).to_string(), output))
     }
 
     pub fn recipe(by: &Resource, recipe: &str) -> Edit {
         Edit {
             lines: step(recipe),
+            adds: Addition::Recipe,
             ..in_resource(&by.block)
         }
     }
 
-    fn with_its_provider(&mut self, module: &Module, block: String) -> Vec<Edit> {
-        let mut edits = vec![in_module(module, block)];
+    fn with_its_provider(&mut self, module: &Module, adds: Addition, block: String) -> Vec<Edit> {
+        let mut edits = vec![Edit {
+            adds,
+            ..in_module(module, block)
+        }];
         if self.requiring_teardown.insert(module.clone()) {
             let entry = format!("teardown = {{ source = \"{SOURCE}\" }}");
             edits.push(Edit {
@@ -299,9 +346,15 @@ impl<'a> Fixer<'a> {
     }
 }
 
+fn block(header: &str, body: &str) -> String {
+    hcl::block(header, body).trim_end().to_owned()
+}
+
 fn step(recipe: &str) -> String {
-    format!(
-        "step {{\n  recipe = {recipe:?} # deletes in every namespace, unless you add `namespaces`\n}}"
+    let warning = "# deletes in every namespace, unless you add `namespaces`";
+    block(
+        "step",
+        &format!("recipe = {} {warning}", hcl::literal(recipe)),
     )
 }
 
@@ -318,6 +371,7 @@ fn in_module(module: &Module, lines: String) -> Edit {
         module: module.to_string(),
         block: None,
         replaces: false,
+        adds: Addition::Other,
         lines,
     }
 }

@@ -7,18 +7,10 @@ use std::collections::HashMap;
 use super::address::{Block, Module};
 use super::reach::{Closure, Ranks, Reach};
 use super::walk::{components, following};
+use crate::cli::check::reach::Id;
 
 /// The fixes are tried on a copy, so it takes this twice.
 pub const MAX_GRAPH_MIB: usize = 512;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(u32);
-
-impl Id {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -274,7 +266,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::cli::check::reach::NodeMap;
+    use crate::cli::check::node_map::NodeMap;
 
     const NODES: u32 = 12;
 
@@ -298,7 +290,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::plan::seeded())]
+        #![proptest_config(teardown_support::seeded())]
 
         #[test]
         fn answers_agree_with_a_walk_while_edges_are_added(first in edges(16), later in edges(8), asked in edges(30)) {

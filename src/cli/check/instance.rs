@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::address::Keys;
 use super::document::{Attributes, ResourceValues};
-use crate::plan::step::DrainMode;
+use crate::config::DrainMode;
 
 pub struct Instance {
     pub address: String,
@@ -23,7 +23,7 @@ pub struct Instance {
     pub deletes_owners: bool,
     pub drain: DrainMode,
     pub steps: Vec<Step>,
-    /// For when it is a `teardown_cluster`.
+    /// Its arguments, if it is a `teardown_cluster`.
     pub cleaning: Cleaning,
 }
 
@@ -51,7 +51,7 @@ pub struct ReleaseName {
 pub struct Step {
     pub only_waits: bool,
     pub recipe: Option<String>,
-    /// Those that it deletes, in lower case.
+    /// The kinds that the step deletes, in lower case.
     pub kinds: Vec<String>,
     pub releases: Vec<ReleaseName>,
 }

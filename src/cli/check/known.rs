@@ -38,24 +38,5 @@ pub const PASSIVE_PREFIXES: &[&str] = &[
     "kubernetes_storage_class",
 ];
 
-/// The catalog knows these by their volumes. Here only a chart's name can tell.
+/// What messages call a release of one of the catalog's `driver_charts`.
 pub const STORAGE_DRIVER: &str = "a storage driver";
-pub const STORAGE_DRIVER_CHARTS: &[&str] = &[
-    "aws-ebs-csi-driver",
-    "aws-efs-csi-driver",
-    "aws-fsx-csi-driver",
-    "aws-fsx-openzfs-csi-driver",
-    "azuredisk-csi-driver",
-    "azurefile-csi-driver",
-    "blob-csi-driver",
-    "ceph-csi-cephfs",
-    "ceph-csi-rbd",
-    "csi-driver-nfs",
-    "csi-driver-smb",
-    "hcloud-csi",
-    "openstack-cinder-csi",
-];
-
-/// The recipes of charts that template all their CRDs, so that a guard's drain does the same.
-pub const DRAINED_BY_ITS_GUARD: &str = "keda";
-pub const DRAINED_WITH_OWNERS: &str = "kueue";

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::reach::NodeMap;
+use teardown_support::words::printable;
+
+use super::node_map::NodeMap;
 use super::report::Report;
 use super::stack::{Role, Stack};
-use crate::plan::words::printable;
 
 const RED: &str = "stroke:#d1242f,stroke-width:2px";
 

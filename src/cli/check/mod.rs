@@ -17,6 +17,7 @@ mod input;
 mod instance;
 mod known;
 mod mermaid;
+mod node_map;
 mod placement;
 mod problem;
 mod races;
@@ -37,9 +38,10 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use teardown_support::words;
+
 use super::status::{Failure, Status};
 use super::style;
-use crate::plan::words;
 use crate::run::json;
 use input::InputError;
 use report::Report;

@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use super::cleaners::Cleaners;
 use super::clusters::Clusters;
-use super::graph::{FirstToNeed, Id};
+use super::graph::FirstToNeed;
 use super::instance::{Instance, ReleaseName};
-use super::known::{STORAGE_DRIVER, STORAGE_DRIVER_CHARTS};
+use super::known::STORAGE_DRIVER;
+use super::node_map::NodeMap;
 use super::problem::{Cause, Doubt, Problem};
-use super::reach::NodeMap;
+use super::reach::Id;
 use super::recipes::Drainers;
 use super::releases::Releases;
 use super::stack::{Hints, Resource, Role, Stack};
-use crate::plan::catalog::controllers;
+use crate::catalog::{self, controllers};
 
 pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> Vec<Problem<'a>> {
     let (graph, releases) = (&stack.graph, Releases::new(stack));
@@ -296,7 +297,7 @@ fn controller<'a>(release: &Instance, hints: &'a Hints) -> Option<&'a str> {
             release
                 .charts
                 .iter()
-                .any(|it| STORAGE_DRIVER_CHARTS.contains(&it.as_str()))
+                .any(|it| catalog::all(|file| &file.driver_charts).any(|chart| chart == it))
                 .then_some(STORAGE_DRIVER)
         })
 }

@@ -1,10 +1,8 @@
 //! What each node leads to, worked out once. Nodes are ranked so that this is a few runs of numbers.
 
-use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::graph::{Graph, Id};
 use super::runs::Runs;
 use super::walk::components;
 
@@ -22,7 +20,7 @@ impl Ranks {
     }
 
     /// A node that a fix has added comes after all the others.
-    fn of(&self, id: Id) -> u32 {
+    pub fn of(&self, id: Id) -> u32 {
         *self.0.get(id.index()).unwrap_or(&(id.index() as u32))
     }
 
@@ -36,9 +34,9 @@ impl Ranks {
 pub struct Reach {
     ranks: Ranks,
     /// With the node that it starts from, which keeps the runs of a chain whole.
-    runs: Rc<Runs>,
+    pub runs: Rc<Runs>,
     /// That node's rank, unless it leads back to itself.
-    except: Option<u32>,
+    pub except: Option<u32>,
 }
 
 impl Reach {
@@ -142,63 +140,11 @@ impl Closure {
     }
 }
 
-/// Values by node. It finds those in a [`Reach`] without looking at the others.
-pub struct NodeMap<T> {
-    ranks: Ranks,
-    by_rank: BTreeMap<u32, (Id, T)>,
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub(super) u32);
 
-impl<T: Copy> NodeMap<T> {
-    pub fn new(graph: &Graph, values: impl IntoIterator<Item = (Id, T)>) -> Self {
-        let mut map = Self {
-            ranks: graph.ranks(),
-            by_rank: BTreeMap::new(),
-        };
-        for (id, value) in values {
-            map.insert(id, value);
-        }
-        map
-    }
-
-    pub fn insert(&mut self, id: Id, value: T) {
-        self.by_rank.insert(self.ranks.of(id), (id, value));
-    }
-
-    pub fn get(&self, id: Id) -> Option<T> {
-        Some(self.by_rank.get(&self.ranks.of(id))?.1)
-    }
-
-    pub fn within(&self, reach: &Reach) -> impl Iterator<Item = T> {
-        let found = reach.runs.iter().flat_map(|run| self.by_rank.range(run));
-        found
-            .filter(|(rank, _)| reach.except != Some(**rank))
-            .map(|(_, (_, value))| *value)
-    }
-
-    /// Those that `from` needs, and that no other of these needs. `graph` must have had no fix.
-    pub fn next_after(&self, graph: &Graph, from: Id) -> Vec<T> {
-        let (reach, mut nearest) = (graph.needs(from), Vec::new());
-        // The runs that the nearer ones need, as (end, start), so that the highest comes first.
-        let mut covered: BinaryHeap<(u32, u32)> = BinaryHeap::new();
-        let mut below = u32::MAX;
-        for run in reach.runs.iter().rev() {
-            let highest = |below: u32| {
-                let rest = (self.by_rank).range(run.start..below.clamp(run.start, run.end));
-                rest.rev().find(|(_, (id, _))| *id != from)
-            };
-            while let Some((&rank, &(id, value))) = highest(below) {
-                if let Some(&(_, start)) = covered.peek().filter(|(end, _)| *end > rank) {
-                    below = below.min(start);
-                    covered.pop();
-                    continue;
-                }
-                let shares_a_cycle = |(_, (other, _)): (_, &(Id, T))| graph.needs(*other).has(id);
-                if !highest(rank).is_some_and(shares_a_cycle) {
-                    nearest.push(value);
-                }
-                covered.extend(graph.needs(id).runs.iter().map(|it| (it.end, it.start)));
-            }
-        }
-        nearest
+impl Id {
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 }

@@ -3,24 +3,25 @@
 
 use std::collections::HashMap;
 
-use super::graph::{FirstToNeed, Id};
+use super::graph::FirstToNeed;
 use super::instance::{Instance, ReleaseName, Step};
-use super::known::{DRAINED_BY_ITS_GUARD, DRAINED_WITH_OWNERS, STORAGE_DRIVER};
+use super::known::STORAGE_DRIVER;
 use super::problem::{Cause, Doubt, Problem};
+use super::reach::Id;
 use super::releases::Releases;
 use super::stack::{Resource, Role, Stack};
-use crate::plan::catalog::controllers;
-use crate::plan::names::Glob;
-use crate::plan::step::DrainMode;
+use crate::api::Glob;
+use crate::catalog::{DrainedByGuard, controllers};
+use crate::config::DrainMode;
 
 /// The recipe that removes what this controller serves.
 pub fn recipe_for(controller: &str) -> Option<&'static str> {
     let known = controllers::all().find(|it| it.name == controller);
-    let recipe = known.and_then(|it| Some(&*it.recipe.as_ref()?.0));
+    let recipe = known.and_then(|it| it.recipe.as_deref());
     recipe.or((controller == STORAGE_DRIVER).then_some("volumes"))
 }
 
-/// As globs of `plural.group`.
+/// The kinds that a controller serves, as globs of `plural.group`.
 pub fn kinds_of(controller: &str) -> Vec<String> {
     let known = controllers::all().filter(|it| it.name == controller);
     known
@@ -93,7 +94,7 @@ impl<'a> Drainers<'a> {
         }
     }
 
-    /// For a release that something drains.
+    /// The problem of a release that is drained, but not of what its controller serves.
     pub fn lacking(
         &mut self,
         release: &'a Resource,
@@ -114,13 +115,15 @@ impl<'a> Drainers<'a> {
             .as_ref()
             .and_then(|name| self.own.get(&(release.id, name)));
         let own = own.map_or(&[][..], Vec::as_slice);
+        let known = controllers::all().find(|it| it.name == controller);
         let by_its_drain = own.iter().any(|(_, it)| match (recipe, it.drain) {
             (_, DrainMode::None) => false,
             (None, mode) => mode == DrainMode::All,
-            (Some(recipe), _) => {
-                recipe == DRAINED_BY_ITS_GUARD
-                    || (recipe == DRAINED_WITH_OWNERS && it.deletes_owners)
-            }
+            (Some(_), _) => match known.and_then(|it| it.drained_by_guard) {
+                Some(DrainedByGuard::Always) => true,
+                Some(DrainedByGuard::WithDeleteOwners) => it.deletes_owners,
+                None => false,
+            },
         });
         if by_its_drain || removing.of(release.id).is_some() {
             return None;

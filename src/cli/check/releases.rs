@@ -5,7 +5,8 @@ use std::hash::Hash;
 
 use super::graph::Graph;
 use super::instance::ReleaseName;
-use super::reach::{NodeMap, Reach};
+use super::node_map::NodeMap;
+use super::reach::Reach;
 use super::stack::{Resource, Role, Stack};
 
 pub struct Releases<'a> {

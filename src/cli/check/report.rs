@@ -66,6 +66,20 @@ pub struct Edit {
     /// The lines take the place of the block's `depends_on`.
     pub replaces: bool,
     pub lines: String,
+    #[serde(skip)]
+    pub adds: Addition,
+}
+
+/// What an edit adds, as far as the notes below it depend on that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Addition {
+    DependsOn,
+    Variable,
+    Guard,
+    /// A `teardown_cluster`, or a guard with a recipe.
+    ResourceThatDeletes,
+    Recipe,
+    Other,
 }
 
 impl Report {

@@ -7,10 +7,11 @@ use wildmatch::WildMatch;
 use super::address::{self, Block, Module};
 use super::config::{self, Code};
 use super::document::{Document, ModuleValues, ResourceValues};
-use super::graph::{Graph, Id, Node};
+use super::graph::{Graph, Node};
 use super::input::{InputError, has_room};
 use super::instance::Instance;
 use super::known;
+use super::reach::Id;
 
 /// What the user adds to the built-in knowledge.
 #[derive(clap::Args, Default)]

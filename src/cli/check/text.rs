@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use teardown_support::words::printable;
+
 use super::report::{Edit, Flaw, Input, Report};
 use super::wording::nothing_drains;
 use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, wrap};
-use crate::plan::words::printable;
 
 const WIDTH: usize = 80;
 const NAMES_SHOWN: usize = 3;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::instance::Instance;
 use super::problem::{Cause, Consent, Doubt, Problem};
-use super::report::{Flaw, Input, Kind, Report};
+use super::report::{Addition, Flaw, Input, Kind, Report};
 use super::stack::{Hints, Resource, Role, Stack, matches};
 
 /// Terraform orders blocks, and not their instances.
@@ -199,7 +199,7 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
         notes.extend(unused.map(|pattern| format!("{flag} {pattern} matches nothing.")));
     }
     let edits = || report.findings.iter().flat_map(|finding| &finding.edits);
-    let adds = |start: &str| edits().any(|edit| edit.lines.starts_with(start));
+    let adds = |any_of: &[Addition]| edits().any(|edit| any_of.contains(&edit.adds));
     let from_state = report.input == Input::State;
     let inside_modules: HashSet<_> = edits()
         .map(|it| &it.module)
@@ -222,11 +222,11 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
              the cluster, name it with --cluster: one teardown_cluster can then replace the guards.",
         ),
         (
-            edits().any(|edit| !edit.replaces && edit.lines.starts_with("depends_on")),
+            edits().any(|edit| !edit.replaces && edit.adds == Addition::DependsOn),
             "Where a block already has a depends_on, add to its list.",
         ),
         (
-            from_state && adds("variable"),
+            from_state && adds(&[Addition::Variable]),
             "A state does not show which modules can take a depends_on. Check a plan for a \
              fix that may be shorter.",
         ),
@@ -235,12 +235,11 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
             "Where two modules have one source, add equal lines only once.",
         ),
         (
-            adds("resource"),
+            adds(&[Addition::Guard, Addition::ResourceThatDeletes]),
             "A new block needs provider \"teardown\" to be connected to its releases' cluster.",
         ),
         (
-            edits()
-                .any(|it| it.lines.contains("recipe =") || it.lines.contains("teardown_cluster")),
+            adds(&[Addition::Recipe, Addition::ResourceThatDeletes]),
             "These lines delete in every namespace, data too. After an apply, `plan -destroy` lists what they \
              would delete, and any line to add for what they would leave.",
         ),

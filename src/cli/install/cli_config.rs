@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::{SOURCE, entries, shown, warn};
-use crate::cli::style::code_block;
+use teardown_support::words::printable;
+
+use crate::cli::style::{self, WARN, code_block, paint};
 
 /// Any `provider_installation` block turns off the search of the usual folders.
 pub fn warn_if_hidden(plugins: &Path, default: Option<&Path>) {
@@ -129,6 +130,24 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
+}
+
+pub const SOURCE: &str = "terraform.local/local/teardown";
+
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
+
+pub fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+pub fn warn(text: &str) {
+    style::eprint(&format!("\n{} {text}", paint(WARN, "warning:")));
 }
 
 #[cfg(test)]

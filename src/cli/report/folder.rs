@@ -5,8 +5,10 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::decide::receipt::{StoredReport, Unreadable};
-use crate::plan::{json_size, text};
+use teardown_support::{json_size, text};
+
+use crate::report::receipt::{StoredReport, Unreadable};
+use crate::upgrade;
 
 /// For all the reports together, since the receipt needs them at once.
 const MOST_MIB: usize = 256;
@@ -74,8 +76,8 @@ impl Found {
         }
         // A report may be larger than anything that a person's editor has saved again.
         let report = match bytes.len() > text::MAX_INPUT_BYTES {
-            true => StoredReport::parse(&bytes)?,
-            false => StoredReport::parse(text::decode(&bytes)?.as_bytes())?,
+            true => upgrade::report(&bytes)?,
+            false => upgrade::report(text::decode(&bytes)?.as_bytes())?,
         };
         (self.bytes, self.nodes) = (self.bytes + bytes.len(), nodes);
         Ok(report)

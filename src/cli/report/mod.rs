@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::status::{Failure, Status};
 use super::style;
-use crate::decide::receipt::{self, Outcome, Receipt};
+use crate::report::receipt::{self, Outcome, Receipt};
 use crate::run::json;
 
 /// Merge a folder of reports into one list of what may still bill

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use teardown_support::words::{count, excerpt, first_few, is_unprintable, join};
+
 use crate::cli::style::{BAD, CODE, GOOD, STRONG, WARN, paint};
-use crate::decide::receipt::{ClusterReceipt, Outcome, Receipt, Thing, Unfinished};
-use crate::plan::words::is_unprintable;
-use crate::plan::words::{count, excerpt, first_few, join};
+use crate::report::receipt::{ClusterReceipt, Outcome, Receipt, Thing, Unfinished};
 
 const OBJECTS_SHOWN: usize = 10;
 

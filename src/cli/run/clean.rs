@@ -1,15 +1,12 @@
 //! `clean`: what `teardown_cluster` does, with nothing in any state.
 
 use serde_json::json;
+use teardown_support::problem::{Problem, Segment};
+use teardown_support::words::join;
 
 use super::session::{self, Output, Work};
 use crate::cli::status::{Failure, Status};
-use crate::plan::cleaning::CleaningArguments;
-use crate::plan::extras::PlanExtras;
-use crate::plan::policy::Policy;
-use crate::plan::problem::{Problem, Segment};
-use crate::plan::step::Plan;
-use crate::plan::words::join;
+use crate::config::{CleaningArguments, Plan, Policy};
 
 /// Empty a cluster of what bills or would block an uninstall, as teardown_cluster does
 ///
@@ -58,10 +55,9 @@ pub(in crate::cli) fn run(args: &Args) -> Result<Status, Failure> {
         .map_err(|problems| Failure::bad_input(join(problems.iter().map(with_its_flag), "\n")))?;
     let work = Work {
         subject: "clean".into(),
-        plan: Plan::default(),
-        extras: PlanExtras {
+        plan: Plan {
             cleaning: Some(cleaning),
-            ..PlanExtras::default()
+            ..Plan::default()
         },
         output: args.output,
         stdin_is_taken: false,

@@ -4,43 +4,39 @@
 use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 
+use teardown_support::lock::locked;
+use teardown_support::words::{count, printable, printable_lines};
 use tokio::time::Instant;
 
+use crate::api::Span;
 use crate::cli::style::{self, BAD, GOOD, STRONG, WARN, notes, paint};
-use crate::engine::{Event, FullPreview};
-use crate::lock::locked;
-use crate::plan::duration::Span;
-use crate::plan::left_behind::{LeftBehind, ReportExtras};
-use crate::plan::report::{Outcome, Report};
-use crate::plan::words::{count, printable, printable_lines};
-use crate::run::{Progress, ProgressTarget, json, text};
+use crate::config::StepHeading;
+use crate::engine::{Event, Preview};
+use crate::render::text;
+use crate::render::upcoming::outlook;
+use crate::report::{LeftBehind, Outcome, Report};
+use crate::run::{PreviewText, Progress, ProgressTarget, json};
 
-pub fn preview(
-    FullPreview {
-        preview,
-        cleaning,
-        left_behind,
-    }: &FullPreview,
-) -> String {
-    let mut out = String::new();
+pub fn preview(preview: &Preview, lists_all: bool) -> String {
+    let (mut out, mut text) = (String::new(), PreviewText::new(lists_all));
     for (index, step) in preview.steps.iter().enumerate() {
         out += &format!(
             "{}\n",
             paint(STRONG, format!("{}. {}", index + 1, printable(&step.name)))
         );
-        out.extend(
-            text::preview(step)
-                .iter()
-                .map(|line| format!("   {line}\n")),
-        );
+        out.extend(text.step(step).iter().map(|line| format!("   {line}\n")));
     }
     out.extend(
-        cleaning
+        preview
+            .cleaning
             .iter()
-            .flat_map(text::cleaning)
+            .flat_map(|it| text.cleaning(it))
             .map(|line| line + "\n"),
     );
-    out + &left("Would be left behind:", left_behind) + &notes(&preview.warnings)
+    if text.has_counts {
+        out += "To list them all, set TEARDOWN_LIST_ALL=true and add --dry-run.\n";
+    }
+    out + &left("Would be left behind:", &preview.left_behind) + &notes(&preview.warnings)
 }
 
 fn left(heading: &str, all: &[LeftBehind]) -> String {
@@ -52,7 +48,7 @@ fn left(heading: &str, all: &[LeftBehind]) -> String {
 }
 
 /// YAML, with each step as one line of JSON.
-pub fn derived_steps(preview: &FullPreview) -> String {
+pub fn derived_steps(preview: &Preview) -> String {
     let steps = preview.cleaning.iter().flat_map(|it| &it.steps);
     let lines: String = steps
         .map(|it| format!("\n  - {}", json::one_line(it)))
@@ -60,7 +56,7 @@ pub fn derived_steps(preview: &FullPreview) -> String {
     format!("steps:{}\n", if lines.is_empty() { " []" } else { &lines })
 }
 
-pub fn report(report: &Report, extras: &ReportExtras) -> String {
+pub fn report(report: &Report) -> String {
     let mut out = String::new();
     for (index, step) in report.steps.iter().enumerate() {
         for notice in text::notices(step) {
@@ -80,16 +76,15 @@ pub fn report(report: &Report, extras: &ReportExtras) -> String {
             );
         }
     }
-    if !extras.detached.is_empty() {
-        out += &format!("\n{}\n", text::detached(&extras.detached).join("\n"));
+    if !report.detached.is_empty() {
+        out += &format!("\n{}\n", text::detached(&report.detached).join("\n"));
     }
-    out += &left("Left behind:", &extras.left_behind);
+    out += &left("Left behind:", &report.left_behind);
     if !report.warnings.is_empty() {
         out += &format!("\n{}", notes(&report.warnings));
     }
-    let total = |of: fn(&crate::plan::report::StepReport) -> usize| {
-        report.steps.iter().map(of).sum::<usize>()
-    };
+    let total =
+        |of: fn(&crate::report::StepReport) -> usize| report.steps.iter().map(of).sum::<usize>();
     let totals = format!(
         "{} deleted, {} forced, {}",
         total(|step| step.deleted.len()),
@@ -102,7 +97,7 @@ pub fn report(report: &Report, extras: &ReportExtras) -> String {
         .as_deref()
         .filter(|_| !explained_above)
         .map_or(totals, printable_lines);
-    let outlook = extras.outlook().into_iter().map(|line| line + "\n");
+    let outlook = outlook(report).into_iter().map(|line| line + "\n");
     format!("{out}\n{} {why}.\n", verdict(report.outcome, true)) + &outlook.collect::<String>()
 }
 
@@ -143,17 +138,19 @@ impl Live {
             (Some(line), ProgressTarget::Terminal) if !self.rewrites => {
                 style::eprint(&format!("{line}\n"))
             }
-            (Some(line), target) if target.is_stderr() => style::eprint(&format!("{line}\n")),
+            (Some(line), ProgressTarget::Stderr) => style::eprint(&format!("{line}\n")),
             (Some(line), ProgressTarget::File(_)) => self.target.write(&line),
             _ => {}
         }
         match event {
-            Event::StepStarted { name, .. } => *step = (printable(name), Instant::now()),
+            Event::StepStarted(StepHeading { name, .. }) => {
+                *step = (printable(name), Instant::now())
+            }
             Event::Waiting(waiting) => {
                 self.rewrite(&format!(
                     "{}  {}",
                     Span::whole_seconds(step.1.elapsed()),
-                    printable(&text::waiting(waiting))
+                    printable(&waiting.to_string())
                 ));
             }
             Event::StepEnded { outcome, .. } => {

@@ -6,15 +6,12 @@ use serde::Deserialize;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::Spanned;
+use teardown_support::problem::{self, MOST_PROBLEMS, Place, Problem, Segment};
+use teardown_support::words::{closest, join};
+use teardown_support::yaml::{self, Dialect};
 
-use crate::plan::arguments::{StepArguments, WrittenStep, keys_of};
-use crate::plan::compile::compile;
-use crate::plan::keep;
-use crate::plan::policy::{Policy, PolicyArguments};
-use crate::plan::problem::{self, MOST_PROBLEMS, Place, Problem, Segment};
-use crate::plan::step::Plan;
-use crate::plan::words::{closest, join};
-use crate::plan::yaml::{self, Dialect};
+use crate::config::compile::compile;
+use crate::config::{Plan, Policy, PolicyArguments, StepArguments, WrittenStep, keep, keys_of};
 
 const STEPS: &str = "steps";
 
@@ -92,7 +89,7 @@ pub fn plan(mut document: Value, namespace: Option<&str>) -> Result<Plan, Vec<Pr
     )?;
     Ok(Plan {
         steps: compile(&steps, &Policy::default().with(&policy))?,
-        drain: None,
+        ..Plan::default()
     })
 }
 

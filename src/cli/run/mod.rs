@@ -12,13 +12,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use teardown_support::text::{self, MAX_INPUT_BYTES};
+use teardown_support::words::join;
 
 use super::connect::Format;
 use super::status::{Failure, Status};
-use crate::plan::extras::PlanExtras;
-use crate::plan::step::Plan;
-use crate::plan::text::{self, MAX_INPUT_BYTES};
-use crate::plan::words::join;
+use crate::config::Plan;
 use session::Work;
 
 /// Tear down what a file or a recipe selects
@@ -36,7 +35,7 @@ pub(super) struct Args {
     #[arg(required_unless_present = "recipe", conflicts_with = "recipe")]
     file: Option<PathBuf>,
     /// Run a built-in recipe in place of a file; repeat for several, in order
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::PossibleValuesParser::new(crate::plan::recipes::names()))]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::PossibleValuesParser::new(crate::config::recipes::names()))]
     recipe: Vec<String>,
     /// The namespace for recipes, and for steps that name none
     #[arg(short, long, value_name = "NAME")]
@@ -56,7 +55,6 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let work = Work {
         subject,
         plan,
-        extras: PlanExtras::default(),
         output: args.output.into(),
         stdin_is_taken: args.reads_stdin(),
     };

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::cli::style::{WARN, paint};
-use crate::plan::catalog;
-use crate::plan::extras::PlanExtras;
-use crate::plan::names::Glob;
-use crate::plan::policy::{Policy, Repair};
-use crate::plan::step::Plan;
-use crate::plan::words::{join, printable};
+use teardown_support::words::{join, printable};
 
-pub fn text(plan: &Plan, extras: &PlanExtras) -> String {
+use crate::api::Glob;
+use crate::catalog;
+use crate::cli::style::{WARN, paint};
+use crate::config::{Plan, Policy, Repair};
+
+pub fn text(plan: &Plan) -> String {
     let steps = plan.steps.iter().map(|it| &it.policy);
     let policies: Vec<_> = steps
-        .chain(extras.cleaning.iter().map(|it| &it.policy))
+        .chain(plan.cleaning.iter().map(|it| &it.policy))
         .collect();
     let mut steps_by_line = BTreeMap::<_, Vec<_>>::new();
     for (index, policy) in policies.iter().enumerate() {

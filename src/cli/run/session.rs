@@ -1,28 +1,23 @@
 //! One teardown from the command line: identify the cluster, show, ask, run and report.
 
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use jiff::Timestamp;
+use teardown_support::words::printable;
 use tokio_util::sync::CancellationToken;
 
 use super::consent::Keyboard;
 use super::display;
 use super::signals::cancel_on_signal;
+use crate::api::Limit;
 use crate::cli::connect::{self, Format};
 use crate::cli::status::{Failure, Status};
 use crate::cli::style::{self, STRONG, paint};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
-use crate::engine::{self, FullPreview, Memory};
-use crate::plan::duration::Limit;
-use crate::plan::extras::PlanExtras;
-use crate::plan::left_behind::ReportExtras;
-use crate::plan::report::{FullReport, Outcome, Report};
-use crate::plan::step::Plan;
-use crate::plan::words::printable;
-use crate::run::{
-    Options, RunArguments, Teardown, abandons, json, report_path, unconnected, write_full_report,
-};
+use crate::config::Plan;
+use crate::engine::{self, Memory, Preview};
+use crate::report::{Outcome, Report};
+use crate::run::{Options, ReportFile, RunArguments, Teardown, json, unconnected};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -76,7 +71,6 @@ impl From<Format> for Output {
 pub(super) struct Work {
     pub subject: String,
     pub plan: Plan,
-    pub extras: PlanExtras,
     pub output: Output,
     pub stdin_is_taken: bool,
 }
@@ -87,9 +81,9 @@ pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
         concurrency: args.concurrency,
         ..RunArguments::default()
     };
-    let options = args.connection.options(arguments)?;
-    let abandons = abandons(&|name| std::env::var(name).ok()).map_err(Failure::bad_input)?;
-    (work.extras).apply_overrides(&mut work.plan, &options.overrides, abandons || args.abandon);
+    let mut options = args.connection.options(arguments)?;
+    options.overrides.abandons |= args.abandon;
+    work.plan.apply_overrides(&options.overrides);
     let is_dry_run = args.dry_run || work.output == Output::Plan;
     let asks = !args.yes && !is_dry_run && !options.skip;
     let keyboard = asks
@@ -105,12 +99,10 @@ pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
     // Found out now, a report that cannot be written loses nothing.
     if let Some(path) = args.report.as_ref().filter(|_| !is_dry_run) {
         let ending = session.unattempted(Outcome::Interrupted, "it did not end");
-        save(&ending, path).map_err(Failure::bad_input)?;
+        save(&ending, &ReportFile::at(path)).map_err(Failure::bad_input)?;
     }
     connect::block_on(session.run(keyboard))
 }
-
-type Ending = (Report, ReportExtras);
 
 struct Session<'a> {
     args: &'a Flags,
@@ -128,8 +120,7 @@ impl Session<'_> {
                 "TEARDOWN_SKIP is set, so nothing was torn down",
             ));
         }
-        let concurrency = self.args.concurrency.map(|it| it.get().into());
-        let cluster = Cluster::paced(self.args.connection.settings()?, concurrency);
+        let cluster = Cluster::new(self.args.connection.settings()?, self.options.concurrency);
         cancel_on_signal(self.stop.clone())?;
         let interrupted =
             || self.finish(&self.unattempted(Outcome::Interrupted, "nothing was written"));
@@ -154,10 +145,9 @@ impl Session<'_> {
         if self.is_dry_run || keyboard.is_some() {
             let Some(preview) = self
                 .stop
-                .run_until_cancelled(Box::pin(engine::preview_with(
+                .run_until_cancelled(Box::pin(engine::preview(
                     &cluster,
                     &self.work.plan,
-                    &self.work.extras,
                     &mut memory,
                 )))
                 .await
@@ -167,8 +157,11 @@ impl Session<'_> {
             let Some(keyboard) = keyboard else {
                 return self.finish_dry_run(&preview);
             };
-            style::eprint(&format!("\n{}", display::preview(&preview)));
-            style::eprint(&super::permits::text(&self.work.plan, &self.work.extras));
+            style::eprint(&format!(
+                "\n{}",
+                display::preview(&preview, self.options.lists_all)
+            ));
+            style::eprint(&super::permits::text(&self.work.plan));
             if self.stop.run_until_cancelled(keyboard.agrees(&name)).await != Some(true) {
                 return interrupted();
             }
@@ -184,7 +177,7 @@ impl Session<'_> {
             stop: &self.stop,
             observer: &|event| live.show(event),
         };
-        self.finish(&teardown.run_with(&self.work.extras, &mut memory).await)
+        self.finish(&teardown.run(&mut memory).await)
     }
 
     async fn identify(&self, cluster: &Cluster) -> Result<ClusterPin, ConnectError> {
@@ -201,10 +194,7 @@ impl Session<'_> {
             None => {
                 cluster
                     .identify(
-                        self.work
-                            .plan
-                            .home_namespace()
-                            .or(self.work.extras.home_namespace()),
+                        self.work.plan.home_namespace(),
                         self.options.connect_timeout,
                     )
                     .await
@@ -212,16 +202,11 @@ impl Session<'_> {
         }
     }
 
-    fn unattempted(&self, outcome: Outcome, why: &str) -> Ending {
-        let report = Report {
-            outcome,
-            error: Some(why.into()),
-            ..Report::new(self.work.subject.clone(), Timestamp::now())
-        };
-        (report, ReportExtras::default())
+    fn unattempted(&self, outcome: Outcome, why: &str) -> Report {
+        Report::unattempted(self.work.subject.clone(), outcome, Some(why))
     }
 
-    fn finish_dry_run(&self, preview: &FullPreview) -> Result<Status, Failure> {
+    fn finish_dry_run(&self, preview: &Preview) -> Result<Status, Failure> {
         let refusal = preview.cleaning.as_ref().and_then(|it| it.error.as_ref());
         if let Some(error) = refusal.filter(|_| self.work.output == Output::Plan) {
             return Err(Failure::failed(error));
@@ -229,19 +214,13 @@ impl Session<'_> {
         style::print(&match self.work.output {
             Output::Text => format!(
                 "\n{}\nThis was a dry run: nothing was written.\n",
-                display::preview(preview)
+                display::preview(preview, self.options.lists_all)
             ),
             Output::Json => json::pretty(preview).map_err(Failure::failed)?,
             Output::Plan => display::derived_steps(preview),
         })?;
         Ok(
-            if refusal.is_some()
-                || preview
-                    .preview
-                    .steps
-                    .iter()
-                    .any(|step| step.error.is_some())
-            {
+            if refusal.is_some() || preview.steps.iter().any(|step| step.error.is_some()) {
                 Status::Failed
             } else {
                 Status::Done
@@ -249,25 +228,22 @@ impl Session<'_> {
         )
     }
 
-    fn finish(&self, ending: &Ending) -> Result<Status, Failure> {
-        let (report, extras) = ending;
-        let in_folder = self
-            .options
-            .report_dir
-            .as_ref()
-            .map(|folder| report_path(folder, report, &std::process::id().to_string()));
-        let saved = self
+    fn finish(&self, report: &Report) -> Result<Status, Failure> {
+        let id = std::process::id().to_string();
+        let in_folder = self.options.report_dir.iter();
+        let in_folder = in_folder.map(|folder| ReportFile::in_folder(folder, report, &id, None));
+        let files = self
             .args
             .report
             .iter()
-            .chain(&in_folder)
+            .map(|path| ReportFile::at(path))
+            .chain(in_folder);
+        let saved = files
             .filter(|_| !self.is_dry_run)
-            .try_for_each(|path| save(ending, path));
+            .try_for_each(|file| save(report, &file));
         style::print(&match self.work.output {
-            Output::Text => display::report(report, extras),
-            Output::Json => {
-                json::pretty(&FullReport { report, extras }).map_err(Failure::failed)?
-            }
+            Output::Text => display::report(report),
+            Output::Json => json::pretty(report).map_err(Failure::failed)?,
             Output::Plan => {
                 return Err(Failure::failed(report.error.as_deref().unwrap_or_default()));
             }
@@ -276,7 +252,7 @@ impl Session<'_> {
         Ok(match report.outcome {
             Outcome::Failed | Outcome::Interrupted => Status::Failed,
             _ if self.args.fail_on_leak
-                && (report.has_possible_leaks() || !extras.left_behind.is_empty()) =>
+                && (report.has_possible_leaks() || !report.left_behind.is_empty()) =>
             {
                 Status::PossibleLeaks
             }
@@ -285,7 +261,7 @@ impl Session<'_> {
     }
 }
 
-fn save((report, extras): &Ending, path: &Path) -> Result<(), String> {
-    write_full_report(&FullReport { report, extras }, path)
-        .map_err(|cause| format!("--report: cannot write {}: {cause}", path.display()))
+fn save(report: &Report, file: &ReportFile) -> Result<(), String> {
+    let written = file.write(report);
+    written.map_err(|cause| format!("--report: cannot write {}: {cause}", file.path.display()))
 }

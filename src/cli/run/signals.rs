@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use teardown_support::process::Signals;
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::status::{Failure, Status};
 use crate::cli::style::{self, BAD, paint};
-use crate::process::Signals;
 
 /// How long the run may be deaf to a stop. One that is winding down is never cut short.
 const DEAFNESS: Duration = Duration::from_secs(3);

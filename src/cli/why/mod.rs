@@ -6,16 +6,17 @@ mod tree;
 use std::time::Duration;
 
 use serde_json::json;
+use teardown_support::retry::retry;
+use teardown_support::words::printable;
 use tokio::time::timeout;
 
 use super::connect;
 use super::status::{Failure, Status};
 use super::style::{self, GOOD, WARN, notes, paint};
-use crate::cluster::{Cluster, retry};
-use crate::engine::{self, Findings, StepError, Subject};
-use crate::plan::arguments::KindAndName;
-use crate::plan::names::Name;
-use crate::plan::words::printable;
+use crate::api::Name;
+use crate::cluster::Cluster;
+use crate::config::KindAndName;
+use crate::engine::{self, Diagnosis, StepError, Subject};
 use crate::run::{RunArguments, json};
 
 /// Explain what blocks an object, or everything that is stuck terminating
@@ -56,37 +57,36 @@ enum Format {
 pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     let options = args.connection.options(RunArguments::default())?;
     let settings = args.connection.settings()?;
-    let mut findings = connect::block_on(async {
-        let cluster = Cluster::paced(settings, None);
+    let diagnosis = connect::block_on(async {
+        let cluster = Cluster::new(settings, None);
         let subject = args.subject(&cluster, options.connect_timeout).await?;
-        Box::pin(engine::diagnose_in_full(&cluster, &subject))
+        Box::pin(engine::diagnose(&cluster, &subject))
             .await
             .map_err(Failure::failed)
     })?;
-    name_the_destroy(&mut findings);
-    let (is_stuck, warnings) = (findings.is_stuck(), &findings.diagnosis.warnings);
+    let (is_stuck, warnings) = (diagnosis.is_stuck(), &diagnosis.warnings);
     style::print(&match args.output {
         Format::Json => json::pretty(&json!({
             "stuck": is_stuck,
-            "complete": findings.is_complete,
-            "blocking": findings.blockages().collect::<Vec<_>>(),
-            "in_the_cloud": findings.in_the_cloud,
+            "complete": diagnosis.is_complete,
+            "blocking": diagnosis.blockages().collect::<Vec<_>>(),
+            "in_the_cloud": diagnosis.in_the_cloud,
             "warnings": warnings,
         }))
         .map_err(Failure::failed)?,
         Format::Plan => {
             style::eprint(&notes(warnings));
-            rescue::plan(&findings).map_err(Failure::failed)?
+            rescue::plan(&diagnosis).map_err(Failure::failed)?
         }
         Format::Text if is_stuck => {
-            tree::draw(&findings, jiff::Timestamp::now())
+            tree::draw(&diagnosis, jiff::Timestamp::now())
                 + &notes(warnings)
-                + &notes(without_the_provider(&findings).as_slice())
+                + &notes(without_the_provider(&diagnosis).as_slice())
         }
-        Format::Text => format!("{}\n{}", args.all_clear(&findings), notes(warnings)),
+        Format::Text => format!("{}\n{}", args.all_clear(&diagnosis), notes(warnings)),
     })?;
     Ok(
-        if !findings.is_complete || (is_stuck && args.output != Format::Plan) {
+        if !diagnosis.is_complete || (is_stuck && args.output != Format::Plan) {
             Status::Failed
         } else {
             Status::Done
@@ -94,19 +94,9 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     )
 }
 
-/// The advice is worded for a teardown that has failed. To repeat `why` would change nothing.
-fn name_the_destroy(findings: &mut Findings) {
-    let all = (findings.diagnosis.blockages.iter_mut())
-        .chain(&mut findings.need_a_person)
-        .chain(&mut findings.standing);
-    for blockage in all {
-        blockage.next_step = (blockage.next_step).replace("repeat this", "repeat the destroy");
-    }
-}
-
 /// The advice names variables, which a stack with no teardown resource does not read.
-fn without_the_provider(findings: &Findings) -> Option<String> {
-    let mut remedies = findings.diagnosis.blockages.iter().map(|it| &it.remedy);
+fn without_the_provider(diagnosis: &Diagnosis) -> Option<String> {
+    let mut remedies = diagnosis.terminating.iter().map(|it| &it.remedy);
     remedies
         .any(|it| !it.force_finalizers.is_empty() || !it.repair.is_empty())
         .then(|| {
@@ -159,21 +149,21 @@ impl Args {
             None => {
                 Err(Failure::bad_input(served.near_miss(kind).map_or(
                     format!("the cluster serves no kind \"{kind}\""),
-                    |it| it.to_string(),
+                    |it| format!("kinds: {it}"),
                 )))
             }
         }
     }
 
-    fn all_clear(&self, findings: &Findings) -> String {
+    fn all_clear(&self, diagnosis: &Diagnosis) -> String {
         let text = match &self.object {
-            _ if !findings.is_complete => {
+            _ if !diagnosis.is_complete => {
                 return paint(
                     WARN,
                     "Nothing that could be read is stuck. The rest is unknown.",
                 );
             }
-            Some(KindAndName { kind, name }) if findings.exists => {
+            Some(KindAndName { kind, name }) if diagnosis.exists => {
                 format!("{kind}/{name} is not being deleted.")
             }
             Some(KindAndName { kind, name }) if self.namespace.is_none() => {

@@ -4,16 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use teardown_support::words::{count, join, printable};
 
+use crate::api::Span;
 use crate::cli::style::{BAD, CODE, STRONG, WARN, paint, wrap};
-use crate::engine::Findings;
-use crate::plan::duration::Span;
-use crate::plan::left_behind::CloudId;
-use crate::plan::object::{Identity, Object, Uid};
-use crate::plan::report::Blockage;
-use crate::plan::words::printable;
-use crate::plan::words::{count, join};
-use crate::run::text::by_kind;
+use crate::engine::Diagnosis;
+use crate::model::{Identity, Object, Uid};
+use crate::render::text::by_kind;
+use crate::report::{Blockage, CloudId};
 
 /// Of the places in the tree at which one cause shows.
 const PLACES_SHOWN: usize = 4;
@@ -33,21 +31,20 @@ struct Painter<'a> {
     now: Timestamp,
 }
 
-pub fn draw(findings: &Findings, now: Timestamp) -> String {
-    let everyone = findings
-        .diagnosis
+pub fn draw(diagnosis: &Diagnosis, now: Timestamp) -> String {
+    let everyone = diagnosis
         .families
         .iter()
         .flat_map(|(top, rest)| rest.iter().chain([top]));
     let painter = Painter {
         objects: everyone.map(|object| (object.uid(), object)).collect(),
-        cloud_ids: (findings.in_the_cloud.iter())
+        cloud_ids: (diagnosis.in_the_cloud.iter())
             .map(|it| (&it.object.uid, &it.cloud_ids[..]))
             .collect(),
         now,
     };
     let mut forest = Node::default();
-    findings
+    diagnosis
         .blockages()
         .for_each(|blockage| painter.add(&mut forest, blockage));
     let drawn = forest.children.iter().map(|tree| {

@@ -5,27 +5,26 @@ pub mod obstacles;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::context::Context;
-use super::ending::{Failure, end};
+use teardown_support::words::first_few;
+
+use super::context::{Context, StepFailure, end};
 use super::repair::Repairs;
-use super::{Event, liveness, step, write};
+use super::{Event, step, write};
+use crate::api::{Builtin, Glob, NamespacedName};
 use crate::cluster::ApiError;
-use crate::decide::bounds::Bounds;
-use crate::decide::gate::Gate;
-use crate::decide::{Facts, PreparedStep, StepError};
+use crate::config::{
+    Action, ActionName, Cleaning, Data, Deletion, Edit, OnFailure, Phase, Policy, PolicyArguments,
+    Selection, Step,
+};
 use crate::helm::{delete_hooks, storage};
+use crate::model::Identity;
+use crate::observe::controllers::read_all;
 use crate::observe::{nodes, webhooks};
-use crate::plan::arguments::ActionName;
-use crate::plan::builtin::Builtin;
-use crate::plan::cleaning::{Cleaning, Data};
-use crate::plan::names::{Glob, NamespacedName};
-use crate::plan::object::Identity;
-use crate::plan::policy::{OnFailure, Policy, PolicyArguments};
-use crate::plan::report::Leak;
-use crate::plan::selection::Selection;
-use crate::plan::step::{Action, Deletion, Edit, Step};
-use crate::plan::words::first_few;
-use obstacles::Search;
+use crate::report::Leak;
+use crate::rules::abandoning::Bounds;
+use crate::rules::gate::Gate;
+use crate::rules::{Facts, PreparedStep, StepError};
+use obstacles::ObstacleSearch;
 
 fn policy() -> Policy {
     Policy::default().with(&PolicyArguments::abandoning())
@@ -35,11 +34,7 @@ fn policy() -> Policy {
 pub(super) async fn switch_off_dead_webhooks(
     cx: Context<'_>,
     cleaning: Option<&Cleaning>,
-) -> Result<(), Box<Failure>> {
-    // Others share this cluster. A webhook that refuses one of our own writes is still repaired.
-    if cleaning.is_some_and(|it| !it.covers(None)) {
-        return Ok(());
-    }
+) -> Result<(), Box<StepFailure>> {
     // Without its conversion, a write to an object may lose fields.
     let keeps_data = cleaning.is_some_and(|it| it.data == Data::Keep);
     let read = async {
@@ -47,7 +42,7 @@ pub(super) async fn switch_off_dead_webhooks(
         dead.retain(|it| !(keeps_data && Builtin::CustomResourceDefinition.is(&it.home.kind)));
         Ok::<_, ApiError>(dead)
     };
-    let (name, policy) = ("switch off dead webhooks", policy());
+    let (name, policy) = (&Phase::SwitchOffDeadWebhooks.name(), policy());
     let repairs = Repairs::new(cx, &policy);
     let dead = match cx.bounded(read).await {
         Ok(Ok(dead)) if !dead.is_empty() => dead,
@@ -59,10 +54,7 @@ pub(super) async fn switch_off_dead_webhooks(
         }
         _ => return Ok(()),
     };
-    cx.emit(Event::StepStarted {
-        name: name.into(),
-        action: ActionName::Patch,
-    });
+    cx.start_step(name, ActionName::Patch);
     let outcome = cx.bounded(repairs.switch_off(dead)).await;
     end(cx, name, outcome.map_err(Into::into), OnFailure::Continue)
 }
@@ -72,16 +64,13 @@ pub(super) async fn clear_the_way(
     cx: Context<'_>,
     releases: &[NamespacedName],
     bounds: &Bounds<'_>,
-) -> Result<(), Box<Failure>> {
+) -> Result<(), Box<StepFailure>> {
     let cluster = cx.writer.cluster();
     let read = async {
-        let (liveness, nodes) = (
-            liveness::read(cluster).await,
-            nodes::read(cluster).await.ok(),
-        );
-        let search = Search {
+        let (workloads, nodes) = (read_all(cluster).await, nodes::read(cluster).await.ok());
+        let search = ObstacleSearch {
             cluster,
-            liveness: liveness.as_ref(),
+            workloads: workloads.as_ref(),
             nodes: nodes.as_ref(),
             bounds,
             patience: cx.patience(policy().timeout),
@@ -151,11 +140,8 @@ async fn run(
     name: &str,
     action: ActionName,
     work: impl Future<Output = Result<(), StepError>>,
-) -> Result<(), Box<Failure>> {
-    cx.emit(Event::StepStarted {
-        name: name.into(),
-        action,
-    });
+) -> Result<(), Box<StepFailure>> {
+    cx.start_step(name, action);
     end(cx, name, work.await, OnFailure::Continue)
 }
 
@@ -169,7 +155,7 @@ fn exactly(objects: &[Arc<Identity>]) -> Vec<Selection> {
             .push(id);
     }
     let selection = |ids: Vec<&Arc<Identity>>| Selection {
-        names: Some(Vec::from_iter(ids.iter().map(|it| Glob::new(&it.name))).into()),
+        names: Some(Vec::from_iter(ids.iter().map(|it| Glob::literal(&it.name))).into()),
         ..Selection::only(ids[0])
     };
     places.into_values().map(selection).collect()
@@ -177,7 +163,7 @@ fn exactly(objects: &[Arc<Identity>]) -> Vec<Selection> {
 
 async fn skip_hooks(cx: Context<'_>, release: &NamespacedName) -> Result<(), StepError> {
     let record = storage::latest_record(&cx.writer, release).await;
-    let record = record.map_err(|it| StepError::Unknown(it.to_string()))?;
+    let record = record.map_err(|it| StepError::Record(it.into()))?;
     let Some((object, patch)) =
         record.and_then(|it| Some((it.object(), delete_hooks::removal(&it)?)))
     else {

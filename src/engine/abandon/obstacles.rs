@@ -4,23 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::api::{Builtin, NamespacedName};
 use crate::cluster::{Cluster, Detail, Query};
-use crate::decide::bounds::Bounds;
-use crate::decide::liveness::{Death, Liveness};
-use crate::decide::select::History;
-use crate::decide::{Facts, PreparedStep, StepError};
+use crate::config::{Action, Deletion, Origin, Policy, Selection, Step};
 use crate::engine::context::persist;
 use crate::engine::prepare::record;
 use crate::engine::survey::Surveyor;
+use crate::model::{Fetched, Identity, Object, Workloads};
+use crate::observe::controllers::are_all_dead;
 use crate::observe::nodes::Nodes;
-use crate::observe::workloads::are_all_dead;
-use crate::plan::builtin::Builtin;
-use crate::plan::catalog::{controllers, is_structural};
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Fetched, Identity, Object};
-use crate::plan::policy::Policy;
-use crate::plan::selection::{Origin, Selection};
-use crate::plan::step::{Action, Deletion, Step};
+use crate::rules::abandoning::{self, Bounds};
+use crate::rules::select::History;
+use crate::rules::{Facts, PreparedStep, StepError};
 
 #[derive(Default)]
 pub struct Obstacles {
@@ -38,15 +33,15 @@ pub struct Obstacles {
     pub refused: Vec<(NamespacedName, StepError)>,
 }
 
-pub struct Search<'a> {
+pub struct ObstacleSearch<'a> {
     pub cluster: &'a Cluster,
-    pub liveness: Option<&'a Liveness>,
+    pub workloads: Option<&'a Workloads>,
     pub nodes: Option<&'a Nodes>,
     pub bounds: &'a Bounds<'a>,
     pub patience: Duration,
 }
 
-impl Search<'_> {
+impl ObstacleSearch<'_> {
     pub async fn of(&self, releases: &[NamespacedName]) -> Obstacles {
         let (mut found, mut facts) = (Obstacles::default(), Facts::default());
         let (mut installed_ones, mut unserved_kinds) = (Vec::new(), BTreeSet::new());
@@ -60,11 +55,8 @@ impl Search<'_> {
             let installation = &installed.footprint.installation;
             let is_dead = are_all_dead(self.cluster, &installation.workloads).await;
             unserved_kinds.extend(installation.defines.iter().filter(|_| is_dead).cloned());
-            let is_a_controller = !installation.defines.is_empty()
-                || controllers::all().any(|it| it.is(installation));
-            let has_no_node = |it: &Nodes| it.are_all_dead() || (is_dead && it.ready.is_empty());
             if installed.has_delete_hook
-                && ((is_dead && is_a_controller) || self.nodes.is_some_and(has_no_node))
+                && abandoning::hooks_cannot_work(installation, is_dead, self.nodes)
             {
                 found.hooks.push(name.clone());
             }
@@ -87,7 +79,8 @@ impl Search<'_> {
         objects.sort_by(|a, b| a.id.sort_key().cmp(&b.id.sort_key()));
         objects.dedup_by(|a, b| a.id == b.id);
         for object in &*objects {
-            let dead = self.dead_finalizers(object, &unserved_kinds);
+            let is_unserved = unserved_kinds.contains(&object.id.kind.to_string());
+            let dead = abandoning::dead_finalizers(object, self.workloads, is_unserved);
             if dead.is_empty() {
                 continue;
             }
@@ -128,26 +121,7 @@ impl Search<'_> {
             .collect())
     }
 
-    /// The object is not being deleted yet, so a controller outside the cluster cannot have shown itself.
-    fn dead_finalizers(&self, object: &Object, unserved_kinds: &BTreeSet<String>) -> Vec<Box<str>> {
-        let is_unserved = unserved_kinds.contains(&object.id.kind.to_string());
-        let is_dead = |finalizer: &str| {
-            let death = self
-                .liveness
-                .and_then(|it| it.of_finalizer(finalizer, &object.id));
-            !is_structural(finalizer, true)
-                && (death == Some(Death::Proven)
-                    || (is_unserved && controllers::clearing(finalizer).is_none()))
-        };
-        object
-            .finalizers
-            .iter()
-            .filter(|it| is_dead(it))
-            .cloned()
-            .collect()
-    }
-
-    /// Those that mount a claim among `objects`.
+    /// The pods on dead nodes that mount a claim among `objects`.
     async fn pods_on_dead_nodes(&self, objects: &[Object]) -> Vec<Arc<Identity>> {
         let claims: BTreeSet<_> = objects
             .iter()

@@ -8,22 +8,19 @@ mod rules;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use teardown_support::lock::locked;
+
+use super::context::{Context, StepFailure, end, persist};
+use super::{Event, cloud_ids, step};
+use crate::api::NamespacedName;
+use crate::config::{ActionName, Cleaning, OnFailure};
+use crate::model::{Identity, Uid};
+use crate::report::Detached;
+use crate::rules::clean::{Derived, How, Removal};
+use crate::rules::{CleanRules, Facts, PreparedStep, StepError};
+
 pub use preview::{CleaningPreview, preview};
 pub(super) use rules::read as read_rules;
-
-use super::context::{Context, persist};
-use super::ending::{Failure, end};
-use super::{Event, cloud_ids, step};
-use crate::decide::clean::{Derived, How, Removal, Rules};
-use crate::decide::{Facts, PreparedStep, StepError};
-use crate::lock::locked;
-use crate::plan::arguments::ActionName;
-use crate::plan::cleaning::Cleaning;
-use crate::plan::left_behind::{Detached, ReportExtras};
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Identity, Uid};
-use crate::plan::policy::OnFailure;
-use crate::plan::words::{first_few, join};
 
 /// A manager is resumed only by a parent whose last sync was under way, so once for each level.
 const MOST_PAUSES: usize = 8;
@@ -32,13 +29,9 @@ const MOST_PAUSES: usize = 8;
 pub(super) async fn run(
     cx: Context<'_>,
     cleaning: &Cleaning,
-    remains: &mut ReportExtras,
-) -> Result<Vec<NamespacedName>, Box<Failure>> {
+) -> Result<Vec<NamespacedName>, Box<StepFailure>> {
     let name = "read the cluster";
-    cx.emit(Event::StepStarted {
-        name: name.into(),
-        action: ActionName::Wait,
-    });
+    cx.start_step(name, ActionName::Wait);
     let (rules, mut derived) = match look(cx, cleaning).await {
         Ok(found) => found,
         Err(error) => {
@@ -51,7 +44,7 @@ pub(super) async fn run(
         How::Detach { why, .. } => Some((it.object.uid.clone(), why.clone())),
         How::Delete | How::Await => None,
     };
-    let mut run = Run {
+    let mut run = CleanUp {
         cx,
         rules,
         reasons: derived.removals().filter_map(reason).collect(),
@@ -59,20 +52,18 @@ pub(super) async fn run(
         detached: Mutex::default(),
     };
     let outcome = run.all().await;
-    remains.detached = run.detached();
-    remains.left_behind = run.derived.left_behind;
+    cx.emit(Event::Detached(run.detached()));
+    let mut left = run.derived.left_behind;
     let _ = cx
-        .bounded(cloud_ids::add_to(
-            cx.writer.cluster(),
-            &mut remains.left_behind,
-        ))
+        .bounded(cloud_ids::add_to(cx.writer.cluster(), &mut left))
         .await;
-    remains.left_behind.extend(other_clusters);
+    left.extend(other_clusters);
+    cx.emit(Event::LeftBehind(left));
     outcome.map(|()| run.rules.own_releases())
 }
 
 /// Fails for all that can be known before the first write.
-async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(Rules, Derived), StepError> {
+async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Derived), StepError> {
     let (cluster, patience) = (cx.writer.cluster(), cx.patience(cleaning.policy.timeout));
     let rules = cx
         .bounded(persist(patience, || rules::read(cluster, cleaning)))
@@ -87,7 +78,7 @@ async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(Rules, Derived), 
     let derived = tracker.cleaning.unwrap_or_default().derived;
     cx.bounded(rights::check(cluster, &derived)).await??;
     Ok((
-        Rules {
+        CleanRules {
             only_looks: false,
             ..rules
         },
@@ -95,37 +86,18 @@ async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(Rules, Derived), 
     ))
 }
 
-struct Run<'a> {
+struct CleanUp<'a> {
     cx: Context<'a>,
-    rules: Rules,
-    /// As of the latest survey.
+    rules: CleanRules,
+    /// What the latest survey planned.
     derived: Derived,
     /// Why each manager was to be detached, at the first look.
     reasons: HashMap<Uid, String>,
     detached: Mutex<Vec<Arc<Identity>>>,
 }
 
-impl Run<'_> {
-    async fn all(&mut self) -> Result<(), Box<Failure>> {
-        self.until_nothing_is_left().await?;
-        if self.derived.may_be_collected {
-            self.step(&self.rules.wait_for_collectors()).await?;
-            self.step(&self.rules.clone().into_step()).await?;
-        }
-        let (patches, facts) = self.rules.end_aggregation();
-        for patch in patches {
-            self.cx.emit(Event::StepStarted {
-                name: patch.name.clone(),
-                action: ActionName::Patch,
-            });
-            // It only helps an uninstall.
-            let outcome = Box::pin(step::run(self.cx, &patch, &facts)).await.1;
-            end(self.cx, &patch.name, outcome, OnFailure::Continue)?;
-        }
-        Ok(())
-    }
-
-    async fn until_nothing_is_left(&mut self) -> Result<(), Box<Failure>> {
+impl CleanUp<'_> {
+    async fn all(&mut self) -> Result<(), Box<StepFailure>> {
         let mut pauses = 0;
         while !self.derived.rounds.is_empty() {
             let stuck = self.rules.stuck.len();
@@ -139,10 +111,21 @@ impl Run<'_> {
                 break;
             }
         }
+        if self.derived.may_be_collected {
+            self.step(&self.rules.wait_for_collectors()).await?;
+            self.step(&self.rules.clone().into_step()).await?;
+        }
+        let (patches, facts) = self.rules.end_aggregation();
+        for patch in patches {
+            self.cx.start_step(patch.name.clone(), ActionName::Patch);
+            // It only helps an uninstall.
+            let outcome = Box::pin(step::run(self.cx, &patch, &facts)).await.1;
+            end(self.cx, &patch.name, outcome, OnFailure::Continue)?;
+        }
         Ok(())
     }
 
-    async fn pause(&mut self, attempt: usize) -> Result<(), Box<Failure>> {
+    async fn pause(&mut self, attempt: usize) -> Result<(), Box<StepFailure>> {
         let policy = self.rules.cleaning.policy.clone();
         let managers = || self.derived.pauses.iter().flatten().map(|it| &it.object);
         let error = match self.derived.pause_steps(&policy) {
@@ -152,35 +135,21 @@ impl Run<'_> {
                 }
                 return Ok(());
             }
-            Ok(_) => format!(
-                "something keeps resuming {}. Stop that first",
-                first_few(managers(), 5)
-            ),
-            Err(problems) => join(problems, "; "),
+            Ok(_) => StepError::KeepsResuming(managers().cloned().collect()),
+            Err(problems) => StepError::CannotPause(problems),
         };
         let name = "pause the GitOps managers";
-        self.cx.emit(Event::StepStarted {
-            name: name.into(),
-            action: ActionName::Patch,
-        });
+        self.cx.start_step(name, ActionName::Patch);
         self.rules.stuck.extend(managers().map(|it| it.uid.clone()));
-        end(
-            self.cx,
-            name,
-            Err(StepError::Unknown(error)),
-            policy.on_failure,
-        )
+        end(self.cx, name, Err(error), policy.on_failure)
     }
 
     /// False if the step failed and the run goes on.
-    async fn step(&mut self, step: &PreparedStep) -> Result<bool, Box<Failure>> {
+    async fn step(&mut self, step: &PreparedStep) -> Result<bool, Box<StepFailure>> {
         let (cx, detached) = (self.cx, &self.detached);
-        cx.emit(Event::StepStarted {
-            name: step.name.clone(),
-            action: step.action.name(),
-        });
+        cx.start_step(step.name.clone(), step.action.name());
         let events = &|event| {
-            if let (Event::Patched(id), Some(_)) = (&event, &step.clean) {
+            if let (Event::Patched(id), Some(_)) = (&event, step.cleaning()) {
                 locked(detached).push(id.clone());
             }
             (cx.events)(event)

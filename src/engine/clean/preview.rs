@@ -7,14 +7,15 @@ use serde_json::Value;
 
 use super::{rights, rules};
 use crate::cluster::Cluster;
-use crate::decide::clean::{Derived, How, Removal};
-use crate::decide::select::History;
-use crate::decide::{Facts, StepError};
+use crate::config::Cleaning;
 use crate::engine::cloud_ids;
 use crate::engine::survey::Surveyor;
-use crate::plan::cleaning::Cleaning;
-use crate::plan::left_behind::{Detached, LeftBehind};
-use crate::plan::object::Identity;
+use crate::model::Identity;
+use crate::render::left_behind::entries;
+use crate::report::{Detached, LeftBehind};
+use crate::rules::clean::{Derived, How, Removal};
+use crate::rules::select::History;
+use crate::rules::{Facts, StepError};
 
 #[derive(Default, Serialize)]
 pub struct CleaningPreview {
@@ -22,7 +23,7 @@ pub struct CleaningPreview {
     pub rounds: Vec<Round>,
     /// Why it would fail as things stand.
     pub error: Option<StepError>,
-    /// The same as steps for `run`.
+    /// The pauses and removals, as steps that `run` takes.
     #[serde(skip)]
     pub steps: Vec<Value>,
 }
@@ -34,6 +35,11 @@ pub struct Round {
     pub detaches: Vec<Detached>,
     pub awaits: Vec<Arc<Identity>>,
     pub dependents: usize,
+    /// Of all these, the ones whose delete destroys data or reaches outside the cluster.
+    pub destructive: Vec<Arc<Identity>>,
+    /// Of all these, the ones that hold something outside the cluster or would block an uninstall.
+    #[serde(skip)]
+    pub holders: Vec<Arc<Identity>>,
 }
 
 pub async fn preview(
@@ -53,8 +59,12 @@ pub async fn preview(
         refusal => refusal,
     };
     cloud_ids::add_to(cluster, &mut derived.left_behind).await;
-    left_behind.append(&mut derived.left_behind);
-    left_behind.append(&mut derived.other_clusters);
+    left_behind.extend(entries(
+        derived
+            .left_behind
+            .drain(..)
+            .chain(derived.other_clusters.drain(..)),
+    ));
     CleaningPreview {
         pauses: derived
             .pauses
@@ -96,10 +106,14 @@ impl Round {
             object,
             how,
             dependents,
+            destructive,
+            holders,
             ..
         } in removals
         {
             round.dependents += dependents;
+            round.destructive.extend(destructive);
+            round.holders.extend(holders);
             match how {
                 How::Delete => round.deletes.push(object),
                 How::Await => round.awaits.push(object),

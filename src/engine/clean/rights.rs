@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
+use teardown_support::words::first_few;
 
 use crate::cluster::Cluster;
-use crate::decide::StepError;
-use crate::decide::clean::Derived;
-use crate::plan::object::Identity;
-use crate::plan::words::{first_few, join};
+use crate::model::Identity;
+use crate::rules::StepError;
+use crate::rules::clean::Derived;
 
 /// A role may name its objects, but hardly more than these.
 const MOST_NAMES: usize = 20;
@@ -31,12 +31,10 @@ pub async fn check(cluster: &Cluster, derived: &Derived) -> Result<(), StepError
             (!refused.is_empty()).then(|| format!("{verb} on {kind}{place}{namespaces}"))
         });
     }
-    let missing = join(join_all(questions).await.into_iter().flatten(), "; ");
+    let missing = Vec::from_iter(join_all(questions).await.into_iter().flatten());
     match missing.is_empty() {
         true => Ok(()),
-        false => Err(StepError::Unknown(format!(
-            "nothing is deleted, since these rights are missing: {missing}. Grant them, and repeat this"
-        ))),
+        false => Err(StepError::MissingRights(missing)),
     }
 }
 

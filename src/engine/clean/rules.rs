@@ -5,22 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use teardown_support::process;
 use tokio::time::timeout;
 
+use crate::api::NamespacedName;
 use crate::cluster::Cluster;
-use crate::decide::StepError;
-use crate::decide::clean::Rules;
+use crate::config::Cleaning;
 use crate::engine::prepare::record;
 use crate::helm::record::Status;
 use crate::helm::storage;
 use crate::observe::Unlisted;
-use crate::plan::cleaning::Cleaning;
-use crate::plan::names::NamespacedName;
-use crate::process;
+use crate::rules::{CleanRules, StepError};
 
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<Rules, StepError> {
+pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<CleanRules, StepError> {
     let read = |name: NamespacedName| async move {
         let installed = record(cluster, &name).await;
         match installed {
@@ -44,7 +43,7 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<Rules, StepE
         .buffer_unordered(cluster.concurrency())
         .try_collect()
         .await?;
-    Ok(Rules {
+    Ok(CleanRules {
         cleaning: cleaning.clone(),
         releases: Arc::new(releases.into_iter().flatten().collect()),
         hostname: hostname(),

@@ -11,28 +11,24 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
+use teardown_support::words::excerpt;
 
+use crate::api::{Builtin, Kind, Span};
+use crate::catalog;
 use crate::cluster::{Cluster, Detail, Query, without_refusal};
-use crate::decide::explain::{
-    Cause, Evidence, IN_THE_CLOUD, Symptom, WriteFailure, missing_approval,
-};
-use crate::decide::uninstall::cloud_ids;
+use crate::config::Step;
 use crate::helm::record::Status;
+use crate::model::{Fetched, Health, Identity, PROTECT_ANNOTATION, Uid};
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
+use crate::observe::controllers::read_health;
 use crate::observe::pods::{self, BoundPod};
 use crate::observe::volumes::Volume;
 use crate::observe::webhooks::{
     WebhookBackend, conversion_webhook, dead_webhooks_over, unconvertible_contents, webhooks_named,
 };
-use crate::observe::workloads::{Health, read_health};
-use crate::plan::builtin::Builtin;
-use crate::plan::catalog;
-use crate::plan::duration::Span;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Identity, PROTECT_ANNOTATION, Uid};
-use crate::plan::report::Blocker;
-use crate::plan::step::Step;
-use crate::plan::words::{excerpt, first_few};
+use crate::report::Blocker;
+use crate::rules::explain::{Cause, Evidence, Symptom, WriteFailure, missing_approval};
+use crate::rules::leftover::cloud_ids;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const MOST_CAUSES: usize = 20;
@@ -187,9 +183,10 @@ fn describe_object(whole: &Fetched, evidence: &mut Evidence) {
 }
 
 fn describe_cloud_ids(ids: Vec<String>, evidence: &mut Evidence) {
-    let line = format!("{IN_THE_CLOUD}{}", first_few(&ids, 3));
-    if !ids.is_empty() && !evidence.lines.contains(&line) {
-        evidence.lines.push(line);
+    for id in ids {
+        if !evidence.cloud_ids.contains(&id) {
+            evidence.cloud_ids.push(id);
+        }
     }
 }
 
@@ -220,7 +217,7 @@ fn describe_controllers(controllers: &[(String, Option<Health>)], evidence: &mut
         .collect();
     if !read.is_empty() && read.len() == controllers.len() {
         evidence.controller_is_dead = Some(read.iter().all(|(_, health)| health.is_dead()));
-        evidence.controller_is_missing = read.iter().all(|(_, health)| *health == Health::Missing);
+        evidence.controller_is_missing = read.iter().all(|(_, health)| *health == Health::Absent);
     }
     evidence.lines.extend(
         read.iter()

@@ -1,12 +1,12 @@
 //! The Helm releases behind objects.
 
+use crate::api::NamespacedName;
 use crate::cluster::Cluster;
-use crate::decide::explain::standing::UnfinishedRelease;
 use crate::helm::inventory::stamped_release;
 use crate::helm::record::Status;
 use crate::helm::storage::{self, Head, Releases};
-use crate::plan::names::NamespacedName;
-use crate::plan::object::Fetched;
+use crate::model::Fetched;
+use crate::rules::explain::UnfinishedRelease;
 
 pub fn stamp(object: &Fetched) -> Option<NamespacedName> {
     let (namespace, name) = stamped_release(&object.metadata)?;
@@ -30,7 +30,7 @@ pub async fn unfinished_owner(cluster: &Cluster, object: &Fetched) -> Option<Hea
     head.status.is_unfinished().then_some(head)
 }
 
-/// False if that is unknown.
+/// False if the release's records cannot be read.
 pub async fn is_uninstalled(cluster: &Cluster, release: &NamespacedName) -> bool {
     let found = beside(cluster, release).await;
     found.is_some_and(|found| match found.latest.get(release) {

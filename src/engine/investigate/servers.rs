@@ -5,32 +5,27 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 
 use super::releases::{is_uninstalled, stamp};
+use crate::api::{Builtin, NamespacedName, is_builtin_group};
+use crate::catalog;
 use crate::cluster::{Cluster, Detail};
-use crate::decide::explain::{Cause, Server, Symptom};
-use crate::decide::serving::{Basis, servers};
 use crate::helm::storage;
-use crate::observe::installations;
+use crate::model::{Identity, Workloads};
+use crate::observe::controllers;
 use crate::observe::volumes::Volume;
-use crate::observe::workloads::read_health;
-use crate::plan::builtin::{Builtin, is_builtin_group};
-use crate::plan::catalog::controllers;
-use crate::plan::installation::Installation;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::Identity;
-use crate::plan::rbac::Rbac;
+use crate::rules::controllers::{Basis, Controllers};
+use crate::rules::explain::servers::{of_driver, of_finalizer};
+use crate::rules::explain::{Cause, Server, Symptom};
 
-const MOST_WORKLOADS: usize = 3;
-
-struct Search<'a> {
+struct ServerSearch<'a> {
     cluster: &'a Cluster,
-    /// Every workload and role, read only if a cause needs them.
-    candidates: OnceCell<Option<(Vec<Installation>, Rbac)>>,
+    /// Read only if a cause needs them.
+    workloads: OnceCell<Option<Workloads>>,
 }
 
 pub async fn name(cluster: &Cluster, causes: &mut [Cause]) {
-    let search = Search {
+    let search = ServerSearch {
         cluster,
-        candidates: OnceCell::new(),
+        workloads: OnceCell::new(),
     };
     for Cause {
         symptom,
@@ -67,40 +62,36 @@ pub async fn name(cluster: &Cluster, causes: &mut [Cause]) {
     }
 }
 
-impl Search<'_> {
+impl ServerSearch<'_> {
+    async fn workloads(&self) -> Option<&Workloads> {
+        let read = || async { controllers::read(self.cluster).await.ok() };
+        self.workloads.get_or_init(read).await.as_ref()
+    }
+
     async fn finalizer(
         &self,
         finalizer: &str,
         object: &Identity,
         lines: &mut Vec<String>,
     ) -> Option<Server> {
-        let known = controllers::clearing(finalizer);
         // Kubernetes' own controllers and a cloud's are no workloads.
-        if known.is_some_and(|it| it.charts.is_empty() && it.images.is_empty()) {
+        if catalog::controllers::clearing(finalizer)
+            .is_some_and(|it| it.charts.is_empty() && it.images.is_empty())
+        {
             return None;
         }
-        let read = || async { installations::read(self.cluster).await.ok() };
-        let candidates = self.candidates.get_or_init(read).await.as_ref();
-        let found = candidates.and_then(|(all, rbac)| servers(finalizer, object, all, rbac));
-        let is_weak = found.as_ref().is_none_or(|it| it.0 == Basis::WildcardRole);
-        if is_weak && let Some(release) = self.uninstalled_with_crd(object).await {
+        let controllers = self.workloads().await.map(Controllers::of);
+        let serving = controllers.map(|it| it.of_finalizer(finalizer, object));
+        let basis = serving.as_ref().and_then(|it| it.basis());
+        if basis.is_none_or(|it| it == Basis::WildcardRole)
+            && let Some(release) = self.uninstalled_with_crd(object).await
+        {
             lines.push(format!(
                 "its CRD came with the release {release}, which is uninstalled"
             ));
             return Some(Server::Uninstalled(release));
         }
-        let Some((basis, found)) = found else {
-            let name = &known.filter(|_| candidates.is_some())?.name;
-            lines.push(format!("no workload in the cluster looks like {name}"));
-            return Some(Server::Absent(name.to_string()));
-        };
-        let is_certain = basis < Basis::Role;
-        let verb = if is_certain { "is" } else { "may be" };
-        let workloads = found.iter().flat_map(|it| it.workloads.clone()).collect();
-        let line = |it: &NamespacedName| {
-            format!("{finalizer} {verb} cleared by {it}, {}", basis.in_words())
-        };
-        self.health(workloads, is_certain, line, lines).await
+        of_finalizer(finalizer, &serving?, controllers?, lines)
     }
 
     async fn uninstalled_with_crd(&self, object: &Identity) -> Option<NamespacedName> {
@@ -118,7 +109,6 @@ impl Search<'_> {
             .then_some(release)
     }
 
-    /// A CSI driver is the release that has its CSIDriver.
     async fn driver(&self, volume: &Volume, lines: &mut Vec<String>) -> Option<Server> {
         let (cluster, name) = (
             self.cluster,
@@ -130,50 +120,23 @@ impl Search<'_> {
             lines.push(format!("the cluster has no CSIDriver {name}"));
             return Some(Server::Absent(volume.driver_in_words()));
         };
-        let release = stamp(&object)?;
-        if is_uninstalled(cluster, &release).await {
-            return Some(Server::Uninstalled(release));
-        }
-        let objects = storage::latest(cluster, &release).await.ok()??.objects;
-        // A DaemonSet only mounts. The provisioner is beside it.
-        let workloads = objects
-            .iter()
-            .filter(|it| it.is_long_running() && it.kind != "DaemonSet");
-        let workloads =
-            workloads.filter_map(|it| format!("{}/{}", it.namespace, it.name).parse().ok());
-        let workloads = workloads.collect();
-        let line = |it: &NamespacedName| format!("the driver's release {release} runs {it}");
-        self.health(workloads, true, line, lines).await
-    }
-
-    /// Of several workloads, those that do not run are named, if there are any.
-    async fn health(
-        &self,
-        all: Vec<NamespacedName>,
-        is_certain: bool,
-        line: impl Fn(&NamespacedName) -> String,
-        lines: &mut Vec<String>,
-    ) -> Option<Server> {
-        let (mut dead, mut running) = (Vec::new(), Vec::new());
-        for workload in all.into_iter().take(MOST_WORKLOADS) {
-            let Ok((health, _)) = read_health(self.cluster, &workload).await else {
-                lines.push(line(&workload));
-                continue;
-            };
-            lines.push(format!("{}. It {health}", line(&workload)));
-            if health.is_dead() {
-                &mut dead
-            } else {
-                &mut running
+        let mut manifested = Vec::new();
+        if let Some(release) = stamp(&object) {
+            if is_uninstalled(cluster, &release).await {
+                return Some(Server::Uninstalled(release));
             }
-            .push(workload);
+            let record = storage::latest(cluster, &release).await.ok().flatten();
+            manifested.extend(
+                record
+                    .into_iter()
+                    .flat_map(|it| it.footprint.installation.workloads),
+            );
         }
-        let is_running = dead.is_empty();
-        let workloads = if is_running { running } else { dead };
-        (!workloads.is_empty()).then_some(Server::Found {
-            workloads,
-            is_running,
-            is_certain,
-        })
+        of_driver(
+            name,
+            &manifested,
+            Controllers::of(self.workloads().await?),
+            lines,
+        )
     }
 }

@@ -7,13 +7,12 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use super::releases;
+use crate::api::{Builtin, NamespacedName};
 use crate::cluster::{Cluster, Detail};
-use crate::decide::explain::{Cause, Symptom, has_lasted};
+use crate::model::{Fetched, Uid};
 use crate::observe::pods::BoundPod;
 use crate::observe::volumes::Volume;
-use crate::plan::builtin::Builtin;
-use crate::plan::names::NamespacedName;
-use crate::plan::object::{Fetched, Uid};
+use crate::rules::explain::{Cause, Symptom, has_lasted};
 
 /// The rest are taken to be like the first.
 const MOST_READ: usize = 200;
@@ -23,7 +22,7 @@ enum Circumstance {
     Pod {
         within_grace: bool,
         awaits_kubelet: bool,
-        /// With whether it has been so for long.
+        /// The state of a pod's node, and whether that has lasted.
         node: Option<(String, bool)>,
     },
     Namespace {

@@ -5,20 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use teardown_support::words::excerpt;
 use tokio::time::timeout;
 
 use super::{investigate, releases};
+use crate::api::{Builtin, Glob, Kind};
 use crate::cluster::{ApiError, Cluster, Detail, Trouble};
-use crate::decide::explain::{self, Cause, Evidence, Symptom, standing};
+use crate::config::Step;
 use crate::helm::storage::{self, Head};
+use crate::model::{Fetched, Object};
 use crate::observe::{hook_runs, refusing, volumes};
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::Kind;
-use crate::plan::names::Glob;
-use crate::plan::object::{Fetched, Object};
-use crate::plan::report::{Blockage, Blocker};
-use crate::plan::step::Step;
-use crate::plan::words::excerpt;
+use crate::render::{advice, standing};
+use crate::report::{Blockage, Blocker};
+use crate::rules::explain::{Cause, Evidence, Symptom};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A log comes from the node, which may be dead.
@@ -36,21 +35,21 @@ pub enum Extent<'a> {
     },
 }
 
-pub struct Standing {
+pub struct StandingBlockers {
     pub blockages: Vec<Blockage>,
     pub warnings: Vec<String>,
     pub is_complete: bool,
 }
 
-struct Search<'a> {
+struct StandingSearch<'a> {
     cluster: &'a Cluster,
     extent: Extent<'a>,
     going: &'a [Object],
 }
 
 /// What is `going` has been explained already.
-pub async fn find(cluster: &Cluster, extent: Extent<'_>, going: &[Object]) -> Standing {
-    let search = Search {
+pub async fn find(cluster: &Cluster, extent: Extent<'_>, going: &[Object]) -> StandingBlockers {
+    let search = StandingSearch {
         cluster,
         extent,
         going,
@@ -60,7 +59,7 @@ pub async fn find(cluster: &Cluster, extent: Extent<'_>, going: &[Object]) -> St
         timeout(PATIENCE, Box::pin(search.volumes())),
         timeout(PATIENCE, Box::pin(search.webhooks())),
     );
-    let mut found = Standing {
+    let mut found = StandingBlockers {
         blockages: Vec::new(),
         warnings: Vec::new(),
         is_complete: true,
@@ -87,7 +86,7 @@ pub async fn find(cluster: &Cluster, extent: Extent<'_>, going: &[Object]) -> St
     found
 }
 
-impl Search<'_> {
+impl StandingSearch<'_> {
     /// The namespace all of whose contents are asked about, or `Some(None)` for all of them.
     fn area(&self) -> Option<Option<&str>> {
         match self.extent {
@@ -199,7 +198,7 @@ impl Search<'_> {
         }];
         let step = Step::looking_at(Vec::new());
         investigate(self.cluster, &step, &mut causes).await;
-        Ok(explain::blockages(causes, &step))
+        Ok(advice::blockages(causes, &step, advice::Audience::Why))
     }
 
     async fn webhooks(&self) -> Result<Vec<Blockage>, ApiError> {

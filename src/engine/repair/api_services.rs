@@ -1,18 +1,17 @@
 //! APIServices whose backend is gone. One of them stops every namespace from being deleted.
 
 use super::Repairs;
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Detail};
-use crate::decide::gate::Write;
-use crate::decide::progress::Tracker;
-use crate::decide::select::History;
-use crate::decide::{Facts, PreparedStep};
+use crate::config::{Propagation, Repair};
 use crate::engine::survey::Surveyor;
 use crate::engine::write;
+use crate::model::Object;
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
-use crate::plan::arguments::Propagation;
-use crate::plan::builtin::Builtin;
-use crate::plan::object::Object;
-use crate::plan::policy::Repair;
+use crate::rules::gate::Write;
+use crate::rules::progress::Tracker;
+use crate::rules::select::History;
+use crate::rules::{Facts, PreparedStep};
 
 impl Repairs<'_> {
     pub(super) async fn remove_stale_api_services(

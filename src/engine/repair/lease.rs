@@ -8,9 +8,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use teardown_support::process::{host, is_running};
 
-use crate::plan::object::Fetched;
-use crate::process::{host, is_running};
+use crate::model::Fetched;
 
 pub const LABEL: &str = "teardown/repaired";
 const ANNOTATION: &str = "teardown/repair";

@@ -13,21 +13,20 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use teardown_support::lock::locked;
 use tokio::time::{Instant, timeout};
 
 use super::Event;
 use super::context::Context;
+use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, LONGEST_PAUSE, Trouble};
-use crate::decide::gate::Refusal;
-use crate::decide::progress::Tracker;
-use crate::lock::locked;
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::Kind;
-use crate::plan::object::Identity;
-use crate::plan::policy::{Policy, Repair};
-use crate::plan::report::Repaired;
-
+use crate::config::{Policy, Repair};
+use crate::model::Identity;
+use crate::report::Repaired;
+use crate::rules::gate::Refusal;
+use crate::rules::progress::Tracker;
 use suspension::Suspension;
+
 pub(super) use suspension::restore_leftovers;
 
 /// Undoing a repair is worth a moment past the deadline.
@@ -128,7 +127,7 @@ impl<'a> Repairs<'a> {
         repaired
     }
 
-    /// Only for a step that has stalled.
+    /// Call it only once the step has stalled. True if it finalized a namespace.
     pub async fn finalize_namespaces(&self, tracker: &Tracker) -> bool {
         self.policy.repairs(Repair::Namespaces)
             && self.or_warn(self.finalize_empty_namespaces(tracker).await)

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use teardown_support::words::join;
 
 use super::Repairs;
+use crate::api::Builtin;
 use crate::cluster::{ApiError, Detail, Query};
-use crate::decide::gate::Write;
-use crate::decide::progress::Tracker;
+use crate::config::Repair;
 use crate::engine::write;
-use crate::plan::builtin::Builtin;
-use crate::plan::policy::Repair;
-use crate::plan::words::join;
+use crate::rules::gate::Write;
+use crate::rules::progress::Tracker;
 
 impl Repairs<'_> {
     pub(super) async fn finalize_empty_namespaces(

@@ -3,21 +3,22 @@
 use jiff::Timestamp;
 
 use super::Repairs;
+use crate::api::Builtin;
 use crate::cluster::ApiError;
-use crate::decide::gate::Write;
-use crate::decide::progress::Tracker;
+use crate::config::Repair;
 use crate::engine::write;
 use crate::observe::pods::{self, BoundPod, NodeState};
-use crate::plan::builtin::Builtin;
-use crate::plan::policy::Repair;
+use crate::rules::gate::Write;
+use crate::rules::progress::Tracker;
 
 impl Repairs<'_> {
     pub(super) async fn remove_dead_node_pods(&self, tracker: &Tracker) -> Result<bool, ApiError> {
         let (writer, now) = (self.cx.writer, Timestamp::now());
         let overdue = (tracker.terminating(Builtin::Pod))
             .filter(|pod| {
-                pod.deletion_time
-                    .is_some_and(|end_of_grace| end_of_grace < now || self.cx.abandons)
+                pod.deletion_time.is_some_and(|end_of_grace| {
+                    end_of_grace < now || !self.cx.run_policy.waits_for_the_dead
+                })
             })
             .filter(|pod| tracker.gate.refusal_to_remove(pod).is_none())
             .map(|pod| pod.id.clone())

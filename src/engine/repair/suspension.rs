@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use jiff::Timestamp;
+use teardown_support::retry::retry;
 
 use super::lease::{self, Ledger};
-use crate::cluster::{ApiError, Detail, Query, Trouble, Writer, retry};
-use crate::decide::gate::Gate;
+use crate::api::Builtin;
+use crate::cluster::{ApiError, Detail, Query, Trouble, Writer};
 use crate::engine::context::Context;
 use crate::engine::write;
-use crate::plan::builtin::Builtin;
-use crate::plan::object::Identity;
+use crate::model::Identity;
+use crate::rules::gate::Gate;
 
 const ATTEMPTS: usize = 8;
 
@@ -93,7 +94,7 @@ pub async fn restore_leftovers(cx: Context<'_>) {
     join_all(kinds.map(restore_all)).await;
 }
 
-/// Reads, changes and writes back until nobody has come between. Nothing if the object is gone.
+/// Reads, changes and writes back until nobody has come between. `None` if the object is gone.
 async fn edit<T>(
     writer: Writer<'_>,
     id: &Identity,

@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
+use teardown_support::lock::locked;
+
 use super::{Repairs, Suspension, lease};
+use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, Detail, Trouble};
-use crate::decide::progress::Tracker;
-use crate::decide::select::Role;
+use crate::config::Repair;
 use crate::engine::write;
 use crate::helm::inventory::is_stamped_by;
-use crate::lock::locked;
+use crate::model::{Fetched, Object};
 use crate::observe::webhooks::{
     WebhookBackend, conversion_webhook, unconvertible_contents, webhooks_named,
 };
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Object};
-use crate::plan::policy::Repair;
+use crate::rules::progress::Tracker;
+use crate::rules::select::Role;
 
 /// The most objects that one inspection asks about.
 const MOST_PROBES: usize = 20;
@@ -107,9 +107,9 @@ impl Repairs<'_> {
     }
 
     fn duration(&self) -> &'static str {
-        match self.cx.abandons {
-            true => "from now on",
-            false => "until the step ended",
+        match self.cx.run_policy.restores_webhooks {
+            true => "until the step ended",
+            false => "from now on",
         }
     }
 

@@ -5,30 +5,22 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::driver::Driver;
+use crate::api::Builtin;
 use crate::cluster::Detail;
-use crate::decide::liveness::Liveness;
-use crate::decide::progress::{Deaths, Purpose, Task, forces_for_the_dead};
-use crate::decide::{StepError, explain};
-use crate::engine::liveness;
 use crate::observe::api_services::unavailable_api_services;
-use crate::observe::drivers;
-use crate::observe::workloads::are_all_dead;
-use crate::plan::builtin::Builtin;
+use crate::observe::controllers::{are_all_dead, read_all};
+use crate::observe::volumes;
+use crate::rules::progress::{Deaths, Purpose, Task, forces_for_the_dead};
+use crate::rules::{StepError, explain};
 
 /// A controller that comes back is noticed this late, at the most.
 const FRESH: Duration = Duration::from_secs(5);
-
-#[derive(Default)]
-pub(super) struct Abandoning {
-    read: Option<(Instant, Option<Liveness>, bool)>,
-    is_lost: bool,
-}
 
 impl Driver<'_> {
     /// Notes what is dead, and asks for a survey if that lets the step force or give up.
     pub(super) async fn look_for_the_dead(&mut self) {
         let cluster = self.cx.writer.cluster();
-        if self.tracker.is_empty() {
+        if self.state.tracker.is_empty() {
             return;
         }
         if self
@@ -38,47 +30,52 @@ impl Driver<'_> {
             .is_none_or(|it| it.0.elapsed() > FRESH)
         {
             let are_dead = are_all_dead(cluster, &self.step.controllers).await;
-            self.abandoning.read = Some((Instant::now(), liveness::read(cluster).await, are_dead));
+            self.abandoning.read = Some((Instant::now(), read_all(cluster).await, are_dead));
         }
-        let drivers = drivers::read(cluster, &Vec::from_iter(self.tracker.objects())).await;
-        let Some((_, liveness, own_controllers_are_dead)) = &self.abandoning.read else {
+        let drivers =
+            volumes::drivers(cluster, &Vec::from_iter(self.state.tracker.objects())).await;
+        let Some((_, workloads, own_controllers_are_dead)) = &self.abandoning.read else {
             return;
         };
         let deaths = Deaths {
             step: self.step,
-            liveness: liveness.as_ref(),
+            workloads: workloads.as_ref(),
             own_controllers_are_dead: *own_controllers_are_dead,
             drivers: &drivers,
         };
-        let (causes, now) = (explain::causes(&self.tracker, self.step), Instant::now());
-        self.abandoning.is_lost = deaths.is_all_that_remains(&self.tracker, &causes, now);
-        self.tracker.unserved = deaths.finalizers(&self.tracker, now);
-        self.tracker.outdated |= self.abandoning.is_lost || !self.tracker.unserved.is_empty();
+        let (causes, now) = (
+            explain::causes(&self.state.tracker, self.step),
+            Instant::now(),
+        );
+        self.abandoning.is_lost = deaths.is_all_that_remains(&self.state.tracker, &causes, now);
+        self.state.tracker.unserved = deaths.finalizers(&self.state.tracker, now);
+        self.state.tracker.outdated |=
+            self.abandoning.is_lost || !self.state.tracker.unserved.is_empty();
         if self.is_held_by_a_dead_api_service().await
-            && self.repairs.finalize_namespaces(&self.tracker).await
+            && self.repairs.finalize_namespaces(&self.state.tracker).await
         {
-            self.stall.intervened(now);
+            self.state.stall.intervened(now);
         }
     }
 
     /// Only straight after a survey, as every force and failure is.
     pub(super) async fn give_up_on_the_dead(&mut self) -> Result<Vec<Task>, StepError> {
-        if !self.abandoning.is_lost && self.tracker.unserved.is_empty() {
+        if !self.abandoning.is_lost && self.state.tracker.unserved.is_empty() {
             return Ok(Vec::new());
         }
         self.look_for_the_dead().await;
-        self.tracker.outdated = false;
+        self.state.tracker.outdated = false;
         if self.abandoning.is_lost && !self.has_untried_actions() {
             return Err(self.no_progress());
         }
-        let uids = forces_for_the_dead(&self.tracker, &self.step.policy);
+        let uids = forces_for_the_dead(&self.state.tracker, &self.step.policy);
         Ok(uids.map(|it| Task::new(it, Purpose::Abandon, 0)).collect())
     }
 
     /// One of them holds up every namespace, so the first tells.
     async fn is_held_by_a_dead_api_service(&self) -> bool {
         let cluster = self.cx.writer.cluster();
-        let first = self.tracker.terminating(Builtin::Namespace).next();
+        let first = self.state.tracker.terminating(Builtin::Namespace).next();
         let Some(id) = first.map(|it| it.id.clone()) else {
             return false;
         };

@@ -3,13 +3,14 @@
 use std::convert::Infallible;
 
 use futures::future::{FutureExt, pending, select_all};
+use teardown_support::retry::Backoff;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::cluster::Backoff;
+use crate::config::Step;
 use crate::engine::context::Context;
-use crate::observe::workloads::{Health, read_health};
-use crate::plan::step::Step;
+use crate::model::Health;
+use crate::observe::controllers::read_health;
 
 /// Publishes since when none of the step's controllers has had a ready pod. One that cannot be
 /// read is not dead.
@@ -28,7 +29,7 @@ pub async fn monitor(
         for controller in &step.controllers {
             match read_health(cluster, controller).await {
                 Ok((health, sources)) => {
-                    if health == Health::Missing {
+                    if health == Health::Absent {
                         cx.warn(format!(
                             "the controller {controller} does not exist, so it counts as dead"
                         ));

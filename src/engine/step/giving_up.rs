@@ -6,32 +6,46 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::driver::Driver;
-use crate::decide::StepError;
-use crate::decide::explain;
-use crate::decide::progress::{AtStall, Purpose, Return, Task, actions, at_stall, pods_in_grace};
+use crate::api::Span;
 use crate::engine::investigate::{field_manager, gather_for_proof};
+use crate::model::{Object, Owner};
 use crate::observe::pods;
-use crate::plan::duration::Span;
-use crate::plan::object::{Object, Owner};
+use crate::rules::progress::{AtStall, Purpose, Return, Task, at_stall, pods_in_grace};
+use crate::rules::{Creator, Endless, StepError, explain};
 
 impl Driver<'_> {
+    /// Straight after a survey that found objects: the forces to make now, or why the step ends.
+    pub(super) async fn forces(&mut self, is_stalled: bool) -> Result<Vec<Task>, StepError> {
+        self.fail_if_stuck_for_good().await?;
+        let forces = match is_stalled {
+            true => self.stalled().await?,
+            false => Vec::new(),
+        };
+        match forces.is_empty() {
+            true => self.give_up_on_the_dead().await,
+            false => Ok(forces),
+        }
+    }
+
     /// A fresh survey shows no progress for the whole timeout. Gives the forces to make.
-    pub(super) async fn stalled(&mut self) -> Result<Vec<Task>, StepError> {
-        if self.repairs.inspect(&self.tracker).await
-            || self.repairs.finalize_namespaces(&self.tracker).await
+    async fn stalled(&mut self) -> Result<Vec<Task>, StepError> {
+        if self.repairs.inspect(&self.state.tracker).await
+            || self.repairs.finalize_namespaces(&self.state.tracker).await
         {
-            self.stall.intervened(Instant::now());
+            self.state.stall.intervened(Instant::now());
             return Ok(Vec::new());
         }
-        let ids = pods_in_grace(&self.tracker, Timestamp::now())
+        let ids = pods_in_grace(&self.state.tracker, Timestamp::now())
             .map(|it| it.id.clone())
             .collect();
         let pods = pods::read(&self.cx.writer, ids).await.ok();
         let now = (Instant::now(), Timestamp::now());
+        let untried = self.state.untried();
         match at_stall(
-            &self.tracker,
+            &mut self.state.tracker,
+            untried,
             &self.step.policy,
-            &mut self.stall,
+            &mut self.state.stall,
             pods.as_ref(),
             now,
         ) {
@@ -40,28 +54,25 @@ impl Driver<'_> {
                 .map(|uid| Task::new(uid, Purpose::Force, 0))
                 .collect()),
             AtStall::Wait => Ok(Vec::new()),
-            AtStall::EndlessStream => Err(match self.tracker.latest_arrival() {
-                Some(latest) => self.endless_stream(latest).await,
-                None => self.no_progress(),
-            }),
+            AtStall::EndlessStream => Err(self.endless_stream().await),
             AtStall::Fail => Err(self.no_progress()),
         }
     }
 
-    pub(super) async fn endless_stream(&self, latest: &Object) -> StepError {
+    pub(super) async fn endless_stream(&self) -> StepError {
+        let Some(latest) = self.state.tracker.latest_arrival() else {
+            return self.no_progress();
+        };
         let owner = latest.owners.iter().max_by_key(|it| it.controller);
-        StepError::Unknown(format!(
-            "new objects keep appearing, so the step cannot finish, and forces no more. The latest is {}: {}",
-            latest.id,
-            self.about_returns(latest, owner).await
-        ))
+        Endless::KeepsAppearing(latest.id.clone(), self.creator(latest, owner).await).into()
     }
 
     pub(super) fn no_progress(&self) -> StepError {
         StepError::Stalled {
-            remaining: self.tracker.len(),
+            remaining: self.state.tracker.len(),
             waited: Span::whole_seconds(
-                self.stall
+                self.state
+                    .stall
                     .idle_for(Instant::now())
                     .max(Duration::from_secs(1)),
             ),
@@ -69,28 +80,23 @@ impl Driver<'_> {
     }
 
     pub(super) async fn diagnose(&mut self) {
-        let mut causes = explain::causes(&self.tracker, self.step);
+        let mut causes = explain::causes(&self.state.tracker, self.step);
         let mut proof = None;
         if explain::may_be_proven(&causes, self.step) {
             gather_for_proof(&self.cx.writer, self.step, &mut causes).await;
             proof = explain::proof(&causes, self.step, Timestamp::now());
         }
-        self.diagnoses.note(proof, &self.stall, Instant::now());
-        self.tracker.outdated |= self.diagnoses.is_hopeless();
+        self.diagnoses
+            .note(proof, &self.state.stall, Instant::now());
+        self.state.tracker.outdated |= self.diagnoses.is_hopeless();
     }
 
     /// What has only now become free to go in a clean-up is still worth its try.
     pub(super) fn has_untried_actions(&self) -> bool {
-        let is_untried = |it: &Task| {
-            self.tracker
-                .get(&it.uid)
-                .is_some_and(|it| it.0.refusal.is_none())
-        };
-        self.step.clean.is_some() && actions(&self.tracker, self.step).iter().any(is_untried)
+        self.step.cleaning().is_some() && !self.state.untried().is_empty()
     }
 
-    /// Only straight after a survey, as every failure is.
-    pub(super) async fn fail_if_stuck_for_good(&mut self) -> Result<(), StepError> {
+    async fn fail_if_stuck_for_good(&mut self) -> Result<(), StepError> {
         if self.has_untried_actions() {
             return Ok(());
         }
@@ -107,17 +113,18 @@ impl Driver<'_> {
         &self,
         Return { object, owner, .. }: &Return,
     ) -> StepError {
-        StepError::KeepsComingBack {
-            object: object.id.to_string(),
-            maker: self.about_returns(object, owner.as_ref()).await,
-        }
+        Endless::ComesBack(
+            object.id.clone(),
+            self.creator(object, owner.as_ref()).await,
+        )
+        .into()
     }
 
-    async fn about_returns(&self, object: &Object, owner: Option<&Owner>) -> String {
+    async fn creator(&self, object: &Object, owner: Option<&Owner>) -> Creator {
         let manager = match owner.is_none() && object.manager.is_none() {
             true => field_manager(&self.cx.writer, &object.id).await,
             false => None,
         };
-        explain::about_returns(self.step, object, owner, manager.as_deref())
+        Creator::of(self.step, object, owner, manager)
     }
 }

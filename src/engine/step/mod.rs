@@ -8,15 +8,15 @@ mod work;
 
 use tokio::sync::watch;
 
-use super::Event;
 use super::context::Context;
 use super::investigate::investigate;
 use super::repair::Repairs;
-use crate::decide::progress::{Gone, Tracker};
-use crate::decide::{Facts, Halt, PreparedStep, StepError, Unfinished, abandoned, explain};
-use crate::lock::locked;
-use crate::plan::policy::OnFailure;
-
+use super::{Event, cloud_ids};
+use crate::config::OnFailure;
+use crate::render::advice;
+use crate::rules::outlook::Outlook;
+use crate::rules::progress::{Gone, Tracker};
+use crate::rules::{Facts, Halt, PreparedStep, StepError, Unfinished, explain, leftover};
 use driver::Driver;
 
 /// Gives what a retry must remember, and how the step ended.
@@ -65,30 +65,29 @@ pub(super) async fn track(
             Some((it.objects.first()?.object.uid.clone(), it.symptom.clone()))
         };
         let symptoms = causes.iter().filter_map(first).collect();
+        let mut outlook = Outlook::default();
+        outlook.note_causes(&causes);
+        let blockages = advice::blockages(causes, step, advice::Audience::Teardown);
+        outlook.note_blockages(&blockages, &symptoms, &step.policy);
         // What a step gives up on blocks no retry.
-        let mut findings = (step.policy.on_failure == OnFailure::Fail).then(|| locked(cx.findings));
-        findings
-            .iter_mut()
-            .for_each(|it| it.foresight.note_causes(&causes));
-        let blockages = explain::blockages(causes, step);
-        if let Some(mut findings) = findings {
-            findings
-                .foresight
-                .note_blockages(&blockages, &symptoms, &step.policy);
+        if step.policy.on_failure == OnFailure::Fail {
+            cx.emit(Event::Stalled(Box::new(outlook)));
         }
         cx.emit(Event::Blocked(blockages));
     }
     // A clean-up names them itself, and so does a guard after its last wait.
     if outcome.is_err()
         && step.policy.on_failure == OnFailure::Continue
-        && step.clean.is_none()
+        && step.cleaning().is_none()
         && step.key.is_some()
     {
-        let left = abandoned::left_behind(&step.name, tracker.objects());
-        locked(cx.findings).abandoned.extend(left);
+        let mut left = leftover::of_failed_step(&step.name, tracker.objects());
+        let _ = cx
+            .bounded(cloud_ids::add_to(cx.writer.cluster(), &mut left))
+            .await;
+        cx.emit(Event::LeftBehind(left));
     }
-    // Helm's deletes must pass too.
-    if cx.abandons {
+    if !cx.run_policy.restores_webhooks {
         return (tracker, outcome.map(drop));
     }
     if !matches!(outcome, Err(StepError::Halted(Halt::Interrupted))) {

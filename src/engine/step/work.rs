@@ -6,31 +6,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::{FuturesUnordered, Stream, StreamExt, select_all};
+use teardown_support::words::{count, first_few};
 use tokio::time::{Instant, sleep_until};
 
 use super::driver::Driver;
-use crate::cluster::{ApiError, Change, Fate, Trouble};
-use crate::decide::StepError;
-use crate::decide::gate::Permit;
-use crate::decide::progress::{
-    Next, Purpose, Queue, Schedule, Situation, Task, actions, write_for,
-};
-use crate::decide::select::{Matcher, Observed, Verdict};
+use crate::api::Kind;
+use crate::cluster::{ApiError, Change, Existence, Trouble};
 use crate::engine::context::REFUSAL_PATIENCE;
 use crate::engine::throttling::THROTTLED;
 use crate::engine::write::{Written, perform};
 use crate::engine::{Event, Waiting};
+use crate::model::{Identity, Object, Uid};
 use crate::observe::{Marker, Source};
-use crate::plan::arguments::Until;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Identity, Object, Uid};
-use crate::plan::words::{count, first_few};
+use crate::rules::StepError;
+use crate::rules::progress::{Next, Purpose, Queue, Schedule, Situation, StepState, Task};
+use crate::rules::select::{Matcher, Observed};
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
 const SLOW_DIAGNOSIS: Duration = Duration::from_secs(2);
 const BULK: usize = 100;
-/// About three seconds of tries, which is enough for a repair to take effect.
-const FORCE_ATTEMPTS: u8 = 7;
 
 /// What lasts from one survey to the next.
 struct Round<'a> {
@@ -56,14 +50,14 @@ impl Driver<'_> {
         let is_bulk = self.is_bulk(&schedule.queue);
         if is_bulk {
             watched.clear();
-            self.tracker.outdated = true;
+            self.state.tracker.outdated = true;
         }
         let mut watches = select_all(
             watched
                 .into_iter()
                 .map(|it| cluster.watch(it.query, it.resource_version)),
         );
-        let beneath = &*self.beneath.clone();
+        let cascade = &*self.cascade.clone();
         let mut writes = FuturesUnordered::new();
         let mut round = Round {
             matcher,
@@ -82,22 +76,20 @@ impl Driver<'_> {
             match round.schedule.next(situation) {
                 Next::Write(task) => {
                     let events = round.unsent.remove(&task.uid);
-                    if let Some(permit) = self.permit_for(&task, situation.now) {
+                    if let Some(permit) = self.state.permit_for(&task, situation.now) {
                         let id = permit.object().id.clone();
                         let detail = matcher.detail(&id.kind);
-                        let precondition = self.churn.precondition(&permit);
+                        let precondition = self.state.churn.precondition(&permit);
                         writes.push(async move {
                             (
-                                perform(cx, permit, precondition, events, detail, beneath).await,
+                                perform(cx, permit, precondition, events, detail, cascade).await,
                                 id,
                                 task,
                             )
                         });
                     }
                 }
-                Next::ResumeActions => {
-                    round.schedule.queue = Queue::new(actions(&self.tracker, self.step))
-                }
+                Next::ResumeActions => round.schedule.queue = Queue::new(self.state.actions()),
                 Next::Repair => {
                     changes = changes_during(self.repair(&mut round), &mut watches).await
                 }
@@ -106,8 +98,8 @@ impl Driver<'_> {
                     changes = changes_during(self.diagnose(), &mut watches).await;
                     // No watch was heeded meanwhile, so an outage may have begun with it.
                     if situation.now.elapsed() > SLOW_DIAGNOSIS {
-                        self.stall.lost_sight(situation.now);
-                        self.tracker.outdated = true;
+                        self.state.stall.lost_sight(situation.now);
+                        self.state.tracker.outdated = true;
                     }
                 }
                 Next::Report => self.report(situation.now, round.schedule.settled_at),
@@ -116,7 +108,7 @@ impl Driver<'_> {
                     Some((written, id, task)) = writes.next() => self.written(written, &id, task, &mut round)?,
                     Some(change) = watches.next() => self.changed(change, &mut round)?,
                     Ok(()) = self.controller_dead_since.changed() => {
-                        self.stall.controller_dead_since = *self.controller_dead_since.borrow();
+                        self.state.stall.controller_dead_since = *self.controller_dead_since.borrow();
                     }
                     () = sleep_until(until) => {}
                 },
@@ -126,19 +118,17 @@ impl Driver<'_> {
 
     fn situation(&mut self, in_flight: usize, round: &Round<'_>) -> Situation {
         let now = Instant::now();
-        if self.tracker.made_progress() {
-            self.stall.progress(now);
-        }
+        self.state.note_progress(now);
         Situation {
             now,
             in_flight,
             concurrency: self.cx.writer.pace(),
-            stall_due: self.stall.due(),
-            wave: self.tracker.wave(),
-            outdated: self.tracker.outdated,
+            stall_due: self.state.stall.due(),
+            wave: self.state.tracker.wave(),
+            outdated: self.state.tracker.outdated,
             repair_pending: round.to_repair.is_some(),
             next_inspection: self.next_inspection,
-            next_diagnosis: self.diagnoses.next(&self.stall),
+            next_diagnosis: self.diagnoses.next(&self.state.stall),
             next_report: self.next_report,
         }
     }
@@ -148,38 +138,26 @@ impl Driver<'_> {
     fn is_bulk(&self, queue: &Queue) -> bool {
         queue.untried() >= BULK
             && self
+                .state
                 .tracker
                 .iter()
                 .all(|(tracked, it)| it.is_root() && tracked.refusal.is_none())
-    }
-
-    fn permit_for(&mut self, task: &Task, now: Instant) -> Option<Permit> {
-        let write = write_for(&self.tracker, self.step, &self.stall, task, now)?;
-        let (tracked, _) = self.tracker.get(&task.uid)?;
-        // Noted now, since a watch may show it gone before the answer to its delete comes.
-        self.expects_returns |= tracked.has_outside_maker
-            && self.step.deletion().is_some()
-            && task.purpose == Purpose::Act;
-        let permit = self.tracker.gate.permit(&tracked.object, write);
-        // Whatever the gate has not cleared, the next survey will clear or refuse.
-        self.tracker.outdated |= permit.is_err();
-        permit.ok()
     }
 
     async fn repair(&mut self, round: &mut Round<'_>) {
         if let Some((kind, cause)) = round.to_repair.take()
             && self.repairs.cure(&kind, &cause).await
         {
-            self.stall.intervened(Instant::now());
+            self.state.stall.intervened(Instant::now());
         }
     }
 
     async fn inspect(&mut self) {
-        self.tracker.outdated |= self.repairs.lacks_clearance(&self.tracker);
-        if self.repairs.inspect(&self.tracker).await {
-            self.stall.intervened(Instant::now());
+        self.state.tracker.outdated |= self.repairs.lacks_clearance(&self.state.tracker);
+        if self.repairs.inspect(&self.state.tracker).await {
+            self.state.stall.intervened(Instant::now());
         }
-        if self.cx.abandons {
+        if !self.cx.run_policy.waits_for_the_dead {
             self.look_for_the_dead().await;
         }
         self.next_inspection =
@@ -192,42 +170,24 @@ impl Driver<'_> {
         round: &mut Round<'_>,
     ) -> Result<(), StepError> {
         match change {
-            Ok(Change::Gone(uid)) => self.gone(&uid),
+            Ok(Change::Gone(uid)) => self.state.gone(&uid),
             Ok(Change::Present(fetched)) => {
-                self.observe(Observed::new(&fetched, round.matcher.mark(&fetched)), round)?
+                let observed = Observed::new(&fetched, round.matcher.mark(&fetched));
+                self.state
+                    .observe(observed, &round.schedule, Instant::now())?
             }
             Err(error) => {
                 tracing::debug!(%error, "a watch ended");
                 if matches!(error.trouble(), Trouble::NoAnswer | Trouble::ServerFault)
                     || matches!(error, ApiError::Send(_))
                 {
-                    self.stall.lost_sight(Instant::now());
+                    self.state.stall.lost_sight(Instant::now());
                 }
                 round
                     .schedule
                     .watch_failed(Instant::now(), || self.watch_backoff.next_pause());
             }
         }
-        Ok(())
-    }
-
-    fn gone(&mut self, uid: &Uid) {
-        self.tracker.gone(uid);
-        self.churn.forget(uid);
-    }
-
-    fn observe(&mut self, observed: Observed, round: &Round<'_>) -> Result<(), StepError> {
-        let now = Instant::now();
-        self.churn.observe(&observed, now);
-        let is_selected = matches!(observed.mark.verdict, Verdict::Selected { .. });
-        if round.schedule.settled_at.is_some() && is_selected && !self.step.is_patch() {
-            self.disturb_settling(now)?;
-        }
-        self.tracker.observe(
-            observed,
-            self.step.until == Until::Gone && !self.step.is_patch(),
-            now,
-        );
         Ok(())
     }
 
@@ -240,23 +200,22 @@ impl Driver<'_> {
     ) -> Result<(), StepError> {
         let now = Instant::now();
         match written {
-            Written::Done(fate) => {
+            Written::Done(existence) => {
                 round.refused_since = None;
-                self.churn.forget(&task.uid);
-                self.accepted(&task, now);
-                if round.is_bulk && fate == Fate::Removed {
-                    self.gone(&task.uid);
+                self.state.accepted(&task, now);
+                if round.is_bulk && existence == Existence::Removed {
+                    self.state.gone(&task.uid);
                 }
                 return Ok(());
             }
             Written::Gone => {
-                self.gone(&task.uid);
+                self.state.gone(&task.uid);
                 return Ok(());
             }
             Written::Outdated(fetched, read_at, events) => {
                 let observed = Observed::new(&fetched, round.matcher.mark(&fetched));
-                self.observe(observed.clone(), round)?;
-                if self.churn.conflict(&observed, *fetched, read_at) {
+                self.state.observe(observed.clone(), &round.schedule, now)?;
+                if self.state.churn.conflict(&observed, *fetched, read_at) {
                     round.unsent.insert(task.uid.clone(), events);
                     round.schedule.queue.retry_at_once(task, now);
                     return Ok(());
@@ -277,33 +236,12 @@ impl Driver<'_> {
                     round.to_repair = Some((id.kind.clone(), cause.clone()));
                 }
                 // The kind may be gone, which only a survey can tell.
-                self.tracker.outdated |= *cause.trouble() == Trouble::NoSuchPath;
-                self.tracker.set_refusal(&task.uid, Some(cause));
+                self.state.tracker.outdated |= *cause.trouble() == Trouble::NoSuchPath;
+                self.state.tracker.set_refusal(&task.uid, Some(cause));
             }
         }
-        if task.purpose == Purpose::Act || task.failures < FORCE_ATTEMPTS {
-            round.schedule.queue.retry(task, now);
-        }
+        StepState::retry(task, &mut round.schedule, now);
         Ok(())
-    }
-
-    fn accepted(&mut self, Task { uid, purpose, .. }: &Task, now: Instant) {
-        if *purpose != Purpose::Act {
-            self.stall.intervened(now);
-            return self.tracker.set_refusal(uid, None);
-        }
-        // A stream of new objects to delete must not put off the timeout of one that is stuck.
-        if self
-            .tracker
-            .get(uid)
-            .is_some_and(|(tracked, _)| tracked.original)
-        {
-            self.stall.progress(now);
-        }
-        match self.step.is_patch() {
-            true => self.tracker.finish(uid),
-            false => self.tracker.deleted(uid, now),
-        }
     }
 
     fn report(&mut self, now: Instant, settled_at: Option<Instant>) {
@@ -317,11 +255,18 @@ impl Driver<'_> {
                 patience_left: None,
             },
             None => {
-                let some = first_few(self.tracker.objects().take(3).map(describe), 3);
-                let more = if self.tracker.len() > 3 { ", ..." } else { "" };
+                let some = first_few(self.state.tracker.objects().take(3).map(describe), 3);
+                let more = if self.state.tracker.len() > 3 {
+                    ", ..."
+                } else {
+                    ""
+                };
                 Waiting {
-                    on: format!("{}: {some}{more}", count(self.tracker.len(), "object")),
-                    patience_left: Some(self.stall.due().saturating_duration_since(now)),
+                    on: format!(
+                        "{}: {some}{more}",
+                        count(self.state.tracker.len(), "object")
+                    ),
+                    patience_left: Some(self.state.stall.due().saturating_duration_since(now)),
                 }
             }
         };

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use teardown_support::words::join;
 
 use super::target::{Pick, Target, Usage};
-use crate::plan::builtin::{Builtin, is_builtin_group};
-use crate::plan::kinds::Kind;
-use crate::plan::labels::{Requirement, Test};
-use crate::plan::words::join;
+use crate::api::{Builtin, Kind, Requirement, Test, is_builtin_group};
 
 /// On every object of a usage, with its id.
 pub const LABEL: &str = "teardown/usage";
@@ -27,7 +25,7 @@ pub struct Document {
 /// One revision of a usage in a cluster.
 pub struct Revision<'a> {
     pub id: &'a str,
-    /// Of its policy and its binding.
+    /// The name of both the admission policy and its binding.
     pub name: &'a str,
     pub usage: &'a Usage<Arc<Kind>>,
 }

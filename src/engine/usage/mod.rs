@@ -12,18 +12,18 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::future::try_join;
+use teardown_support::problem::Problem;
+use teardown_support::retry::Backoff;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::cluster::{ApiError, Backoff, Cluster, Detail, Trouble, Writer};
-use crate::plan::builtin::{Builtin, is_builtin_group};
-use crate::plan::duration::Span;
-use crate::plan::kinds::Kind;
-use crate::plan::object::{Fetched, Object};
-use crate::plan::problem::Problem;
+use crate::api::{Builtin, Kind, Span, is_builtin_group};
+use crate::cluster::{ApiError, Cluster, Detail, Trouble, Writer};
+use crate::model::{Fetched, Object};
 use documents::{LABEL, Revision};
 use objects::{ensure, is_denial_by, try_beacon};
 use target::Unresolved;
+
 pub use target::{Target, TargetArguments, Usage};
 
 const TIME_TO_UNDO: Duration = Duration::from_secs(20);

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use futures::future::try_join;
+use teardown_support::retry::Backoff;
 use tokio::time::{sleep, timeout};
 
 use super::documents::{BEACON, Document, LABEL, beacon};
-use crate::cluster::{ApiError, Backoff, Cluster, Detail, Query, Trouble, Writer};
-use crate::decide::gate::Gate;
+use crate::api::Builtin;
+use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble, Writer};
 use crate::engine::write;
-use crate::plan::builtin::Builtin;
-use crate::plan::object::Fetched;
+use crate::model::Fetched;
+use crate::rules::gate::Gate;
 
 /// The API server reloads its policies once a second.
 const RELOAD: Duration = Duration::from_millis(1500);

@@ -5,13 +5,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use teardown_support::problem::{Place, Problem, both};
 
+use crate::api::{Kind, KindError, KindPattern, LabelSelector, Name, Served};
 use crate::cluster::{Detail, Query};
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::{Kind, KindError, KindPattern, Served};
-use crate::plan::labels::LabelSelector;
-use crate::plan::names::Name;
-use crate::plan::problem::{Place, Problem, both};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct TargetArguments {
@@ -78,7 +75,7 @@ impl TargetArguments {
             pick,
         };
         // Any other kind needs the cluster.
-        if let Ok([builtin]) = Builtin::served().resolve(&target.kind).as_deref() {
+        if let Ok([builtin]) = Served::builtin().resolve(&target.kind).as_deref() {
             target.with_kind(builtin, at).map_err(|it| vec![it])?;
         }
         Ok(target)
@@ -100,7 +97,7 @@ impl Target<KindPattern> {
         match served.resolve(&self.kind).as_deref() {
             Ok([kind, ..]) => self.with_kind(kind, at).map_err(Unresolved::Wrong),
             Ok([]) => Err(match served.near_miss(&self.kind) {
-                Some(error) => Unresolved::Wrong(problem(error)),
+                Some(error) => Unresolved::Wrong(problem(error.into())),
                 None => Unresolved::NotServed(at.name("kind").problem(format!(
                     "{:?} is not served; make the usage depend on what installs its CRD",
                     self.kind.to_string()
@@ -199,7 +196,7 @@ impl<K: fmt::Display> fmt::Display for Usage<K> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::document::parse_yaml;
+    use crate::config::parse_yaml;
 
     #[test]
     fn bad_arguments_are_named() {

@@ -5,19 +5,16 @@ use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
 use serde_json::Value;
+use teardown_support::words::excerpt;
 
+use super::error::{NotReady, ReadyError};
 use super::probe::Prober;
 use super::rules::{JUDGED, why_not_ready};
 use super::webhook::{Client, DryRun};
-use super::{Finding, ReadyError};
+use crate::api::{Builtin, LabelSelector, qualified};
 use crate::cluster::{ApiError, Backend, Cluster, Detail, Query, Trouble, Writer};
 use crate::helm::record::Release;
-use crate::plan::admission::Webhook;
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::qualified;
-use crate::plan::labels::LabelSelector;
-use crate::plan::object::Fetched;
-use crate::plan::words::excerpt;
+use crate::model::{Fetched, Webhook};
 
 const CONFIGURATIONS: [Builtin; 2] = [
     Builtin::MutatingWebhookConfiguration,
@@ -39,7 +36,7 @@ pub struct Part {
 pub type Cue = (Query, String);
 
 pub struct Unready {
-    pub finding: Finding,
+    pub finding: NotReady,
     /// Absent if only asking again can tell.
     pub cue: Option<Cue>,
     /// The pods that may say more about why.
@@ -50,7 +47,7 @@ pub struct Unready {
 pub struct Look {
     pub blockers: Vec<Unready>,
     /// Webhooks that seem ready, and that no dry run could reach.
-    pub unproven: Vec<Finding>,
+    pub unproven: Vec<NotReady>,
 }
 
 impl Part {
@@ -106,7 +103,7 @@ impl Part {
         Ok((listed.items.pop(), (query, listed.resource_version)))
     }
 
-    /// Nothing if it is ready.
+    /// What is wrong with this part, or `None` if it is ready.
     pub async fn look(&self, cluster: &Cluster) -> Result<Option<Unready>, ReadyError> {
         match self.try_look(cluster).await {
             Ok(found) => Ok(found.map(|(why, cue)| self.blocker(why, cue))),
@@ -159,7 +156,7 @@ impl Unready {
     pub fn new(subject: String, why: impl ToString, cue: Option<Cue>) -> Self {
         let why = why.to_string();
         Self {
-            finding: Finding { subject, why },
+            finding: NotReady { subject, why },
             cue,
             pods: None,
         }
@@ -176,7 +173,7 @@ impl Unready {
     }
 
     /// Adds the state of a pod that is not ready. That costs a list, so it is done only at the end.
-    pub async fn explained(&self, cluster: &Cluster) -> Finding {
+    pub async fn explained(&self, cluster: &Cluster) -> NotReady {
         let mut finding = self.finding.clone();
         let explain = |pod: Fetched| {
             let live = pod.metadata.deletion_timestamp.is_none();
@@ -290,7 +287,7 @@ async fn server(
         match prober.probe(*webhook).await {
             Some(DryRun::NotYet(why)) => return Ok(Unready::new(subject, why, None).into()),
             Some(DryRun::Answers) => answered = true,
-            Some(DryRun::Inconclusive(why)) => doubt = doubt.or(Some(Finding { subject, why })),
+            Some(DryRun::Inconclusive(why)) => doubt = doubt.or(Some(NotReady { subject, why })),
             None => {}
         }
     }

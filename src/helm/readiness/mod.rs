@@ -1,24 +1,23 @@
 //! Waits until a release can be used: deployed, rolled out, served and answering.
 
+pub mod error;
 mod look;
 mod probe;
 mod rules;
 mod sample;
 mod webhook;
 
-use std::fmt;
 use std::time::Duration;
 
 use futures::future::{join, join_all, try_join_all};
+use teardown_support::retry::Backoff;
 use tokio::time::{sleep, timeout};
 
 use super::record::{Release, Status};
 use super::storage::{self, StorageError};
-use crate::cluster::{ApiError, Backoff, Cluster, Detail, Query, Trouble, Writer};
-use crate::plan::builtin::Builtin;
-use crate::plan::duration::Span;
-use crate::plan::names::NamespacedName;
-use crate::plan::words::{first_few, join as join_words};
+use crate::api::{Builtin, NamespacedName, Span};
+use crate::cluster::{Cluster, Detail, Query, Trouble, Writer};
+use crate::helm::readiness::error::{NotReady, ReadyError};
 use look::{Cue, Part, Unready};
 
 /// A watch covers one blocker, and something else may end it: a webhook moved to another Service.
@@ -26,53 +25,7 @@ const RECHECK: Duration = Duration::from_secs(15);
 /// A rollout changes its status many times a second.
 const SHORTEST_ROUND: Duration = Duration::from_millis(50);
 const TIME_TO_EXPLAIN: Duration = Duration::from_secs(3);
-const MOST_SHOWN: usize = 20;
 const NO_ANSWER: &str = "the API server, or a webhook that it called, did not answer in time";
-
-/// Something of a release, and what is the matter with it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    pub subject: String,
-    pub why: String,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.subject, self.why)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ReadyError {
-    #[error("its status is {status}{}; `helm history` says why", hooks(.failed_hooks))]
-    Failed {
-        status: Status,
-        failed_hooks: Vec<String>,
-    },
-    #[error("after {waited}, these were not ready:\n{}", lines(.findings))]
-    TimedOut {
-        waited: Span,
-        findings: Vec<Finding>,
-    },
-    #[error("{subject} could not be checked: {cause}")]
-    Forbidden { subject: String, cause: ApiError },
-    #[error(transparent)]
-    Record(#[from] StorageError),
-}
-
-fn hooks(failed: &[String]) -> String {
-    match failed {
-        [] => String::new(),
-        _ => format!(", and these hooks failed: {}", first_few(failed, 5)),
-    }
-}
-
-fn lines(findings: &[Finding]) -> String {
-    let shown = findings.iter().take(MOST_SHOWN).map(|it| format!("- {it}"));
-    let more = findings.len().saturating_sub(MOST_SHOWN);
-    let rest = (more > 0).then(|| format!("- and {more} more"));
-    join_words(shown.chain(rest), "\n")
-}
 
 /// Returns once the release is ready, with the webhooks that no dry run could reach. It writes
 /// nothing but dry runs, so it may be dropped at any point.
@@ -80,7 +33,7 @@ pub async fn wait(
     writer: Writer<'_>,
     release: &NamespacedName,
     limit: Duration,
-) -> Result<Vec<Finding>, ReadyError> {
+) -> Result<Vec<NotReady>, ReadyError> {
     let mut wait = Wait {
         writer,
         release,
@@ -110,14 +63,14 @@ pub async fn wait(
 struct Wait<'a> {
     writer: Writer<'a>,
     release: &'a NamespacedName,
-    /// Those that have not been seen ready yet.
+    /// The parts of the release that have not been seen ready yet.
     objects: Vec<Part>,
     configurations: Vec<Part>,
     blockers: Vec<Unready>,
 }
 
 impl Wait<'_> {
-    async fn run(&mut self) -> Result<Vec<Finding>, ReadyError> {
+    async fn run(&mut self) -> Result<Vec<NotReady>, ReadyError> {
         let (cluster, release) = (self.writer.cluster(), self.release);
         let mut record = Record::read(cluster, release).await?;
         loop {
@@ -135,7 +88,7 @@ impl Wait<'_> {
         }
     }
 
-    async fn until_ready(&mut self, parts: &[Part]) -> Result<Vec<Finding>, ReadyError> {
+    async fn until_ready(&mut self, parts: &[Part]) -> Result<Vec<NotReady>, ReadyError> {
         (self.configurations, self.objects) = parts.iter().cloned().partition(Part::has_webhooks);
         self.blockers = vec![about(self.release, NO_ANSWER)];
         let mut backoff = Backoff::default();
@@ -155,7 +108,7 @@ impl Wait<'_> {
     }
 
     /// The unproven webhooks, if all is ready. Webhooks come last, so their answer is the freshest.
-    async fn look(&mut self) -> Result<Option<Vec<Finding>>, ReadyError> {
+    async fn look(&mut self) -> Result<Option<Vec<NotReady>>, ReadyError> {
         let found = try_join_all(self.objects.iter().map(|it| it.look(&self.writer))).await?;
         let mut blocked = found.iter().map(Option::is_some);
         self.objects.retain(|_| blocked.next() == Some(true));
@@ -184,7 +137,7 @@ fn about(release: &NamespacedName, why: &str) -> Unready {
 struct Record {
     /// What has to become ready, or why the release is not deployed yet.
     parts: Result<Vec<Part>, String>,
-    /// For each of Helm's stores that can be watched.
+    /// A list to watch for each of Helm's stores that can be watched.
     cues: Vec<Cue>,
 }
 
@@ -202,7 +155,7 @@ impl Record {
         });
         let mut cues: Vec<_> = join_all(stores).await.into_iter().flatten().collect();
         let parts = match storage::latest(cluster, release).await {
-            Ok(found) => deployed(found)?,
+            Ok(found) => deployed(found.map(|it| it.release))?,
             Err(StorageError::Unreadable { cause, .. })
                 if *cause.trouble() != Trouble::Forbidden =>
             {

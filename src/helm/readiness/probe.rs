@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 
 use super::sample;
 use super::webhook::{DryRun, Operation};
+use crate::api::{Builtin, Kind, Served};
 use crate::cluster::{ApiError, Detail, Query, Writer};
-use crate::plan::admission::Webhook;
-use crate::plan::builtin::Builtin;
-use crate::plan::kinds::{Kind, Served};
+use crate::model::Webhook;
 
 const NAME: &str = "teardown-dry-run";
 /// A rule with wildcards matches every kind in the cluster.
@@ -25,7 +24,7 @@ pub struct Prober<'a> {
 }
 
 impl Prober<'_> {
-    /// Nothing if no dry run could tell: the webhook fails open, or matches nothing that is served.
+    /// `None` if no dry run could tell: the webhook fails open, or matches nothing that is served.
     pub async fn probe(&self, webhook: Webhook<'_>) -> Option<DryRun> {
         if !webhook.fails_closed() {
             return None;

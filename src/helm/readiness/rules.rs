@@ -1,9 +1,9 @@
 //! For each kind, why an object is not ready yet.
 
 use serde_json::Value;
+use teardown_support::words::excerpt;
 
-use crate::plan::builtin::Builtin;
-use crate::plan::words::excerpt;
+use crate::api::Builtin;
 
 /// The kinds that have a rule.
 pub const JUDGED: [Builtin; 7] = [
@@ -16,7 +16,7 @@ pub const JUDGED: [Builtin; 7] = [
     Builtin::APIService,
 ];
 
-/// Nothing if the object is ready.
+/// `None` if the object is ready.
 pub fn why_not_ready(kind: Builtin, object: &Value) -> Option<String> {
     if !object["metadata"]["deletionTimestamp"].is_null() {
         return Some("it is being deleted".into());
@@ -156,7 +156,7 @@ pub fn items(list: &Value) -> &[Value] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::document::parse_yaml;
+    use crate::config::parse_yaml;
 
     /// Each row is an object, then `=>`, then why it is not ready, or nothing.
     fn check(kind: Builtin, table: &str) {

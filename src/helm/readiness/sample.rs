@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::rules::items;
-use crate::plan::kinds::Kind;
+use crate::api::Kind;
 
 const WORD: &str = "teardown";
 /// Bounds what a schema's minimums can make us build.
@@ -133,7 +133,7 @@ fn size(schema: &Value, name: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::document::parse_yaml;
+    use crate::config::parse_yaml;
 
     #[test]
     fn a_value_keeps_to_its_schema() {

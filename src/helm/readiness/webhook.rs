@@ -7,15 +7,13 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
+use teardown_support::words::excerpt;
 
 use super::rules::items;
 use super::sample;
+use crate::api::{Builtin, Kind, LabelSelector, Served, Test, is_builtin_group};
 use crate::cluster::{ApiError, Trouble};
-use crate::plan::admission::{Rule, Webhook, service_of};
-use crate::plan::builtin::{Builtin, is_builtin_group};
-use crate::plan::kinds::{Kind, Served};
-use crate::plan::labels::{LabelSelector, Test};
-use crate::plan::words::excerpt;
+use crate::model::{Rule, Webhook, service_of};
 
 /// A `clientConfig`: where the API server calls.
 #[derive(Clone, Copy)]
@@ -61,7 +59,7 @@ impl<'a> Webhook<'a> {
         Client(&self.entry["clientConfig"])
     }
 
-    /// The same for all webhooks that one server serves.
+    /// An address that is equal for all the webhooks of one server.
     pub fn server(self) -> String {
         match self.client().service() {
             Some((namespace, name)) => format!("{namespace}/{name}"),
@@ -142,7 +140,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::object::Fetched;
+    use crate::model::Fetched;
 
     fn configuration(kind: Builtin, entry: Value) -> Fetched {
         Fetched {
@@ -190,7 +188,8 @@ mod tests {
             let kind = Builtin::ValidatingWebhookConfiguration;
             let configuration = configuration(kind, json!({"rules": [rule]}));
             let webhook = Webhook::all_in(&configuration).next().unwrap();
-            let requests = webhook.requests(Builtin::served()).into_iter();
+            let served = Served::builtin();
+            let requests = webhook.requests(&served).into_iter();
             let shown: Vec<_> = requests
                 .map(|(op, kind)| format!("{op:?} {kind}"))
                 .collect();
@@ -232,6 +231,7 @@ mod tests {
                 code,
                 message: message.into(),
                 trouble,
+                has_retry_after: false,
             };
             let evidence = webhook.evidence(Err(error.clone()), &["w", "sibling"]);
             assert!(

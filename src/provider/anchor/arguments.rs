@@ -1,25 +1,21 @@
 //! The arguments of anchors, guards and `teardown_cluster`, and the plan that they make.
 
-use std::path::Path;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
+use teardown_plugin::{Block, Diagnostic, Value};
+use teardown_support::problem::{self, Place, Problem};
 
+use super::removal::Resource;
+use crate::api::{Name, NamespacedName};
 use crate::cluster::ClusterPin;
-use crate::plan::arguments::{StepArguments, WrittenStep};
-use crate::plan::cleaning::CleaningArguments;
-use crate::plan::compile::{check, compile};
-use crate::plan::extras::PlanExtras;
-use crate::plan::keep;
-use crate::plan::names::{Name, NamespacedName};
-use crate::plan::policy::{Policy, PolicyArguments};
-use crate::plan::problem::{self, Place, Problem};
-use crate::plan::report::Report;
-use crate::plan::step::{Drain, DrainMode, Plan};
-use crate::plugin::{Block, Diagnostic, Value};
+use crate::config::compile::{check, compile};
+use crate::config::{
+    CleaningArguments, Drain, DrainMode, Plan, Policy, PolicyArguments, StepArguments, WrittenStep,
+    keep,
+};
+use crate::provider::command::Command;
 use crate::provider::input::{Input, diagnostics};
 use crate::provider::session::Session;
-use crate::run::ReportFile;
 
 /// A guard is an anchor that also drains a release, and `teardown_cluster` one that also cleans the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +37,8 @@ struct AnchorArguments {
     enabled: Option<bool>,
     /// Tear down on a replacement too, for use with `replace_triggered_by`. Default false.
     teardown_on_replace: Option<bool>,
+    /// Whether to tear down when an apply removes the resource, as when its block is deleted or its `count` is lowered. Unset, a `teardown_cluster` asks, and so does a guard or anchor that would destroy data or reach outside the cluster.
+    teardown_on_removal: Option<bool>,
     /// A random identifier, which stands for the resource wherever it has no `name`.
     #[schemars(extend("x-computed" = true))]
     id: Option<String>,
@@ -80,23 +78,16 @@ struct GuardArguments {
     delete_owners: Option<bool>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct RemovalArguments {
-    /// Also tear down when the block is removed or renamed, or its `count` is lowered. Default false: only `destroy` does.
-    teardown_on_removal: Option<bool>,
-}
-
 /// A resource whose arguments are all known.
 pub struct Anchor {
     pub plan: Plan,
-    pub extras: PlanExtras,
     /// Each `keep` that cannot work. State may have one that an earlier release accepted.
     pub idle_keeps: Vec<Problem>,
     pub enabled: bool,
     pub teardown_on_replace: bool,
-    pub teardown_on_removal: bool,
+    pub teardown_on_removal: Option<bool>,
     pub id: String,
-    name: Option<String>,
+    pub name: Option<String>,
     pub pin: Option<ClusterPin>,
 }
 
@@ -104,7 +95,6 @@ struct Written {
     anchor: AnchorArguments,
     guard: GuardArguments,
     cleaning: CleaningArguments,
-    removal: RemovalArguments,
     policy: PolicyArguments,
     steps: Vec<WrittenStep>,
 }
@@ -117,12 +107,10 @@ impl Written {
             problem::read(json, top),
             WrittenStep::read_all(json, "step"),
         );
-        let cluster = problem::both(CleaningArguments::read(json), problem::read(json, top));
-        let (((anchor, guard), (cleaning, removal)), (policy, steps)) =
-            problem::both(problem::both(own, cluster), shared)?;
+        let (((anchor, guard), cleaning), (policy, steps)) =
+            problem::both(problem::both(own, CleaningArguments::read(json)), shared)?;
         Ok(Self {
             cleaning,
-            removal,
             anchor,
             guard,
             policy,
@@ -149,9 +137,7 @@ impl Flavor {
     pub fn block(self) -> Block {
         let own = match self {
             Self::Plain => Block::of::<AnchorArguments>(),
-            Self::Cluster => Block::of::<CleaningArguments>()
-                .merge(Block::of::<RemovalArguments>())
-                .merge(Block::of::<AnchorArguments>()),
+            Self::Cluster => Block::of::<CleaningArguments>().merge(Block::of::<AnchorArguments>()),
             Self::Guard => Block::of::<GuardArguments>().merge(Block::of::<AnchorArguments>()),
         };
         own.merge(Block::of::<PolicyArguments>())
@@ -181,7 +167,6 @@ impl Flavor {
     pub(super) fn read(self, value: &Value) -> Result<Anchor, Vec<Diagnostic>> {
         let Written {
             cleaning,
-            removal,
             anchor,
             guard,
             policy,
@@ -196,21 +181,22 @@ impl Flavor {
         let drain = release.map(|release| Drain {
             release,
             mode: guard.drain.unwrap_or_default(),
+            is_default: guard.drain.is_none(),
             delete_owners: guard.delete_owners.unwrap_or_default(),
             policy,
         });
         Ok(Anchor {
-            plan: Plan { steps, drain },
-            extras: PlanExtras {
-                drain_is_default: guard.drain.is_none(),
-                resource_id: anchor.id.clone(),
+            plan: Plan {
+                steps,
+                drain,
                 cleaning,
-                abandons: false,
+                resource_id: anchor.id.clone(),
+                ..Plan::default()
             },
             idle_keeps,
             enabled: anchor.enabled.unwrap_or(true),
             teardown_on_replace: anchor.teardown_on_replace.unwrap_or_default(),
-            teardown_on_removal: removal.teardown_on_removal.unwrap_or(self != Self::Cluster),
+            teardown_on_removal: anchor.teardown_on_removal,
             id: anchor.id.unwrap_or_default(),
             name: anchor.name.filter(|it| !it.is_empty()),
             pin: anchor.cluster_uid.as_deref().map(ClusterPin::from_stored),
@@ -228,20 +214,38 @@ impl Flavor {
 impl Anchor {
     /// With the variables of this run applied.
     pub fn overridden(mut self, session: &Session) -> Self {
-        let overrides = &session.options.overrides;
-        (self.extras).apply_overrides(&mut self.plan, overrides, session.abandons);
-        if let Some((drain, delete_owners)) = self.plan.drain.as_mut().zip(session.delete_owners) {
-            drain.delete_owners = delete_owners;
+        self.plan.apply_overrides(&session.options.overrides);
+        if let Some(cleaning) = &mut self.plan.cleaning {
+            cleaning.tolerates_misspelling = session.command == Command::Test;
         }
         self
     }
 
-    pub fn is_armed(&self) -> bool {
-        self.enabled && (!self.plan.is_empty() || self.extras.cleaning.is_some())
+    pub fn cleans_a_cluster(&self) -> bool {
+        self.plan.cleaning.is_some()
     }
 
-    pub fn home_namespace(&self) -> Option<&str> {
-        self.plan.home_namespace().or(self.extras.home_namespace())
+    pub fn resource(&self) -> Resource<'_> {
+        Resource {
+            id: &self.id,
+            name: self.name.as_deref(),
+            cleans_a_cluster: self.cleans_a_cluster(),
+            teardown_on_removal: self.teardown_on_removal,
+        }
+    }
+
+    pub fn is_armed(&self) -> bool {
+        self.enabled && !self.plan.is_empty()
+    }
+
+    /// Whether its steps or its drain delete anything, whatever the cluster holds.
+    pub fn may_delete(&self) -> bool {
+        self.plan.steps.iter().any(|step| step.deletion().is_some())
+            || self
+                .plan
+                .drain
+                .iter()
+                .any(|drain| drain.mode != DrainMode::None)
     }
 
     /// A provider is not told a resource's address, so this stands for it.
@@ -249,12 +253,8 @@ impl Anchor {
         let name = self.name.as_ref().unwrap_or(&self.id);
         match &self.plan.drain {
             Some(drain) => format!("guard {name} of {}", drain.release),
-            None if self.extras.cleaning.is_some() => format!("cluster clean-up {name}"),
+            None if self.plan.cleaning.is_some() => format!("cluster clean-up {name}"),
             None => format!("anchor {name}"),
         }
-    }
-
-    pub fn report_file(&self, folder: &Path, report: &Report) -> ReportFile {
-        ReportFile::of_resource(folder, report, &self.id, self.name.as_deref())
     }
 }

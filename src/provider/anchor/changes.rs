@@ -2,9 +2,10 @@
 
 use std::sync::Mutex;
 
-use super::{Flavor, messages};
-use crate::lock::locked;
-use crate::plugin::{Diagnostic, Value};
+use teardown_plugin::{Diagnostic, Value};
+use teardown_support::lock::locked;
+
+use super::{Flavor, edits, messages};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Change {
@@ -37,13 +38,8 @@ impl Subject {
 }
 
 impl Changes {
-    /// For a plan that is not a destroy.
-    pub fn note_plan(
-        &self,
-        flavor: Flavor,
-        prior: &Value,
-        planned: &Value,
-    ) -> Result<(), Vec<Diagnostic>> {
+    /// Like [`Self::note`], for a plan that is not a destroy.
+    pub fn note_plan(&self, flavor: Flavor, prior: &Value, planned: &Value) -> Option<Diagnostic> {
         let takes_over = match (Subject::of(flavor, prior), Subject::of(flavor, planned)) {
             // While a release is being upgraded, its name may be unknown and yet stay the same.
             (Subject::Release(old), Subject::Release(new)) => old
@@ -55,16 +51,12 @@ impl Changes {
         match (prior.is_null(), takes_over) {
             (true, _) => self.note(flavor, planned, Change::Create),
             (false, true) => self.note(flavor, planned, Change::TakeOver),
-            (false, false) => Ok(()),
+            (false, false) => None,
         }
     }
 
-    pub fn note(
-        &self,
-        flavor: Flavor,
-        resource: &Value,
-        change: Change,
-    ) -> Result<(), Vec<Diagnostic>> {
+    /// Gives the error if the change conflicts with an earlier one.
+    pub fn note(&self, flavor: Flavor, resource: &Value, change: Change) -> Option<Diagnostic> {
         let subject = Subject::of(flavor, resource);
         let mut changes = locked(&self.0);
         let mut opposed = changes
@@ -74,7 +66,7 @@ impl Changes {
             conflict(&subject, other, [change, *its].contains(&Change::Create))
         });
         changes.push((subject, change));
-        conflict.map_or(Ok(()), |it| Err(vec![it]))
+        conflict
     }
 }
 
@@ -95,14 +87,10 @@ fn conflict(one: &Subject, other: &Subject, is_rename: bool) -> Option<Diagnosti
         }
         // To rename an anchor is to destroy it, as the manual says.
         (Subject::Steps(steps), _) => {
-            let writes = matches!(steps, Value::List(steps) if steps.iter().any(writes));
+            let writes = matches!(steps, Value::List(steps) if steps.iter().any(|step| edits::writes(&step.to_known_json().0)));
             (one == other && writes && !is_rename)
                 .then(|| messages::shifted("an anchor with the same steps"))
         }
         _ => None,
     }
-}
-
-fn writes(step: &Value) -> bool {
-    !step.get("recipe").is_null() || step.get("action").as_str().is_some_and(|it| it != "wait")
 }

@@ -1,75 +1,17 @@
-//! Planning a destroy, and carrying it out.
+//! Carrying out a delete, as its plan decided.
 
-use std::sync::atomic::Ordering;
+use teardown_plugin::{ApplyRequest, Diagnostic, Response};
 
-use jiff::Timestamp;
-use tokio_util::sync::CancellationToken;
-
-use super::changes::Change;
-use super::refreshes::Refreshes;
-use super::removal::{self, Removal};
-use super::{Anchor, Anchors, Flavor, Outcome, briefly, messages, stored};
-use crate::engine::{self, Memory};
-use crate::plan::left_behind::ReportExtras;
-use crate::plan::report::{self, FullReport, Report};
-use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, Response, Value};
+use super::look::Unseen;
+use super::{Anchor, Anchors, Flavor, Outcome, forget, messages, stored};
+use crate::engine::Memory;
 use crate::provider::input::warning;
 use crate::provider::private::Private;
 use crate::provider::session::Session;
-use crate::run::{Progress, Teardown, write_full_report};
+use crate::report::{self, Report};
+use crate::run::{Progress, ReportFile, Teardown};
 
 impl Anchors {
-    /// Sets the marker, captures what will be unreadable later, and warns of what would go.
-    pub(super) async fn plan_destroy(
-        &self,
-        flavor: Flavor,
-        session: &Session,
-        request: &PlanRequest,
-    ) -> Outcome {
-        let Some((anchor, private)) = stored(flavor, session, &request.prior, &request.private)?
-        else {
-            return Ok(Response {
-                private: request.private.clone(),
-                ..Response::default()
-            });
-        };
-        let anchor = anchor.overridden(session);
-        let mut diagnostics = Vec::new();
-        let is_replacement = self.has_applied.load(Ordering::SeqCst);
-        if anchor.is_armed() && !is_replacement && !anchor.teardown_on_removal {
-            match Removal::of(self.refreshes.of(&anchor.id), &anchor.id, &session.consents) {
-                Removal::Clean => {}
-                Removal::Unknown if !session.options.skip => {
-                    return Err(vec![removal::unknown(&anchor)]);
-                }
-                // A saved plan may be applied without `skip`.
-                Removal::Forget | Removal::Unknown => {
-                    return Ok(Response {
-                        state: Value::Null,
-                        private: Private::forgotten().encode(),
-                        diagnostics: vec![removal::forgotten(&anchor)],
-                    });
-                }
-            }
-        }
-        let mut memory = private.memory;
-        if anchor.is_armed() && !is_replacement {
-            if !session.options.skip {
-                self.changes.note(flavor, &request.prior, Change::Destroy)?;
-            }
-            diagnostics = match messages::idle_keeps(&anchor).filter(|_| !session.options.skip) {
-                Some(why) => vec![messages::would_fail(&anchor, &why)],
-                None => preview(&anchor, session, &request.cancel, &mut memory).await,
-            };
-        }
-        let private = Private::marked(memory).encode();
-        Ok(Response {
-            state: Value::Null,
-            private,
-            diagnostics,
-        })
-    }
-
     pub(super) async fn delete(
         &self,
         flavor: Flavor,
@@ -84,13 +26,20 @@ impl Anchors {
             });
         };
         let anchor = anchor.overridden(session);
-        if flavor == Flavor::Cluster {
-            Refreshes::forget(&anchor.id);
-        }
+        let is_planned_destroy = private.is_planned_destroy();
+        let mut memory = private.memory;
         if private.is_forgotten {
-            return Ok(Response::default());
+            let mut report = forget::report(&anchor, session, &request.cancel, &mut memory).await;
+            let left = messages::left_behind(&anchor, &report.left_behind);
+            return Ok(Response {
+                diagnostics: left
+                    .into_iter()
+                    .chain(save(&anchor, session, &mut report))
+                    .collect(),
+                ..Response::default()
+            });
         }
-        if !private.is_planned_destroy() {
+        if !is_planned_destroy {
             let Some(pin) = anchor.pin.as_ref().filter(|_| anchor.teardown_on_replace) else {
                 tracing::info!(
                     "{} is being replaced, so nothing is torn down",
@@ -99,7 +48,9 @@ impl Anchors {
                 return Ok(Response::default());
             };
             // Replacing is how a resource is bound to a rebuilt cluster, so that must not fail.
-            if let Some(Err(cause)) = request.cancel.run_until_cancelled(session.look(pin)).await
+            if !private.is_skipped
+                && let Some(Err(cause)) =
+                    request.cancel.run_until_cancelled(session.look(pin)).await
                 && cause.is_mismatch()
             {
                 let summary = format!("The {} was replaced without a teardown", anchor.subject());
@@ -109,36 +60,22 @@ impl Anchors {
                 });
             }
         }
-        let mut memory = private.memory;
-        let (report, extras) = tear_down(&anchor, session, request, &mut memory).await;
+        let mut report =
+            tear_down(&anchor, session, request, private.is_skipped, &mut memory).await;
         let mut diagnostics = if anchor.enabled {
-            messages::outcome(&report, &extras)
+            messages::outcome(&report)
         } else {
             Vec::new()
         };
-        diagnostics.extend(messages::detached(&anchor, &extras.detached));
-        diagnostics.extend(messages::left_behind(&anchor, &extras.left_behind));
-        if let Some(folder) = &session.options.report_dir {
-            let path = anchor.report_file(folder, &report);
-            if let Err(cause) = write_full_report(
-                &FullReport {
-                    report: &report,
-                    extras: &extras,
-                },
-                &path,
-            ) {
-                let summary = format!("The report of {} could not be written", report.subject);
-                diagnostics.push(warning(
-                    &summary,
-                    &format!("report_dir: {}: {cause}.", path.display()),
-                ));
-            }
-        }
+        diagnostics.extend(messages::detached(&anchor, &report.detached));
+        diagnostics.extend(messages::left_behind(&anchor, &report.left_behind));
+        diagnostics.extend(save(&anchor, session, &mut report));
         Ok(match report.outcome {
             report::Outcome::Failed | report::Outcome::Interrupted => Response {
                 state: request.prior.clone(),
                 private: Private::unmarked(memory).encode(),
                 diagnostics,
+                ..Response::default()
             },
             _ => Response {
                 diagnostics,
@@ -148,52 +85,27 @@ impl Anchors {
     }
 }
 
-/// Warns of what a teardown would delete, and captures what will be unreadable by then.
-async fn preview(
-    anchor: &Anchor,
-    session: &Session,
-    cancel: &CancellationToken,
-    memory: &mut Memory,
-) -> Vec<Diagnostic> {
-    let Some(pin) = &anchor.pin else {
-        return Vec::new();
-    };
-    let look = async {
-        Ok(engine::preview_with(
-            session.look(pin).await?,
-            &anchor.plan,
-            &anchor.extras,
-            memory,
-        )
-        .await)
-    };
-    match briefly(cancel, look).await {
-        Some(Ok(preview)) => {
-            let left = messages::would_leave(anchor, &preview.left_behind);
-            messages::preview(anchor, &preview)
-                .into_iter()
-                .chain(left)
-                .collect()
-        }
-        Some(Err(cause)) => vec![messages::no_preview(anchor, Some(&cause))],
-        None => vec![messages::no_preview(anchor, None)],
-    }
+/// Writes the report if there is a folder for it, and gives the warning if that fails.
+fn save(anchor: &Anchor, session: &Session, report: &mut Report) -> Option<Diagnostic> {
+    report.id = Some(anchor.id.clone());
+    let folder = session.options.report_dir.as_ref()?;
+    let file = ReportFile::in_folder(folder, report, &anchor.id, anchor.name.as_deref());
+    let cause = file.write(report).err()?;
+    Some(warning(
+        &format!("The report of {} could not be written", report.subject),
+        &format!("report_dir: {}: {cause}.", file.path.display()),
+    ))
 }
 
 async fn tear_down(
     anchor: &Anchor,
     session: &Session,
     request: &ApplyRequest,
+    plan_skips: bool,
     memory: &mut Memory,
-) -> (Report, ReportExtras) {
-    let unattempted = |outcome, why: Option<&str>| {
-        let report = Report {
-            outcome,
-            error: why.map(String::from),
-            ..Report::new(anchor.subject(), Timestamp::now())
-        };
-        (report, ReportExtras::default())
-    };
+) -> Report {
+    let unattempted =
+        |outcome, why: Option<&str>| Report::unattempted(anchor.subject(), outcome, why);
     let options = &session.options;
     let (cluster, pin) = match (session.cluster(), &anchor.pin) {
         _ if !anchor.enabled => {
@@ -206,12 +118,15 @@ async fn tear_down(
                 Some("`skip` or TEARDOWN_SKIP is set, so nothing was torn down"),
             );
         }
+        _ if plan_skips => {
+            return unattempted(
+                report::Outcome::Skipped,
+                Some("its plan skipped it, so nothing was torn down"),
+            );
+        }
         (Err(cause), _) => return unattempted(report::Outcome::Failed, Some(&cause.to_string())),
         (_, None) => {
-            return unattempted(
-                report::Outcome::Failed,
-                Some("its state has no cluster_uid; apply once to bind it to a cluster"),
-            );
+            return unattempted(report::Outcome::Failed, Some(&Unseen::Unbound.to_string()));
         }
         (Ok(cluster), Some(pin)) => (cluster, pin),
     };
@@ -234,7 +149,7 @@ async fn tear_down(
                 .for_each(|line| options.progress.write(&line))
         },
     };
-    let (report, extras) = teardown.run_with(&anchor.extras, memory).await;
+    let report = teardown.run(memory).await;
     session.note_unreachable(report.outcome == report::Outcome::Skipped);
-    (report, extras)
+    report
 }

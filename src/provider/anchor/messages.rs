@@ -1,15 +1,19 @@
 //! The warnings and errors of anchors and guards.
 
-use super::Anchor;
-use crate::engine::FullPreview;
-use crate::plan::arguments::ActionName;
-use crate::plan::left_behind::{Detached, LeftBehind, ReportExtras};
-use crate::plan::report::{Outcome, Report, StepReport};
-use crate::plan::words::{count, join};
-use crate::plugin::Diagnostic;
+use teardown_plugin::Diagnostic;
+use teardown_support::words::{count, join};
+
+use super::look::Unseen;
+use super::{Anchor, binding};
+use crate::config::ActionName;
+use crate::engine::{Preview, StepError};
 use crate::provider::input::{error, warning};
-use crate::provider::session::NoCluster;
-use crate::run::text;
+use crate::provider::session::{NoCluster, Session};
+use crate::render::text;
+use crate::render::upcoming::outlook;
+use crate::report::left_behind::Reason;
+use crate::report::{Detached, LeftBehind, Outcome, Report, StepReport};
+use crate::run::PreviewText;
 
 const LEFT_BEHIND_SHOWN: usize = 25;
 const DELETED_EARLIER: &str = "A guard cannot see the rest of the plan. What a teardown_cluster or another resource deletes before it is not left, and needs no step.";
@@ -80,30 +84,39 @@ pub fn would_fail(anchor: &Anchor, why: &str) -> Diagnostic {
     planned(&anchor.subject(), "expected to fail", &format!("{why}."))
 }
 
-pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
+pub fn would_skip(anchor: &Anchor, cause: &NoCluster) -> Diagnostic {
+    planned(&anchor.subject(), "tear nothing down", &format!("{cause}."))
+}
+
+pub fn forgotten(anchor: &Anchor, unseen: Option<&Unseen>) -> Diagnostic {
+    let effect = match anchor.cleans_a_cluster() {
+        true => {
+            "Until an apply creates a teardown_cluster again, the stack has no protection: its destroy would clean nothing."
+        }
+        false => "It leaves the state without its teardown.",
+    };
+    let unseen = unseen.map(|cause| format!(" What is left cannot be shown: {cause}."));
+    warning(
+        &format!(
+            "The {} is only forgotten, and deletes nothing",
+            anchor.subject()
+        ),
+        &format!("{effect}{}", unseen.unwrap_or_default()),
+    )
+}
+
+pub fn misspelled_namespace(anchor: &Anchor, cause: &StepError) -> Diagnostic {
+    let summary = format!("The {} may have a misspelled namespace", anchor.subject());
+    error(&summary, &format!("{cause}."))
+}
+
+pub fn no_preview(anchor: &Anchor, cause: &Unseen) -> Diagnostic {
     let subject = anchor.subject();
-    if let Some(NoCluster::Skipped) = cause {
-        return planned(
-            &subject,
-            "tear nothing down",
-            &format!("{}.", NoCluster::Skipped),
-        );
-    }
-    let cause = cause.map_or(
-        "the cluster took too long to read".into(),
-        ToString::to_string,
-    );
     let steps = anchor.plan.steps.iter().map(|step| step.name.clone());
+    let steps = steps.chain(anchor.plan.drain.iter().map(|drain| drain.name()));
     let steps = steps.chain(
         anchor
             .plan
-            .drain
-            .iter()
-            .map(|drain| format!("drain {}", drain.release)),
-    );
-    let steps = steps.chain(
-        anchor
-            .extras
             .cleaning
             .iter()
             .map(|_| "clean the cluster".into()),
@@ -112,12 +125,8 @@ pub fn no_preview(anchor: &Anchor, cause: Option<&NoCluster>) -> Diagnostic {
     planned(&subject, "cannot show what it deletes", &detail)
 }
 
-pub fn preview(
-    anchor: &Anchor,
-    FullPreview {
-        preview, cleaning, ..
-    }: &FullPreview,
-) -> Option<Diagnostic> {
+pub fn preview(anchor: &Anchor, session: &Session, preview: &Preview) -> Option<Diagnostic> {
+    let cleaning = &preview.cleaning;
     // Waiting needs no warning.
     if preview
         .steps
@@ -151,26 +160,42 @@ pub fn preview(
             "object"
         )
     );
-    let steps = preview
-        .steps
-        .iter()
-        .map(|step| format!("{}\n  {}", step.name, text::preview(step).join("\n  ")));
-    let order = cleaning
-        .iter()
-        .map(|it| format!("clean the cluster\n  {}", text::cleaning(it).join("\n  ")));
-    let paragraphs = steps
-        .chain(order)
-        .chain(preview.warnings.iter().map(|it| format!("Note: {it}.")));
-    Some(planned(&anchor.subject(), &what, &join(paragraphs, "\n\n")))
+    Some(planned(
+        &anchor.subject(),
+        &what,
+        &steps(anchor, session, preview),
+    ))
+}
+
+/// What each step of a teardown would do.
+pub fn steps(anchor: &Anchor, session: &Session, preview: &Preview) -> String {
+    let mut text = PreviewText::new(session.options.lists_all);
+    let cluster = session.cluster().ok().filter(|_| anchor.cleans_a_cluster());
+    let mut paragraphs =
+        Vec::from_iter(cluster.map(|it| format!("The cluster is {}.", binding::describe(it))));
+    for step in &preview.steps {
+        paragraphs.push(format!("{}\n  {}", step.name, text.step(step).join("\n  ")));
+    }
+    if let Some(cleaning) = &preview.cleaning {
+        paragraphs.push(format!(
+            "clean the cluster\n  {}",
+            text.cleaning(cleaning).join("\n  ")
+        ));
+    }
+    if text.has_counts {
+        paragraphs.push("To list them all, run this, or the same with `tofu`:\n  TEARDOWN_LIST_ALL=true terraform plan -destroy".into());
+    }
+    paragraphs.extend(preview.warnings.iter().map(|it| format!("Note: {it}.")));
+    paragraphs.join("\n\n")
 }
 
 pub fn would_leave(anchor: &Anchor, all: &[LeftBehind]) -> Option<Diagnostic> {
     let (subject, objects, list) = leftovers(anchor, all)?;
     let what = format!("leave {objects} behind");
-    Some(match anchor.plan.drain {
-        None => planned(&subject, &what, &list),
+    Some(match is_of_an_uninstall(anchor, all) {
+        false => planned(&subject, &what, &list),
         // A provider is not told what else is in the plan, nor in which order.
-        Some(_) => planned(
+        true => planned(
             &subject,
             &format!("{what}, unless deleted earlier"),
             &format!("{DELETED_EARLIER}\n\n{list}"),
@@ -184,12 +209,16 @@ pub fn left_behind(anchor: &Anchor, all: &[LeftBehind]) -> Option<Diagnostic> {
     Some(warning(&summary, &list))
 }
 
+fn is_of_an_uninstall(anchor: &Anchor, all: &[LeftBehind]) -> bool {
+    anchor.plan.drain.is_some() && !all.iter().any(|it| matches!(it.reason, Reason::Forgotten))
+}
+
 /// What leaves them, how many they are, and their list.
 fn leftovers(anchor: &Anchor, all: &[LeftBehind]) -> Option<(String, String, String)> {
     all.first()?;
     let subject = match &anchor.plan.drain {
-        Some(drain) => format!("uninstall of {}", drain.release),
-        None => anchor.subject(),
+        Some(drain) if is_of_an_uninstall(anchor, all) => format!("uninstall of {}", drain.release),
+        _ => anchor.subject(),
     };
     let objects = count(all.iter().map(|it| it.objects.len()).sum(), "object");
     let shown = all.iter().take(LEFT_BEHIND_SHOWN).map(LeftBehind::text);
@@ -212,19 +241,19 @@ pub fn detached(anchor: &Anchor, all: &[Detached]) -> Option<Diagnostic> {
     Some(warning(&summary, &detail))
 }
 
-pub fn outcome(report: &Report, extras: &ReportExtras) -> Vec<Diagnostic> {
+pub fn outcome(report: &Report) -> Vec<Diagnostic> {
     let subject = &report.subject;
     let mut diagnostics = Vec::new();
     for (index, step) in report.steps.iter().enumerate() {
         let place = format!("Step {} of the {subject}", index + 1);
         for notice in text::notices(step) {
-            let detail = format!("{}\n  {}", step.name, notice.lines.join("\n  "));
+            let detail = format!("{}\n  {}", step.heading.name, notice.lines.join("\n  "));
             diagnostics.push(warning(&format!("{place}: {}", notice.title), &detail));
         }
         if step.outcome == Outcome::Continued {
             let why = format!(
                 "step \"{}\": {}",
-                step.name,
+                step.heading.name,
                 step.error.as_deref().unwrap_or_default()
             );
             diagnostics.push(warning(
@@ -258,7 +287,7 @@ pub fn outcome(report: &Report, extras: &ReportExtras) -> Vec<Diagnostic> {
         Outcome::Failed => Some(error(
             &format!("The teardown of the {subject} failed"),
             &join(
-                [explained(why, last)].into_iter().chain(extras.outlook()),
+                [explained(why, last)].into_iter().chain(outlook(report)),
                 "\n",
             ),
         )),

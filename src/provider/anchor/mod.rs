@@ -1,22 +1,24 @@
-//! Anchors, guards and `teardown_cluster`: refresh, plan, create and update.
+//! Anchors, guards and `teardown_cluster`: refresh, create and update.
 
 mod arguments;
+mod binding;
 mod changes;
 mod destroy;
+mod edits;
+mod forget;
+mod look;
 mod messages;
-mod refreshes;
+mod plan_change;
+mod plan_destroy;
+mod questions;
 mod removal;
 
+use std::collections::HashSet;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
-
-use arguments::Anchor;
-pub(super) use arguments::Flavor;
-use changes::Changes;
-use refreshes::Refreshes;
+use teardown_plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+use teardown_support::lock::locked;
 
 use super::input::{error, new_id, warning};
 use super::outcome::{Outcome, interrupted, or_unchanged};
@@ -24,10 +26,11 @@ use super::private::Private;
 use super::session::Session;
 use crate::cluster::SharedReads;
 use crate::engine::{self, Memory};
-use crate::plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Response, Value};
+use arguments::Anchor;
+use changes::Changes;
+use look::briefly;
 
-/// The most that a refresh, a create or a destroy plan spends reading the cluster.
-const LOOK_LIMIT: Duration = Duration::from_secs(120);
+pub(super) use arguments::Flavor;
 
 const SKIP_IT: &str = "To destroy it without a teardown, set TEARDOWN_SKIP=true.";
 
@@ -36,7 +39,8 @@ const SKIP_IT: &str = "To destroy it without a teardown, set TEARDOWN_SKIP=true.
 pub(super) struct Anchors {
     has_applied: AtomicBool,
     changes: Changes,
-    refreshes: Refreshes,
+    /// The ids that this process has refreshed.
+    refreshed: Mutex<HashSet<String>>,
     reads: SharedReads,
 }
 
@@ -49,7 +53,7 @@ fn open(bytes: &[u8]) -> Result<Private, Vec<Diagnostic>> {
     })
 }
 
-/// What the state says. Nothing if it cannot be read and `skip` is set, which must work even then.
+/// What the state says. `None` if it cannot be read and `skip` is set, which must work even then.
 fn stored(
     flavor: Flavor,
     session: &Session,
@@ -68,13 +72,6 @@ fn stored(
         Err(_) if session.options.skip => Ok(None),
         outcome => outcome.map(Some),
     }
-}
-
-async fn briefly<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Option<T> {
-    cancel
-        .run_until_cancelled(timeout(LOOK_LIMIT, Box::pin(work)))
-        .await?
-        .ok()
 }
 
 /// Never reports the resource gone, and never binds it to another cluster.
@@ -96,10 +93,16 @@ async fn refresh(flavor: Flavor, session: &Session, request: ReadRequest) -> Res
                 None => {}
             }
         }
+        let private = Private {
+            // In any other command, a change here would show as drift.
+            refreshed_by: session.cli_process.filter(|_| session.command.is_destroy()),
+            ..Private::unmarked(memory)
+        };
         Ok(Response {
             state: request.state.clone(),
-            private: Private::unmarked(memory).encode(),
+            private: private.encode(),
             diagnostics,
+            ..Response::default()
         })
     };
     or_unchanged(refresh.await, &request.state, &request.private)
@@ -107,9 +110,7 @@ async fn refresh(flavor: Flavor, session: &Session, request: ReadRequest) -> Res
 
 impl Anchors {
     pub async fn read(&self, flavor: Flavor, session: &Session, request: ReadRequest) -> Response {
-        if let (Flavor::Cluster, Some(id)) = (flavor, request.state.get("id").as_str()) {
-            self.refreshes.note(id);
-        }
+        locked(&self.refreshed).extend(request.state.get("id").as_str().map(String::from));
         self.sharing(refresh(flavor, session, request)).await
     }
 
@@ -130,38 +131,6 @@ impl Anchors {
             false => self.plan_change(flavor, session, &request),
         };
         or_unchanged(outcome, &request.proposed, &request.private)
-    }
-
-    /// Every argument updates in place. The marker is always cleared, since it survives a failed
-    /// delete and a replacement's delete gets these bytes.
-    fn plan_change(&self, flavor: Flavor, session: &Session, request: &PlanRequest) -> Outcome {
-        let mut planned = request.proposed.clone();
-        if !self.has_applied.load(Ordering::SeqCst) {
-            self.changes.note_plan(flavor, &request.prior, &planned)?;
-        }
-        if request.prior.is_null() {
-            planned.set("id", Value::UNKNOWN);
-        }
-        let pin = request.prior.get("cluster_uid");
-        planned.set(
-            "cluster_uid",
-            if pin.is_null() && flavor.may_need_cluster(&planned) {
-                Value::UNKNOWN
-            } else {
-                pin.clone()
-            },
-        );
-        let private = match open(&request.private) {
-            Ok(private) => Private::unmarked(private.memory).encode(),
-            // A destroy first makes an ordinary plan.
-            Err(_) if session.options.skip => request.private.clone(),
-            Err(errors) => return Err(errors),
-        };
-        Ok(Response {
-            state: planned,
-            private,
-            diagnostics: Vec::new(),
-        })
     }
 
     pub async fn apply(
@@ -192,9 +161,11 @@ async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Out
     if state.get("cluster_uid").is_unknown() {
         state.set("cluster_uid", Value::Null);
         if anchor.is_armed() {
+            // The plan that comes just before this call has named the cluster.
+            binding::check(flavor, session).map_err(|refusal| vec![refusal])?;
             let (cluster, pin) = match request
                 .cancel
-                .run_until_cancelled(session.identify(anchor.home_namespace()))
+                .run_until_cancelled(session.identify(anchor.plan.home_namespace()))
                 .await
             {
                 Some(identified) => identified.map_err(|cause| vec![messages::unbound(&cause)])?,
@@ -226,5 +197,6 @@ async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Out
         state,
         private: Private::unmarked(memory).encode(),
         diagnostics,
+        ..Response::default()
     })
 }

@@ -142,7 +142,11 @@ fn its_suggestions_destroy_the_whole_cluster_example_cleanly() -> Result<()> {
     unnamed.mentions(&["count or for_each", "name it with --cluster"]);
     let printed = check()?.fails()?;
     printed
-        .mentions(&["teardown_cluster", "any line to add"])
+        .mentions(&[
+            "teardown_cluster",
+            "holds = [module.pool.id]",
+            "any line to add",
+        ])
         .omits(&["for_each", "--cluster"]);
     edits::apply(stack.folder(), &printed.stdout)?;
     stack.apply().succeeds()?;

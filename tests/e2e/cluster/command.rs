@@ -3,7 +3,7 @@
 use crate::site::Site;
 use crate::support::*;
 
-fn load_balancer(site: &Site, name: &str, finalizers: &[&str]) -> Result<Value> {
+pub(super) fn load_balancer(site: &Site, name: &str, finalizers: &[&str]) -> Result<Value> {
     site.cluster.create(&json!({
         "apiVersion": "v1", "kind": "Service",
         "metadata": {"namespace": site.namespace, "name": name, "finalizers": finalizers},
@@ -11,7 +11,7 @@ fn load_balancer(site: &Site, name: &str, finalizers: &[&str]) -> Result<Value> 
     }))
 }
 
-fn claim(site: &Site, name: &str) -> Result<Value> {
+pub(super) fn claim(site: &Site, name: &str) -> Result<Value> {
     site.cluster.create(&json!({
         "apiVersion": "v1", "kind": "PersistentVolumeClaim",
         "metadata": {"namespace": site.namespace, "name": name},
@@ -25,13 +25,13 @@ fn clean(site: &Site, arguments: &[&str]) -> Result<Invocation> {
         .args(arguments))
 }
 
-fn go(site: &Site, arguments: &[&str]) -> Result<Invocation> {
+pub(super) fn go(site: &Site, arguments: &[&str]) -> Result<Invocation> {
     let clean = clean(site, arguments)?.args(["--yes", "--report"]);
     Ok(clean.arg(site.scratch.join("report.json")))
 }
 
 /// Each entry as its reason and the names of its objects.
-fn left_behind(site: &Site) -> Result<Vec<String>> {
+pub(super) fn left_behind(site: &Site) -> Result<Vec<String>> {
     let entry = |it: &Value| {
         let names: Vec<_> = it
             .items("/objects")
@@ -49,7 +49,7 @@ fn left_behind(site: &Site) -> Result<Vec<String>> {
 }
 
 /// Clears the finalizers of the site's Widgets.
-fn operator(site: &Site) -> Controller {
+pub(super) fn operator(site: &Site) -> Controller {
     let (kind, namespace) = (site.crd.name(), site.namespace.clone());
     Controller::start(&site.cluster, move |view| {
         let widgets = view.watched(&kind, &namespace)?;
@@ -99,6 +99,27 @@ fn what_is_not_permitted_is_named_with_the_line_that_permits_it() -> Result<()> 
         NOTHING
     );
     assert_eq!(site.cluster.writes()?.len(), 3);
+    Ok(())
+}
+
+#[test]
+fn what_arrives_during_a_stall_is_deleted_and_the_timeout_still_fires() -> Result<()> {
+    let site = Site::new("clean")?;
+    site.widget("stuck", json!({"finalizers": [HOLD]}))?;
+    let clean = go(
+        &site,
+        &["--data", "keep", "--also-delete", "*", "--deadline", "90s"],
+    )?;
+    let mut running = clean.env("TEARDOWN_TIMEOUT", "8s").spawn()?;
+    running.until("the first delete", || {
+        Ok(site.written("delete")? == ["stuck"])
+    })?;
+    load_balancer(&site, "late", &[])?;
+    running
+        .fails()?
+        .mentions(&["stuck", "no progress"])
+        .omits(&["deadline"]);
+    assert_eq!(site.written("delete")?, ["stuck", "late"]);
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use sim::kueue::{CLUSTER_QUEUES, FLAVORS};
 use sim::snapshots::{CONTENTS, SNAPSHOTS};
 
 use super::example_record::{Named, Report, Writes};
+use crate::golden;
 use crate::support::*;
 
 const CLAIMS: &str = "persistentvolumeclaims";
@@ -26,12 +27,13 @@ fn start(cli: Cli) -> Result<WholeCluster> {
 }
 
 /// Destroys on the first try. Gives the warnings of the plan, those at the end, and the report.
-fn destroy(example: &WholeCluster) -> Result<(String, String, Report)> {
+fn destroy(example: &WholeCluster, record: &str) -> Result<(String, String, Report)> {
     let (stack, reports) = (&example.stack, Scratch::new("reports")?);
     let plan = stack.plan().args(["-destroy", "-out=plan"]).succeeds()?;
     let apply = stack.command(["apply", "plan"]);
     let end = apply.env("TEARDOWN_REPORT_DIR", &*reports).succeeds()?;
     assert_eq!(stack.resources()?, [""; 0]);
+    golden::check(record, &reports, &example.cluster)?;
     let report = Report::read(&reports)?;
     report.assert_done_without_force();
     Ok((plan.warnings(), end.warnings(), report))
@@ -64,7 +66,7 @@ fn deleting_everything_leaves_only_the_backup_and_the_second_cluster() -> Result
     let example = start(Cli::Tofu)?;
     example.apply()?;
 
-    let (plan, end, report) = destroy(&example)?;
+    let (plan, end, report) = destroy(&example, "whole-cluster-delete")?;
 
     assert_eq!(example.cloud.resources()?, WholeCluster::OUT_OF_BOUNDS);
     for warnings in [&plan, &end] {
@@ -182,7 +184,7 @@ fn keeping_data_frees_what_no_kept_object_needs() -> Result<()> {
     example.stack.file("teardown.tf", &keep)?;
     example.apply()?;
 
-    let (plan, end, report) = destroy(&example)?;
+    let (plan, end, report) = destroy(&example, "whole-cluster-keep")?;
 
     let mut left = example.cloud.resources()?;
     // Helm uninstalls the apps' StatefulSets, and whether their disks detach in time is its race.
@@ -274,5 +276,60 @@ fn clean_then_destroy_leaks_nothing_after_an_apply_that_failed() -> Result<()> {
     assert_eq!(example.cloud.resources()?, WholeCluster::OUT_OF_BOUNDS);
     assert_eq!(stack.resources()?, [""; 0]);
     assert_within_bounds(&Writes::of(cluster)?);
+    Ok(())
+}
+
+#[test]
+fn replacing_or_removing_its_cluster_stops_or_cleans() -> Result<()> {
+    let example = start(Cli::Terraform)?;
+    let stack = &example.stack;
+    example.apply()?;
+    let before = (stack.resources()?, example.cloud.resources()?);
+
+    let replace = stack
+        .apply()
+        .arg("-replace=module.pool.terraform_data.nodes");
+    replace
+        .fails()?
+        .error_mentions(&["may replace the cluster"]);
+    example.remove_block()?;
+    stack.file("main.tf", "")?;
+    let providers = fs::read_to_string(stack.folder().join("providers.tf"))?;
+    stack.file(
+        "providers.tf",
+        &providers.replace("module.pool.kubeconfig", "var.kubeconfig"),
+    )?;
+    let id = stack.apply().fails()?.offered_value("TEARDOWN_CLEAN");
+    assert_eq!((stack.resources()?, example.cloud.resources()?), before);
+
+    stack.apply().env("TEARDOWN_CLEAN", id).succeeds()?;
+    assert_eq!(stack.resources()?, NOTHING);
+    assert_eq!(example.cloud.resources()?, WholeCluster::OUT_OF_BOUNDS);
+    Ok(())
+}
+
+#[test]
+fn terraform_test_cleans_it() -> Result<()> {
+    let example = start(Cli::Terraform)?;
+    let folder = example.stack.folder();
+    // It keeps the run open while the objects that Terraform does not know are made.
+    let pause = r#"resource "terraform_data" "pause" {
+      depends_on = [module.app]
+      provisioner "local-exec" { command = "touch applied; until [ -e populated ]; do sleep 0.1; done" }
+    }"#;
+    example.stack.file("pause.tf", pause)?;
+    example.stack.file("it.tftest.hcl", "run \"up\" {}\n")?;
+    let mut test = example
+        .stack
+        .command(["test"])
+        .limit(seconds(600))
+        .spawn()?;
+    eventually_within(seconds(300), "the run has applied", || {
+        Ok(folder.join("applied").exists())
+    })?;
+    example.populate(&["blog", "shop"])?;
+    example.stack.file("populated", "")?;
+    test.succeeds()?;
+    assert_eq!(example.cloud.resources()?, WholeCluster::OUT_OF_BOUNDS);
     Ok(())
 }

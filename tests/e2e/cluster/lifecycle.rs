@@ -1,13 +1,21 @@
-//! Only a whole destroy cleans the cluster, however the CLI is driven.
+//! When a `teardown_cluster` cleans, forgets or asks, however the CLI is driven.
 
-use super::lifecycle_scene::{Way, Whole, cleaner};
+use super::lifecycle_scene::{CLEAN, FORGET, Way, Whole, cleaner};
 use crate::support::*;
 
-on_both_clis!(directly, with_saved_plans);
-on_alternate_clis!(under_terragrunt);
+on_both_clis!(
+    directly,
+    through_variables,
+    with_saved_plans,
+    under_terragrunt
+);
 
 fn directly(cli: Cli) -> Result<()> {
     every_case(cli, Way::Directly)
+}
+
+fn through_variables(cli: Cli) -> Result<()> {
+    every_case(cli, Way::Variables)
 }
 
 fn with_saved_plans(cli: Cli) -> Result<()> {
@@ -21,22 +29,20 @@ fn under_terragrunt(cli: Cli) -> Result<()> {
 /// Each part starts from the state that the one before it left.
 fn every_case(cli: Cli, way: Way) -> Result<()> {
     let it = Whole::new(cli, way)?;
-    replacing_cleans_nothing(&it)?;
-    removing_forgets(&it)?;
-    where_it_cannot_tell_it_asks(&it)?;
-    a_destroy_cleans(&it, cli)
+    replacing_it_cleans_nothing(&it)?;
+    removing_it_asks(&it)?;
+    teardown_on_removal_answers(&it)?;
+    a_partial_destroy_asks(&it, cli)?;
+    a_whole_destroy_cleans(&it)
 }
 
-const THIS: &str = "teardown_cluster.this";
 const ON_RELEASE: &str = "-target=terraform_data.release";
 const NO_REFRESH: &str = "-refresh=false";
-const CLEAN: &str = "TEARDOWN_CLEAN";
-const FORGET: &str = "TEARDOWN_FORGET";
-const FORGOTTEN: [&str; 2] = ["only forgotten", "no protection"];
+const FORGOTTEN: [&str; 3] = ["only forgotten", "no protection", "canary"];
 
 /// With stand-ins for what it depends on: the CLIs' calls follow from the graph alone.
 fn with_release(hcl: &str) -> String {
-    r#"resource "terraform_data" "pool" {}
+    r#"resource "terraform_data" "pool" { triggers_replace = terraform_data.cluster.id }
        resource "terraform_data" "release" { triggers_replace = terraform_data.pool.id }
     "#
     .to_owned()
@@ -50,90 +56,87 @@ fn root(label: &str, lines: &str) -> String {
     ))
 }
 
-fn replacing_cleans_nothing(it: &Whole) -> Result<()> {
+fn replacing_it_cleans_nothing(it: &Whole) -> Result<()> {
     // The pool takes the release and both instances with it.
     let triggered = "count = 2\nlifecycle { replace_triggered_by = [terraform_data.pool] }";
     it.set_up(&root("this", triggered))?;
-    it.stack.plan().arg("-detailed-exitcode").succeeds()?;
     it.spares(it.apply(&["-replace=terraform_data.pool"]))?
         .mentions(&["4 added, 0 changed, 4 destroyed"]);
-    let replace = "-replace=teardown_cluster.this[0]";
-    it.spares(it.apply(&[replace]))?
-        .mentions(&["1 added, 0 changed, 1 destroyed"]);
 
     it.write(&root(
         "this",
         "count = 2\nlifecycle { create_before_destroy = true }",
     ))?;
-    for flags in [&[replace][..], &[replace, NO_REFRESH]] {
-        it.spares(it.apply(flags))?
-            .mentions(&["deposed", "1 destroyed"]);
-    }
+    it.spares(it.apply(&["-replace=teardown_cluster.this[0]", NO_REFRESH]))?
+        .mentions(&["deposed", "1 destroyed"]);
     Ok(())
 }
 
-fn removing_forgets(it: &Whole) -> Result<()> {
-    for (hcl, changes) in [
-        (root("this", "count = 1"), "0 added, 0 changed, 1 destroyed"),
-        (root("renamed", ""), "1 added, 0 changed, 1 destroyed"),
-        (with_release(""), "0 added, 0 changed, 1 destroyed"),
-    ] {
-        // The variable counts only where the provider cannot tell.
-        let id = it.id()?;
-        it.write(&hcl)?;
-        it.spares(it.apply(&[]).with(CLEAN, &id))?
-            .mentions(&[changes])
-            .warning_mentions(&FORGOTTEN)
-            .omits(&[CLEAN, FORGET]);
-    }
-    Ok(())
+fn removing_it_asks(it: &Whole) -> Result<()> {
+    let named = root("this", "count = 1\nname = \"main\"");
+    it.write(&named)?;
+    let id = it.asks(it.apply(&[]))?;
+    it.spares(it.apply(&[]).with(FORGET, &id))?
+        .mentions(&["0 added, 1 changed, 1 destroyed"])
+        .warning_mentions(&FORGOTTEN);
+
+    it.write(&root("renamed", ""))?;
+    it.spares(it.apply(&["-refresh-only"]))?;
+    it.asks(it.apply(&[NO_REFRESH]).with(CLEAN, "main"))?;
+    it.spares(it.apply(&[]).with(FORGET, "other,main"))?
+        .mentions(&["1 added, 0 changed, 1 destroyed"]);
+
+    let moved = "moved {\n from = teardown_cluster.renamed\n to = teardown_cluster.this\n}";
+    it.write(&(root("this", "") + moved))?;
+    it.spares(it.apply(&[]))?.mentions(&["0 destroyed"]);
+
+    it.write(&with_release(""))?;
+    let id = it.asks(it.apply(&[]).with(CLEAN, &id))?;
+    it.cleans(it.apply(&[]).with(CLEAN, &id))
 }
 
-fn where_it_cannot_tell_it_asks(it: &Whole) -> Result<()> {
-    it.set_up(&root("this", ""))?;
-    let id = it.id()?;
+fn teardown_on_removal_answers(it: &Whole) -> Result<()> {
+    it.set_up(&root("this", "teardown_on_removal = false"))?;
+    it.write(&root("renamed", "teardown_on_removal = true"))?;
+    it.spares(it.apply(&[]).with(CLEAN, &it.id()?))?
+        .warning_mentions(&FORGOTTEN);
+    it.asks(it.destroy(&[ON_RELEASE]))?;
+    it.write(&with_release(""))?;
+    it.cleans(it.apply(&[]))
+}
+
+fn a_partial_destroy_asks(it: &Whole, cli: Cli) -> Result<()> {
+    let bucket = r#"resource "terraform_data" "bucket" {}"#;
+    let module = it.in_module(&cleaner("this", ""))?;
+    it.set_up(&(with_release(&module) + bucket))?;
     it.asks(it.destroy(&[NO_REFRESH]))?;
-    it.asks(
+    it.asks(it.destroy(&["-target", "module.inner"]))?;
+    if cli == Cli::Tofu {
+        it.asks(it.destroy(&["-exclude=terraform_data.bucket"]))?;
+    }
+    it.spares(it.destroy(&["-target=terraform_data.bucket"]))?;
+    let on_it = "-target=module.inner.teardown_cluster.this";
+    let id = it.asks(it.destroy(&[on_it]))?;
+    it.cleans(it.destroy(&[on_it]).with(CLEAN, &id))?;
+
+    it.set_up(&root("this", ""))?;
+    let id = it.asks(
         it.destroy(&[ON_RELEASE])
-            .with(CLEAN, "another")
+            .with(CLEAN, &id)
             .with(FORGET, "true"),
     )?;
-    it.write(&with_release(""))?;
-    it.asks(it.apply(&[NO_REFRESH]))?;
-
-    it.write(&root("this", ""))?;
     it.spares(it.destroy(&[ON_RELEASE]).with(FORGET, &id))?
         .warning_mentions(&FORGOTTEN);
-    assert_eq!(it.stack.resources()?, ["terraform_data.pool"]);
-
-    it.set_up(&root("this", ""))?;
-    // This leaves the note of a run that is over.
-    it.spares(it.apply(&["-refresh-only"]))?;
-    it.asks(it.destroy(&[ON_RELEASE]).with(CLEAN, &id))?;
-    it.cleans(it.destroy(&[ON_RELEASE]).with(CLEAN, &it.id()?))
+    assert_eq!(
+        it.stack.resources()?,
+        ["terraform_data.cluster", "terraform_data.pool"]
+    );
+    Ok(())
 }
 
-fn a_destroy_cleans(it: &Whole, cli: Cli) -> Result<()> {
-    it.set_up(&root("this", ""))?;
-    it.cleans(it.destroy(&[&format!("-target={THIS}")]))?;
-
-    it.set_up(&root("this", "teardown_on_removal = true"))?;
-    it.write(&with_release(""))?;
-    it.cleans(it.apply(&[]))?;
-
-    it.set_up(&with_release(&it.in_module(&cleaner("this", ""))?))?;
-    it.cleans(it.destroy(&["-target=module.inner"]))?;
-
-    if cli == Cli::Tofu {
-        it.set_up(&(root("this", "") + r#"resource "terraform_data" "bucket" {}"#))?;
-        // The refresh leaves out all that depends on what is excluded.
-        it.asks(it.destroy(&["-exclude=terraform_data.pool"]))?;
-        it.cleans(it.destroy(&["-exclude=terraform_data.bucket"]))?;
-        assert_eq!(it.stack.resources()?, ["terraform_data.bucket"]);
-    }
-
-    it.set_up(&root("this", ""))?;
-    it.cleans(it.destroy(&[]).with(FORGET, &it.id()?))?;
+fn a_whole_destroy_cleans(it: &Whole) -> Result<()> {
+    it.set_up(&root("this", "name = \"main\""))?;
+    it.cleans(it.destroy(&["-parallelism", "2"]).with(FORGET, "main"))?;
     assert_eq!(it.stack.resources()?, NOTHING);
     Ok(())
 }

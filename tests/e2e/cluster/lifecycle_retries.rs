@@ -1,11 +1,11 @@
 //! What an earlier run leaves behind, and what the next one makes of it.
 
-use super::lifecycle_scene::{Way, Whole, cleaner};
+use super::lifecycle_scene::{CLEAN, FORGET, Way, Whole, cleaner};
 use crate::support::*;
 
 on_both_clis!(
     a_retry_gets_past_a_data_source_that_reads_what_was_cleaned,
-    an_earlier_refresh_never_passes,
+    an_earlier_decision_never_counts,
     a_refresh_shows_no_change,
     a_removed_block_counts_only_once_it_is_applied,
 );
@@ -41,29 +41,27 @@ fn a_retry_gets_past_a_data_source_that_reads_what_was_cleaned(cli: Cli) -> Resu
         .fails()?
         .error_mentions(&["kubernetes_service_v1.web"]);
     // The failed destroy's decision is in the state, and must not count again.
-    it.asks(it.destroy(&["-refresh=false"]))?;
-    it.cleans(
-        it.destroy(&["-refresh=false"])
-            .with("TEARDOWN_CLEAN", &it.id()?),
-    )?;
+    let id = it.asks(it.destroy(&["-refresh=false"]))?;
+    it.cleans(it.destroy(&["-refresh=false"]).with(CLEAN, &id))?;
     assert_eq!(it.stack.resources()?, NOTHING);
     Ok(())
 }
 
 /// It needs no `terraform_data`, so the oldest CLIs run it too.
-fn an_earlier_refresh_never_passes(cli: Cli) -> Result<()> {
+fn an_earlier_decision_never_counts(cli: Cli) -> Result<()> {
     let it = Whole::new(cli, Way::Directly)?;
-    it.set_up(&cleaner("this", ""))?;
-    it.write(&cleaner("renamed", ""))?;
-    it.spares(it.apply(&[]))?;
-    it.spares(it.apply(&["-refresh-only"]))?;
-    it.asks(it.destroy(&["-refresh=false"]))?;
+    let provider = r#"provider "teardown" { config_path = "$KUBECONFIG" }"#;
+    let hcl = cleaner("this", "") + provider;
+    it.set_up(&hcl)?;
+    it.asks(it.destroy(&["-target=teardown_cluster.this"]))?;
 
     it.fail_a_destroy()?;
-    it.write("")?;
-    it.asks(it.apply(&["-refresh=false"]))?;
-    it.write(&cleaner("renamed", ""))?;
-    it.spares(it.apply(&["-replace=teardown_cluster.renamed", "-refresh=false"]))?;
+    it.write(provider)?;
+    it.asks(it.apply(&["-refresh=false", ""]))?;
+    it.write(&hcl.replace("delete", "keep"))?;
+    it.asks(it.destroy(&[]))?;
+    it.write(&hcl)?;
+    it.spares(it.apply(&["-replace=teardown_cluster.this", "-refresh=false"]))?;
     it.cleans(it.destroy(&[]))
 }
 
@@ -80,7 +78,10 @@ fn a_removed_block_counts_only_once_it_is_applied(cli: Cli) -> Result<()> {
     it.write("removed {\n from = teardown_cluster.this\n lifecycle { destroy = false }\n}\n")?;
     // Both plan to destroy it. Terraform skips its refresh.
     match cli {
-        Cli::Terraform => it.asks(it.destroy(&[])),
+        Cli::Terraform => {
+            let id = it.asks(it.destroy(&[]))?;
+            it.spares(it.destroy(&[]).with(FORGET, &id)).map(drop)
+        }
         Cli::Tofu => it.cleans(it.destroy(&[])),
     }
 }

@@ -7,6 +7,9 @@ const CLAIMS: &str = "persistentvolumeclaims";
 const CANARY: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: canary},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
 
+pub const CLEAN: &str = "TEARDOWN_CLEAN";
+pub const FORGET: &str = "TEARDOWN_FORGET";
+
 /// It never reaches past the test's namespace.
 pub fn cleaner(label: &str, lines: &str) -> String {
     block(
@@ -20,6 +23,8 @@ pub enum Way {
     Directly,
     /// `plan -out`, and then `apply` of that file with none of the plan's variables.
     SavedPlans,
+    /// Every option is in `TF_CLI_ARGS` or its twin for the subcommand.
+    Variables,
     Terragrunt,
 }
 
@@ -40,11 +45,14 @@ impl Change {
     }
 }
 
+fn quoted(flags: &[&str]) -> String {
+    flags.iter().map(|flag| format!("'{flag}' ")).collect()
+}
+
 impl Whole {
     pub fn new(cli: Cli, way: Way) -> Result<Self> {
         let home = Home::on(Cluster::shared()?, "whole")?;
-        // The provider notes its refreshes there, and an old note must never pass.
-        let mut stack = stack(cli, &home.cluster)?.with_one_temporary_folder()?;
+        let mut stack = stack(cli, &home.cluster)?;
         if way == Way::Terragrunt {
             stack = stack.under_terragrunt()?;
         }
@@ -53,7 +61,7 @@ impl Whole {
         Ok(this)
     }
 
-    fn plant_canary(&self) -> Result<()> {
+    pub fn plant_canary(&self) -> Result<()> {
         self.cluster.apply_in(&self.namespace, CANARY).map(drop)
     }
 
@@ -70,9 +78,19 @@ impl Whole {
         self.plant_canary()
     }
 
-    /// Writes the configuration, with the namespace in place of `$NS`.
+    /// Writes the configuration, with the namespace in place of `$NS`. It adds a stand-in for the
+    /// cluster, and a provider that is configured from that, unless `hcl` has one.
     pub fn write(&self, hcl: &str) -> Result<&Stack> {
-        self.stack.write(&hcl.replace("$NS", &self.namespace))
+        let mut hcl = hcl.replace("$NS", &self.namespace);
+        if !hcl.contains("provider \"teardown\"") {
+            hcl += r#"
+resource "terraform_data" "cluster" { input = "$KUBECONFIG" }
+provider "teardown" { config_path = terraform_data.cluster.output }
+"#;
+        }
+        let kubeconfig = self.stack.kubeconfig();
+        self.stack
+            .write(&hcl.replace("$KUBECONFIG", &kubeconfig.to_string_lossy()))
     }
 
     pub fn set_up(&self, hcl: &str) -> Result<()> {
@@ -105,6 +123,9 @@ impl Whole {
     pub fn apply(&self, flags: &[&str]) -> Change {
         Change(match self.way {
             Way::SavedPlans => self.stack.plan().arg("-out=plan").args(flags),
+            Way::Variables => {
+                (self.stack.apply()).env("TF_CLI_ARGS", format!("-no-color {}", quoted(flags)))
+            }
             _ => self.stack.apply().args(flags),
         })
     }
@@ -116,6 +137,9 @@ impl Whole {
                 .plan()
                 .args(["-destroy", "-out=plan"])
                 .args(flags),
+            Way::Variables => {
+                (self.stack.apply()).env("TF_CLI_ARGS_apply", format!("-destroy {}", quoted(flags)))
+            }
             _ => self.stack.destroy().args(flags),
         })
     }
@@ -140,16 +164,46 @@ impl Whole {
         self.plant_canary()
     }
 
-    /// The plan fails, and offers both ways on.
-    pub fn asks(&self, change: Change) -> Result<()> {
-        let (id, before) = (self.id()?, self.stack.resources()?);
-        let offers = ["CLEAN", "FORGET"].map(|choice| format!("TEARDOWN_{choice}={id}"));
-        change.0.fails()?.error_mentions(&[&offers[0], &offers[1]]);
-        assert_eq!(self.stack.resources()?, before);
-        self.canary_lives()
+    /// The plan fails, and changes nothing.
+    pub fn stops(&self, change: Change) -> Result<Output> {
+        let before = (self.stack.resources()?, self.cluster.writes()?.len());
+        let output = change.0.fails()?;
+        assert_eq!(
+            (self.stack.resources()?, self.cluster.writes()?.len()),
+            before,
+            "{output}"
+        );
+        self.canary_lives()?;
+        Ok(output)
     }
 
-    fn carry_out(&self, change: Change) -> Result<Output> {
+    /// The plan fails, and offers both ways on. Gives the value that it prints for them.
+    pub fn asks(&self, change: Change) -> Result<String> {
+        let output = self.stops(change)?;
+        assert_eq!(output.offered_value(CLEAN), output.offered_value(FORGET));
+        Ok(output.offered_value(CLEAN))
+    }
+
+    /// Runs the `clean` that a message offers, as printed, and agrees when it asks.
+    pub fn clean_as_offered(&self, message: &Output) -> Result<()> {
+        let line = message.offered_command("terraform-provider-teardown");
+        let line = line.replacen("terraform-provider-teardown", BINARY, 1);
+        let shell = Invocation::of("sh")
+            .args(["-c", &line])
+            .on_terminal()
+            .stdin("y\n");
+        let output = shell
+            .env("KUBECONFIG", self.stack.kubeconfig())
+            .succeeds()?;
+        assert_eq!(
+            self.cluster.names(CLAIMS, &self.namespace)?,
+            NOTHING,
+            "{output}"
+        );
+        self.plant_canary()
+    }
+
+    pub fn carry_out(&self, change: Change) -> Result<Output> {
         let mut output = change.0.succeeds()?;
         if self.way == Way::SavedPlans {
             output.stdout += &self.stack.command(["apply", "plan"]).succeeds()?.stdout;
@@ -157,7 +211,7 @@ impl Whole {
         Ok(output)
     }
 
-    fn canary_lives(&self) -> Result<()> {
+    pub fn canary_lives(&self) -> Result<()> {
         let claim = self.cluster.get(CLAIMS, &self.key("canary"))?;
         ensure!(
             claim.is_some_and(|it| !it.is_terminating()),

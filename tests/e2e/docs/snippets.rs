@@ -13,9 +13,10 @@ use super::markdown::{Page, Snippet};
 use crate::support::*;
 
 const HCL: [&str; 2] = ["terraform", "hcl"];
-const UNCHECKED: [&str; 5] = ["sh", "console", "text", "json", "rust"];
+const UNCHECKED: [&str; 6] = ["mermaid", "sh", "console", "text", "json", "rust"];
 
-const TOP_LEVEL: [&str; 9] = [
+const TOP_LEVEL: [&str; 10] = [
+    "output",
     "terraform",
     "provider",
     "resource",
@@ -221,7 +222,7 @@ fn check_yaml(text: &str) -> Result<()> {
     } else if first["apiVersion"].is_string() || first[0]["source"].is_string() {
         // Kubernetes objects, and the modules of a Cluster Toolkit blueprint.
         Ok(())
-    } else if ["controllers", "finalizers", "kinds"].map(|it| first.get(it)) != [None; 3] {
+    } else if ["controllers", "finalizers", "kinds", "ties"].map(|it| first.get(it)) != [None; 4] {
         as_catalog(text)
     } else {
         // `run` looks for its cluster only once it has accepted the file.

@@ -16,6 +16,7 @@ pub struct Fixture {
     pub stack: Stack,
     pub namespace: String,
     name: &'static str,
+    recorded_namespace: String,
 }
 
 impl Fixture {
@@ -26,6 +27,24 @@ impl Fixture {
             namespace: cluster.namespace("released")?,
             cluster,
             name,
+            recorded_namespace: RECORDED_NAMESPACE.into(),
+        };
+        fixture.stack.write(&fixture.file("main.tf")?)?;
+        Ok(fixture)
+    }
+
+    /// For `a3d3135/NAME`. Its keys are digests of its namespace, so only one test can use it.
+    pub fn in_its_own_namespace(cli: Cli, name: &'static str) -> Result<Self> {
+        let (cluster, namespace) = (Cluster::shared()?, name.replace("a3d3135/", "recorded-"));
+        cluster.create(
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        )?;
+        let fixture = Self {
+            stack: stack(cli, &cluster)?,
+            recorded_namespace: namespace.clone(),
+            namespace,
+            cluster,
+            name,
         };
         fixture.stack.write(&fixture.file("main.tf")?)?;
         Ok(fixture)
@@ -34,7 +53,7 @@ impl Fixture {
     pub fn file(&self, name: &str) -> Result<String> {
         let folder = repository().join("tests/e2e/fixtures/released-state");
         let text = fs::read_to_string(folder.join(self.name).join(name))?;
-        Ok(text.replace(RECORDED_NAMESPACE, &self.namespace))
+        Ok(text.replace(&self.recorded_namespace, &self.namespace))
     }
 
     pub fn restore(&self) -> Result<()> {
@@ -42,7 +61,7 @@ impl Fixture {
         let system = self.cluster.get("namespaces", "kube-system")?;
         let system = system.context("kube-system")?;
         self.edit(|it| it["attributes"]["cluster_uid"] = json!(system.uid()))?;
-        self.replace_in_private(RECORDED_NAMESPACE, &self.namespace)
+        self.replace_in_private(&self.recorded_namespace, &self.namespace)
     }
 
     /// Gives that object's kind and key. Its owners are gone, so they keep their recorded UIDs.

@@ -8,7 +8,7 @@ const HOST_NAME: &str = "checkout.elb.example.test";
 
 #[test]
 fn the_stuck_grandchild_is_named_and_then_forced() -> Result<()> {
-    let cluster = cluster()?;
+    let cluster = own_cluster()?;
     populate(&cluster, "application-cascade")?;
     let _pool = NodePool::serving(&cluster, &["gitops"]).start()?;
     let _argo = sim::argocd::start(
@@ -31,6 +31,7 @@ fn the_stuck_grandchild_is_named_and_then_forced() -> Result<()> {
         .env("TEARDOWN_TIMEOUT", "3s")
         .fails()?;
     output.error_mentions(&["checkout", "service.k8s.aws/resources", "force_finalizers"]);
+    golden::check("application-cascade-blocked", blocked.folder(), &cluster)?;
     assert_eq!(blocked.objects("blocking")?, ["Service/checkout"]);
     assert_eq!(
         cluster.names(APPLICATIONS, "gitops")?,
@@ -45,6 +46,7 @@ fn the_stuck_grandchild_is_named_and_then_forced() -> Result<()> {
         .env("TEARDOWN_FORCE_FINALIZERS", "*")
         .succeeds()?;
     output.warning_mentions(&["checkout", HOST_NAME]);
+    golden::check("application-cascade-forced", forced.folder(), &cluster)?;
     assert_eq!(forced.objects("forced")?, ["Service/checkout"]);
     assert_eq!(forced.leaked_ids()?, [HOST_NAME]);
     assert_eq!(

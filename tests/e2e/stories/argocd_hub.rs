@@ -23,7 +23,7 @@ spec: { policyName: freeze, validationActions: [Deny] }
 
 #[test]
 fn add_ons_go_by_wave_and_the_network_by_usage() -> Result<()> {
-    let cluster = cluster()?;
+    let cluster = own_cluster()?;
     let cloud = Cloud::new()?;
     let _pool = NodePool::serving(&cluster, &["argocd"]).start()?;
     let _argo = sim::argocd::start(
@@ -64,6 +64,7 @@ fn add_ons_go_by_wave_and_the_network_by_usage() -> Result<()> {
 
     let reports = Reports::new()?;
     reports.destroy(&stack).succeeds()?;
+    golden::check("argocd-hub", reports.folder(), &cluster)?;
 
     reports.assert_clean()?;
     for kind in [SETS, APPLICATIONS, "configmaps"] {

@@ -38,6 +38,7 @@ fn no_cloud_resource_is_left() -> Result<()> {
 
     let reports = Reports::new()?;
     reports.destroy(&stack).succeeds()?;
+    golden::check("eks-addons", reports.folder(), &cluster)?;
 
     assert_eq!(cloud.resources()?, [""; 0]);
     reports.assert_clean()?;

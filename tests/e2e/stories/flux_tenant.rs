@@ -7,7 +7,7 @@ use super::*;
 
 #[test]
 fn a_tenant_is_forced_only_without_working_nodes() -> Result<()> {
-    let cluster = cluster()?;
+    let cluster = own_cluster()?;
     let cloud = Cloud::new()?;
     populate(&cluster, "flux-tenant")?;
     let pool = NodePool::serving(&cluster, &["flux-system"]).start()?;
@@ -75,5 +75,6 @@ fn remove_tenant(
     stack.apply().succeeds()?;
     let reports = Reports::new()?;
     reports.destroy(&stack).succeeds()?;
+    golden::check(&format!("flux-tenant-{tenant}"), reports.folder(), cluster)?;
     Ok(reports)
 }

@@ -53,6 +53,7 @@ fn jobs_go_before_queues_then_the_release_then_the_pool() -> Result<()> {
 
     let reports = Reports::new()?;
     reports.destroy(&stack).succeeds()?;
+    golden::check("kueue", reports.folder(), &cluster)?;
 
     reports.assert_clean()?;
     assert_eq!(cluster.names("jobs.batch", "research")?, ["unqueued"]);

@@ -13,17 +13,22 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use crate::golden;
 use crate::support::*;
 use record::{History, Reports};
 
 /// These tests use real API groups and fixed names, so they share a cluster among themselves only.
 fn cluster() -> Result<Cluster> {
-    static CLUSTER: LazyLock<Result<Cluster>> =
-        LazyLock::new(|| Cluster::builder().crds(sim::definitions()).start());
+    static CLUSTER: LazyLock<Result<Cluster>> = LazyLock::new(own_cluster);
     CLUSTER
         .as_ref()
         .map_err(|error| anyhow::anyhow!("{error:#}"))?
         .with_new_provider()
+}
+
+/// For a story with a golden report, which another's nodes or workloads would change.
+fn own_cluster() -> Result<Cluster> {
+    Cluster::builder().crds(sim::definitions()).start()
 }
 
 fn example_path(name: &str, file: &str) -> PathBuf {

@@ -12,7 +12,7 @@ const CONTROLLER: &str = "policies/config-policy-controller";
 
 #[test]
 fn the_controller_goes_only_once_its_policies_are_free() -> Result<()> {
-    let cluster = cluster()?;
+    let cluster = own_cluster()?;
     let cloud = Cloud::new()?;
     let hook_works = Arc::new(AtomicBool::new(false));
     let works = hook_works.clone();
@@ -40,6 +40,7 @@ fn the_controller_goes_only_once_its_policies_are_free() -> Result<()> {
     hook_works.store(true, Ordering::Relaxed);
     let reports = Reports::new()?;
     reports.destroy(&stack).succeeds()?;
+    golden::check("pre-delete-hook", reports.folder(), &cluster)?;
 
     reports.assert_clean()?;
     assert!(!cluster.exists("pods", "policies/trigger-uninstall")?);

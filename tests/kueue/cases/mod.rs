@@ -59,10 +59,23 @@ impl Bed {
     /// Fills in what the example leaves open, applies it, and makes the queue `research/main`.
     fn apply(&self, cli: Cli, mut example: String) -> Result<Stack> {
         let stack = stack(cli, &self.cluster)?;
-        let kubeconfig = stack.kubeconfig();
+        let kubeconfig = self.cluster.kubeconfig_json(self.cluster.provider());
+        let outputs = json!({
+            "id": "cluster",
+            "endpoint": kubeconfig.text("/clusters/0/cluster/server").trim_start_matches("https://"),
+            "master_auth": [{"cluster_ca_certificate": kubeconfig.text("/clusters/0/cluster/certificate-authority-data")}],
+        });
+        let gke = format!("resource \"terraform_data\" \"cluster\" {{ input = {outputs} }}\n");
+        example = example.replace(
+            "google_container_cluster.this",
+            "terraform_data.cluster.output",
+        );
+        let credential = json!({"apiVersion": "client.authentication.k8s.io/v1beta1",
+            "kind": "ExecCredential", "status": {"token": self.cluster.provider().token}});
+        let plugin = format!("\"echo\"\nargs = [{:?}]", credential.to_string());
         for (printed, ours) in [
             ("google_container_node_pool.system", "module.pool"),
-            ("~/.kube/config", &kubeconfig.to_string_lossy()),
+            ("\"gke-gcloud-auth-plugin\"", &plugin),
             ("# ...", &self.release_arguments()),
         ] {
             example = replace_once(&example, printed, ours)?;
@@ -72,7 +85,7 @@ impl Bed {
             "provider \"helm\" {{\n  kubernetes = {{\n    config_path = {admin:?}\n  }}\n}}\n"
         );
         stack.file("main.tf", &example)?;
-        stack.file("cluster.tf", &(helm + &self.system.hcl()))?;
+        stack.file("cluster.tf", &(gke + &helm + &self.system.hcl()))?;
         stack.init().succeeds()?;
         stack.apply().succeeds()?;
         eventually("Kueue accepts its queues", || {

@@ -45,6 +45,31 @@ impl Output {
         )
     }
 
+    /// The `NAME=VALUE` that starts a line of Terraform's errors or warnings, for this name.
+    #[track_caller]
+    pub fn offered_value(&self, name: &str) -> String {
+        let text = self.to_string();
+        let first_words = text
+            .lines()
+            .filter_map(|line| line.split_whitespace().next());
+        let mut values = first_words.filter_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+        match values.next() {
+            Some(value) => value.to_owned(),
+            None => panic!("{name} is not offered:\n{self}"),
+        }
+    }
+
+    /// The first line that is a command with this program.
+    #[track_caller]
+    pub fn offered_command(&self, program: &str) -> String {
+        let text = self.to_string();
+        let mut indented = text.lines().filter(|line| line.starts_with("  "));
+        match indented.find(|line| line.split_whitespace().any(|word| word == program)) {
+            Some(line) => line.trim().to_owned(),
+            None => panic!("no {program} command is offered:\n{self}"),
+        }
+    }
+
     /// Asserts that [`Output::text`] contains each of these.
     #[track_caller]
     pub fn mentions(&self, facts: &[&str]) -> &Self {

@@ -35,7 +35,6 @@ impl Cli {
 pub struct Stack {
     program: PathBuf,
     terragrunt: Option<PathBuf>,
-    temporary_folder: Option<Scratch>,
     root: Scratch,
     folder: PathBuf,
     cluster: Option<Cluster>,
@@ -67,7 +66,6 @@ impl Stack {
         Ok(Self {
             program: tools.program(cli.name())?,
             terragrunt: None,
-            temporary_folder: None,
             root,
             folder,
             cluster: None,
@@ -101,12 +99,6 @@ impl Stack {
             "backend.tf",
             &format!("terraform {{\n  backend \"local\" {{ path = {state:?} }}\n}}\n"),
         )?;
-        Ok(self)
-    }
-
-    /// Gives all commands one `TMPDIR`, so that each finds what the earlier ones left there.
-    pub fn with_one_temporary_folder(mut self) -> Result<Self> {
-        self.temporary_folder = Some(Scratch::new("tmp")?);
         Ok(self)
     }
 
@@ -243,7 +235,7 @@ impl Stack {
 
     /// Any subcommand, without colour or prompts.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Invocation {
-        let mut program = match &self.terragrunt {
+        let program = match &self.terragrunt {
             None => Invocation::of(&self.program),
             // Its provider cache would be in the home folder, which lasts for one command.
             Some(terragrunt) => Invocation::of(terragrunt)
@@ -252,11 +244,20 @@ impl Stack {
                 .arg(&self.program)
                 .arg("--"),
         };
-        if let Some(folder) = &self.temporary_folder {
-            program = program.env("TMPDIR", &**folder);
-        }
-        program
-            .args(arguments)
+        self.in_folder(program.args(arguments))
+    }
+
+    /// A script that ends at its first failure, and has the CLI's path in `$CLI`.
+    pub fn shell(&self, script: &str) -> Invocation {
+        self.in_folder(
+            Invocation::of("sh")
+                .args(["-ec", script])
+                .env("CLI", &self.program),
+        )
+    }
+
+    fn in_folder(&self, invocation: Invocation) -> Invocation {
+        invocation
             .current_dir(&self.folder)
             .env("TF_CLI_CONFIG_FILE", self.cli_config())
             .env("TF_CLI_ARGS", "-no-color")

@@ -1,4 +1,5 @@
-//! `stand-in-parent PROVIDER FOLDER` is the parent that Windows sees, for one run of a CLI.
+//! `stand-in-parent ARGUMENT...` is the parent that Windows sees, for one run of a CLI. It ignores
+//! its arguments, which are that CLI's. `STAND_IN_PROVIDER` and `STAND_IN_FOLDER` say what to do.
 //!
 //! For each `NAME.request` in the folder, which holds the CLI's certificate, it starts a provider
 //! that writes to `NAME.out` and `NAME.err`. `NAME.done` says that the provider has exited.
@@ -11,9 +12,11 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 fn main() -> io::Result<()> {
-    let arguments: Vec<PathBuf> = env::args_os().map(PathBuf::from).collect();
-    let [_, provider, folder] = &arguments[..] else {
-        return Err(io::Error::other("usage: stand-in-parent PROVIDER FOLDER"));
+    let paths = ["STAND_IN_PROVIDER", "STAND_IN_FOLDER"].map(env::var_os);
+    let [Some(provider), Some(folder)] = &paths.map(|it| it.map(PathBuf::from)) else {
+        return Err(io::Error::other(
+            "set STAND_IN_PROVIDER and STAND_IN_FOLDER",
+        ));
     };
     File::create(folder.join("started"))?;
     while let Ok(entries) = fs::read_dir(folder) {

@@ -1,0 +1,28 @@
+controllers:
+  - name: KubeRay
+    charts: [kuberay-operator]
+    defines: ["*.ray.io"]
+    finalizers: [ray.io/*]
+    source: https://github.com/ray-project/kuberay/tree/master/helm-chart/kuberay-operator
+
+finalizers:
+  - name: ray.io/rayjob-finalizer
+    class: guarding
+    owner: the KubeRay operator
+    leaks: the job, still running on its Ray cluster
+    source: https://github.com/ray-project/kuberay/blob/master/ray-operator/controllers/ray/utils/constant.go
+  - name: ray.io/rayservice-finalizer
+    class: guarding
+    owner: the KubeRay operator
+    leaks: the service's Ray clusters
+    source: https://github.com/ray-project/kuberay/blob/master/ray-operator/controllers/ray/utils/constant.go
+  - name: ray.io/gcs-ft-redis-cleanup-finalizer
+    class: guarding
+    owner: the KubeRay operator
+    leaks: the Ray cluster's data in Redis
+    cloud_id: ['spec.gcsFaultToleranceOptions.externalStorageNamespace', 'metadata.annotations.ray\.io/external-storage-namespace']
+    source: https://github.com/ray-project/kuberay/blob/master/ray-operator/controllers/ray/utils/constant.go
+
+kinds:
+  - kinds: [rayjobs.ray.io, rayclusters.ray.io]
+    effect: frees_infrastructure

@@ -1,0 +1,2 @@
+storage:
+  - { drivers: ["*openebs*"], kinds: ["*.openebs.io"] }

@@ -1,0 +1,1 @@
+vendor_drivers: ["*.csi.oraclecloud.com"]

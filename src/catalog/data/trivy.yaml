@@ -1,0 +1,1 @@
+inert: ["*.aquasecurity.github.io"]

@@ -1,0 +1,150 @@
+//! A catalog file, the built-in ones, and the one that a user may add.
+
+use std::sync::{LazyLock, OnceLock};
+
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+use teardown_support::problem::Invalid;
+use teardown_support::yaml::{self, Dialect};
+
+use super::cloud_commands::CloudCommands;
+use super::format::{
+    Approved, Collected, Controller, Finalizer, KindEntry, Ordered, Recipe, Storage, TieRule,
+};
+use super::managers::ManagerKind;
+use crate::api::{FieldPath, Glob, LabelSelector};
+
+/// Every key of a file is a list, so that files merge.
+macro_rules! lists {
+    ($($name:ident: $item:ty,)*) => {
+        /// docs/guides/catalog.md describes the keys.
+        #[derive(Debug, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct File {
+            $(pub $name: Vec<$item>,)*
+        }
+
+        impl File {
+            fn merged(mut self, other: Self) -> Self {
+                $(self.$name.extend(other.$name);)*
+                self
+            }
+        }
+    };
+}
+
+lists! {
+    controllers: Controller,
+    finalizers: Finalizer,
+    kinds: KindEntry,
+    ties: TieRule,
+    storage: Storage,
+    managers: ManagerKind,
+    ordered: Ordered,
+    approved: Approved,
+    collected: Collected,
+    cloud_commands: CloudCommands,
+    recipes: Recipe,
+    entry_points: Glob,
+    addresses: FieldPath,
+    holders: Glob,
+    in_use_finalizers: Glob,
+    inert: Glob,
+    backups: Glob,
+    sources: Glob,
+    node_kinds: Glob,
+    network_images: Glob,
+    storage_images: Glob,
+    provisioner_images: Glob,
+    dns_images: Glob,
+    driver_charts: String,
+    vendor_drivers: Glob,
+    vendor_namespaces: Glob,
+    vendor_labels: LabelSelector,
+    own_cluster: Glob,
+    free_kinds: Glob,
+}
+
+static DATA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/catalog/data");
+
+pub static BUILT_IN: LazyLock<File> = LazyLock::new(|| {
+    let read = |file: &include_dir::File<'_>| {
+        let parsed = File::parse(file.contents_utf8().unwrap_or_default());
+        parsed.unwrap_or_else(|cause| panic!("{}: {cause}", file.path().display()))
+    };
+    DATA.files().map(read).fold(File::default(), File::merged)
+});
+
+/// Terraform starts a process for each provider configuration, so one for each process is enough.
+static ADDED: OnceLock<File> = OnceLock::new();
+
+pub fn added() -> Option<&'static File> {
+    ADDED.get()
+}
+
+/// Only the first call of a process counts.
+pub fn add(file: File) {
+    ADDED.get_or_init(|| file);
+}
+
+/// The user's file comes first.
+pub fn files() -> impl Iterator<Item = &'static File> + Clone {
+    added().into_iter().chain([&*BUILT_IN])
+}
+
+/// Picks one key of a file.
+pub type Section<T> = fn(&'static File) -> &'static Vec<T>;
+
+/// The entries under one key of every file, as in `all(|file| &file.ties)`.
+pub fn all<T: 'static>(key: Section<T>) -> impl Iterator<Item = &'static T> + Clone {
+    files().flat_map(key)
+}
+
+/// Whether a glob under this key matches the text.
+pub fn has(key: Section<Glob>, text: &str) -> bool {
+    all(key).any(|glob| glob.matches(text))
+}
+
+impl File {
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let file: Option<Self> = serde_saphyr::from_str_with_options(text, Dialect::Own.options())
+            .map_err(|cause| Invalid(yaml::explain(&cause)))?;
+        Ok(file.unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_file_gets_its_line_and_the_cause() {
+        for (text, line, cause) in [
+            ("# mine\nfinalisers: []", 2, "finalisers"),
+            (
+                "finalizers:\n- name: a/b\n  class: safe\n  owner: me",
+                3,
+                "harmless",
+            ),
+            ("finalizers:\n- name: a/b\n  owner: me", 3, "class"),
+            (
+                "kinds:\n- kinds: [a.b]\n  effect: destroys_data\n  cloud_ids: [{type: t, at: 'a[0]'}]",
+                4,
+                "is not a path",
+            ),
+            (
+                "ties:\n- {kinds: [a.b], tie: uses, targets: [pods]}",
+                2,
+                "needed_by",
+            ),
+            ("kinds: []\nkinds: []", 2, "kinds"),
+        ] {
+            let Invalid(message) = File::parse(text).unwrap_err();
+            assert!(
+                message.contains(&format!("line {line}")) && message.contains(cause),
+                "{message}"
+            );
+        }
+        assert!(File::parse("# nothing yet\n").unwrap().kinds.is_empty());
+    }
+}

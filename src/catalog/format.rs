@@ -1,0 +1,276 @@
+//! The entries of a catalog file. docs/guides/catalog.md describes their fields.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use teardown_support::problem::Invalid;
+
+use crate::api::{FieldFilter, FieldPath, Glob, Kind, KindPattern, LabelSelector};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Controller {
+    pub name: String,
+    pub finalizers: Vec<Glob>,
+    #[serde(default)]
+    pub charts: Vec<String>,
+    #[serde(default)]
+    pub images: Vec<Glob>,
+    #[serde(default)]
+    pub ingress_controllers: Vec<String>,
+    #[serde(default)]
+    pub defines: Vec<Glob>,
+    #[serde(default)]
+    pub kinds: Vec<KindPattern>,
+    #[serde(default)]
+    pub csi_drivers: Vec<String>,
+    pub recipe: Option<String>,
+    pub drained_by_guard: Option<DrainedByGuard>,
+    #[serde(default)]
+    pub may_run_outside: bool,
+    #[serde(default)]
+    pub part_of_kubernetes: bool,
+    pub pre_delete_hook: Option<String>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+/// When a guard's default drain removes all that the controller's recipe would.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DrainedByGuard {
+    Always,
+    WithDeleteOwners,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KindEntry {
+    pub kinds: Vec<KindOrGlob>,
+    pub effect: Effect,
+    #[serde(default)]
+    pub cloud_ids: Vec<CloudIdField>,
+    #[serde(default)]
+    pub left_to_hook: bool,
+    pub job_record: Option<String>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+/// A kind as a step spells it, or a glob of `plural.group`.
+#[derive(Debug)]
+pub enum KindOrGlob {
+    Kind(KindPattern),
+    Glob(Glob),
+}
+
+text_argument!(KindOrGlob);
+
+impl FromStr for KindOrGlob {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let glob: Glob = text.to_lowercase().parse()?;
+        match glob.exact() {
+            Some(name) => name.parse().map(Self::Kind),
+            None => Ok(Self::Glob(glob)),
+        }
+    }
+}
+
+impl KindOrGlob {
+    pub fn matches(&self, kind: &Kind) -> bool {
+        match self {
+            Self::Kind(pattern) => pattern.may_mean(kind),
+            Self::Glob(glob) => glob.matches(&kind.to_string()),
+        }
+    }
+}
+
+/// What deleting an object does, the gravest last.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    FreesInfrastructure,
+    DestroysData,
+    ReachesOutside,
+    OutOfBounds,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CloudIdField {
+    pub r#type: String,
+    pub at: FieldPath,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finalizer {
+    pub name: Glob,
+    pub class: Class,
+    pub owner: String,
+    pub leaks: Option<String>,
+    #[serde(default)]
+    pub cloud_id: Vec<FieldPath>,
+    /// The states in which its controller lets an object go without cleaning up.
+    #[serde(default)]
+    pub leaks_if_deleted: Vec<Orphaning>,
+    #[serde(default)]
+    pub takes_along: Vec<FieldPath>,
+    /// Where the entry was checked.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the manual shows it"))]
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Orphaning {
+    fields: FieldFilter,
+    #[serde(default)]
+    unless: Vec<FieldFilter>,
+    #[serde(default)]
+    pub inherits: BTreeMap<String, String>,
+    pub leaks: String,
+    #[serde(default)]
+    pub spares_what_it_applied: bool,
+}
+
+impl Orphaning {
+    pub fn applies_to(&self, object: &Value) -> bool {
+        self.fields.matches(object) && !self.unless.iter().any(|it| it.matches(object))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Class {
+    /// Bookkeeping inside the cluster.
+    Harmless,
+    /// Stands for something that outlives the object if it is forced.
+    Guarding,
+    /// Held by other objects, which are the ones to deal with.
+    Structural,
+}
+
+/// `plural.group`, or the plural alone in the core group.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct KindName(pub String);
+
+impl TryFrom<String> for KindName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.contains(['*', '?', ':']) {
+            true => Err(format!("{name:?} must name one kind, as plural.group")),
+            false => Ok(Self(name)),
+        }
+    }
+}
+
+impl KindName {
+    pub fn plural_and_group(&self) -> (&str, &str) {
+        self.0.split_once('.').unwrap_or((&self.0, ""))
+    }
+
+    pub fn is(&self, kind: &Kind) -> bool {
+        self.plural_and_group() == (&kind.plural, &kind.group)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Collected {
+    pub kind: KindName,
+    pub labels: LabelSelector,
+    pub user: KindName,
+    pub user_label: String,
+    pub annotation: String,
+    pub names: FieldPath,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ordered {
+    pub kind: KindName,
+    pub depends_on: FieldPath,
+    pub needs: BTreeMap<String, FieldPath>,
+    pub inventory: Option<FieldPath>,
+    pub early: Option<FieldFilter>,
+    pub leaks: String,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Approved {
+    pub kind: KindName,
+    pub fields: FieldFilter,
+    pub annotation: String,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+/// Whether one of the globs matches the kind's `plural.group`, or one of its categories.
+pub fn includes<'a>(globs: impl IntoIterator<Item = &'a Glob> + Clone, kind: &Kind) -> bool {
+    let categories = kind.categories.iter().map(|it| format!("category:{it}"));
+    let mut names = std::iter::once(kind.to_string()).chain(categories);
+    names.any(|name| globs.clone().into_iter().any(|glob| glob.matches(&name)))
+}
+
+/// A tie between objects that no owner reference shows.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TieRule {
+    pub kinds: Vec<Glob>,
+    pub tie: TieKind,
+    pub targets: Vec<Glob>,
+    #[serde(default)]
+    pub at: Vec<FieldPath>,
+    pub label: Option<String>,
+    pub namespace: Option<String>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TieKind {
+    Needs,
+    NeededBy,
+    KeptWith,
+    MadeBy,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Storage {
+    pub drivers: Vec<Glob>,
+    pub kinds: Vec<Glob>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    pub name: String,
+    /// A file for `run`. It stays text, since `recipes` prints its comments too.
+    pub file: String,
+    #[serde(default)]
+    pub orders_kinds: bool,
+    #[serde(default)]
+    pub removes_nodes: bool,
+    pub deletes: Option<String>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}

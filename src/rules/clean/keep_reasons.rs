@@ -1,0 +1,190 @@
+//! Why an object may not be deleted, judged by that object alone.
+
+use std::collections::BTreeSet;
+
+use super::profile::Profile;
+use super::servers::Servers;
+use super::topology::{Index, Topology, Vertex, finalizers};
+use super::traits::KindDetails;
+use crate::api::{Builtin, NamespacedName, is_builtin_group};
+use crate::catalog::{self, Class, Effect};
+use crate::config::Data;
+use crate::helm::hooks::PreDelete;
+use crate::helm::record::Installed;
+use crate::model::Object;
+use crate::rules::CleanRules;
+use crate::rules::drain_rules::is_left_to_hook;
+use crate::rules::leftover::KeepReason;
+
+/// Finds each object's own reason for staying.
+pub struct Judge<'t, 'a> {
+    rules: &'a CleanRules,
+    topology: &'t Topology<'a>,
+    api_addresses: BTreeSet<&'a str>,
+    /// With the roles that the cluster has bound to their accounts.
+    hooks: Vec<(&'a NamespacedName, PreDelete)>,
+    /// Flux uninstalls these.
+    managed_releases: BTreeSet<&'a NamespacedName>,
+}
+
+impl<'t, 'a> Judge<'t, 'a> {
+    pub fn new(rules: &'a CleanRules, topology: &'t Topology<'a>, servers: &Servers) -> Self {
+        let mut api_addresses: BTreeSet<_> =
+            rules.api_addresses.iter().map(String::as_str).collect();
+        // An Ingress has the address of the Service in front of its controller.
+        let entry_points = topology.vertices.iter().filter_map(Vertex::addresses);
+        let ours: Vec<_> = entry_points
+            .filter(|it| answers_for(it, &api_addresses))
+            .collect();
+        api_addresses.extend(ours.into_iter().flatten().map(String::as_str));
+        let hook = |(name, installed): (&'a _, &Installed)| {
+            let mut hook = installed.pre_delete.clone()?;
+            hook.rbac.extend(&servers.rbac);
+            Some((name, hook))
+        };
+        let managed = topology
+            .vertices
+            .iter()
+            .filter(|it| it.object.manager.is_some());
+        Self {
+            rules,
+            topology,
+            api_addresses,
+            hooks: rules.releases.iter().filter_map(hook).collect(),
+            managed_releases: managed
+                .filter_map(|it| it.traits.release.as_deref())
+                .collect(),
+        }
+    }
+
+    pub fn keep_reason(&self, vertex: &Vertex<'a>) -> Option<KeepReason> {
+        let (cleaning, topology) = (&self.rules.cleaning, self.topology);
+        let is_marked = |it: &Index| {
+            matches!(
+                topology[*it].details(),
+                Some(KindDetails::ProtectedNamespace)
+            )
+        };
+        let is_of_a_node = vertex.is(Builtin::Node) || vertex.is_owned_by(Builtin::Node);
+        let effect = effect(vertex);
+        Some(if !cleaning.covers(vertex.home) {
+            KeepReason::OutsideNamespaces
+        } else if vertex.object.protected || vertex.containers.iter().any(is_marked) {
+            KeepReason::Protected
+        } else if self.runs_this(vertex) {
+            KeepReason::RunsThis
+        } else if vertex
+            .addresses()
+            .is_some_and(|it| answers_for(it, &self.api_addresses))
+        {
+            KeepReason::ServesTheApi
+        } else if self.rules.stuck.contains(vertex.object.uid()) {
+            KeepReason::Stuck
+        } else if vertex.traits.is_system && !is_of_a_node {
+            KeepReason::System
+        } else if effect == Some(Effect::OutOfBounds) || self.is_bound_to_another_cluster(vertex) {
+            KeepReason::OutOfBounds
+        } else if let Some(release) = self.hook_for(vertex) {
+            KeepReason::LeftToHook(release.clone())
+        } else if effect == Some(Effect::DestroysData) && cleaning.data == Data::Keep {
+            KeepReason::Data
+        } else if is_not_permitted(vertex) {
+            KeepReason::NotPermitted
+        } else if vertex.has_unread_owner {
+            KeepReason::OwnerUnread
+        } else {
+            match vertex.details()? {
+                KindDetails::ReleaseRecord(name) if !self.managed_releases.contains(name) => {
+                    KeepReason::ReleaseRecord
+                }
+                _ => return None,
+            }
+        })
+    }
+
+    fn runs_this(&self, vertex: &Vertex<'_>) -> bool {
+        /// The kubelet cuts a pod's host name to this length.
+        const LONGEST: usize = 63;
+        let name = &*vertex.object.id.name;
+        let is_it = |host: &String| {
+            let short = name
+                .get(..LONGEST)
+                .unwrap_or(name)
+                .trim_end_matches(['-', '.']);
+            host == name || host == short || name.split('.').next() == Some(host)
+        };
+        (vertex.is(Builtin::Pod) || vertex.is(Builtin::Node))
+            && self.rules.hostname.as_ref().is_some_and(is_it)
+    }
+
+    /// A manager with no owner is detached instead.
+    fn is_bound_to_another_cluster(&self, vertex: &Vertex<'_>) -> bool {
+        vertex
+            .manager()
+            .is_some_and(|it| it.other_cluster.is_some())
+            && vertex
+                .makers
+                .iter()
+                .any(|it| self.topology[*it].manager().is_none())
+    }
+
+    /// Of the objects that a guard of the hook's release would drain, or whose CRD it ships.
+    fn hook_for(&self, vertex: &Vertex<'_>) -> Option<&'a NamespacedName> {
+        let kind = &vertex.object.id.kind;
+        if self.hooks.is_empty() || (is_builtin_group(&kind.group) && vertex.addresses().is_none())
+        {
+            return None;
+        }
+        let name = kind.to_string();
+        let concerns = |(release, hook): &&(&NamespacedName, PreDelete)| {
+            let defines = &self.rules.releases[*release].footprint.installation.defines;
+            (vertex.traits.release.as_deref() == Some(release) || defines.contains(&name))
+                // Flux's release would be detached for it, and never uninstalled.
+                && !(vertex.addresses().is_some() && self.managed_releases.contains(release))
+                && is_left_to_hook(hook, kind)
+        };
+        self.hooks.iter().find(concerns).map(|it| it.0)
+    }
+}
+
+fn answers_for(addresses: &[String], wanted: &BTreeSet<&str>) -> bool {
+    addresses
+        .iter()
+        .any(|address| match address.strip_prefix('*') {
+            Some(suffix) => wanted.iter().any(|it| it.ends_with(suffix)),
+            None => wanted.contains(address.as_str()),
+        })
+}
+
+/// What deleting this one object does. `None` if it only ends what runs in the cluster.
+pub fn effect(vertex: &Vertex<'_>) -> Option<Effect> {
+    effect_of(vertex.object, &vertex.traits.profile)
+}
+
+/// Like [`effect`], with the profile of the object's kind.
+pub fn effect_of(object: &Object, profile: &Profile) -> Option<Effect> {
+    let is_builtin = is_builtin_group(&object.id.kind.group);
+    // What a known controller's finalizer stands for is counted with the owner.
+    let adds_nothing = |it| {
+        catalog::look_up(it).is_some_and(|it| {
+            it.class == Class::Harmless || (is_builtin && !object.owners.is_empty())
+        })
+    };
+    // Network plugins and the like keep a record for each pod and node.
+    let is_plain = is_builtin || profile.is_inert || object.is_owned_by(Builtin::Pod);
+    let is_known = profile.manager.is_some()
+        || object.is_owned_by(Builtin::Node)
+        || (is_plain && finalizers(object).all(adds_nothing));
+    let is_backup = profile.may_be_a_backup && finalizers(object).next().is_some();
+    match profile
+        .effect
+        .or((!is_known).then_some(Effect::ReachesOutside))
+    {
+        Some(Effect::ReachesOutside) if is_backup => Some(Effect::OutOfBounds),
+        effect => effect,
+    }
+}
+
+pub fn is_not_permitted(vertex: &Vertex<'_>) -> bool {
+    !vertex.traits.profile.is_also_deleted && effect(vertex) == Some(Effect::ReachesOutside)
+}

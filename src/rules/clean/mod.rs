@@ -1,0 +1,198 @@
+//! What `teardown_cluster` removes, in which order, and what it leaves. All of it is derived anew
+//! from each snapshot, so a retry needs no memory.
+//!
+//! A *holder* is an object that holds something outside the cluster, or would block an uninstall.
+//! A *unit* is a holder's top owner, with all that goes when that is deleted.
+
+mod coverage;
+mod except_namespaces;
+mod holders;
+mod include;
+mod keep_reasons;
+mod leftovers;
+mod managers;
+mod order;
+mod profile;
+mod servers;
+mod staying;
+mod steps;
+mod storage;
+#[cfg(test)]
+mod tests;
+mod topology;
+mod traits;
+mod units;
+mod wording;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::leftover::Leftover;
+use super::{CleanRules, Facts, PreparedStep, Selector, StepError, drain};
+use crate::api::{Glob, KindPattern, NamespacedName};
+use crate::catalog::{self, Detachment, ManagerKind};
+use crate::config::{Action, Deletion, Drain, DrainMode, Origin, Policy, Selection, Step};
+use crate::helm::inventory::Inventory;
+use crate::model::Identity;
+
+pub use include::Progress;
+pub(super) use include::include;
+pub(super) use keep_reasons::effect_of;
+pub(super) use profile::{Profile, Profiles};
+pub use traits::Traits;
+
+/// How long a finalizer is awaited once its controller is proven absent.
+const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);
+
+/// A Service stops listing a group just after its Ingress has gone.
+const UNTIL_DUE: Duration = Duration::from_secs(3);
+
+/// The plan for one snapshot.
+#[derive(Debug, Default)]
+pub struct Derived {
+    /// Parents come in an earlier group than what they apply.
+    pub pauses: Vec<Vec<Pause>>,
+    /// What is free to go once the rounds before it have gone. While a step works, only the first.
+    pub rounds: Vec<Vec<Removal>>,
+    pub left_behind: Vec<Leftover>,
+    /// The managers that apply to another cluster. They go, and that is left.
+    pub other_clusters: Vec<Leftover>,
+    /// Something that stays is of a kind that a collector deletes once it is out of use.
+    pub may_be_collected: bool,
+    /// Why nothing may be written.
+    pub refusal: Option<StepError>,
+}
+
+#[derive(Debug)]
+pub struct Pause {
+    pub object: Arc<Identity>,
+    kind: &'static ManagerKind,
+}
+
+#[derive(Debug)]
+pub struct Removal {
+    pub object: Arc<Identity>,
+    pub how: How,
+    /// How many objects go with it.
+    pub dependents: usize,
+    /// The dependents that no owner reference leads to: volumes and their attachments.
+    pub volumes: Vec<Arc<Identity>>,
+    /// Of it and its dependents, those whose delete destroys data or reaches outside the cluster.
+    pub destructive: Vec<Arc<Identity>>,
+    /// Of the same, those that hold something outside the cluster or would block an uninstall.
+    pub holders: Vec<Arc<Identity>>,
+}
+
+#[derive(Debug)]
+pub enum How {
+    Delete,
+    /// Only its driver may delete a volume or an attachment.
+    Await,
+    Detach {
+        detachment: &'static Detachment,
+        finalizers: Vec<Box<str>>,
+        why: String,
+    },
+}
+
+impl CleanRules {
+    /// The releases within the clean-up's namespaces.
+    pub fn own_releases(&self) -> Vec<NamespacedName> {
+        let all = self.releases.keys();
+        all.filter(|it| self.cleaning.covers(Some(it.namespace.as_str())))
+            .cloned()
+            .collect()
+    }
+
+    /// A guard does the same for its release. ClusterRoles are shared, so only for a whole cluster.
+    pub fn end_aggregation(&self) -> (Vec<PreparedStep>, Facts) {
+        let (mut steps, mut facts) = (Vec::new(), Facts::default());
+        for (name, installed) in self.releases.iter().filter(|_| self.cleaning.covers(None)) {
+            let guard = Drain {
+                release: name.clone(),
+                mode: DrainMode::None,
+                is_default: false,
+                delete_owners: false,
+                policy: self.cleaning.policy.clone(),
+            };
+            if let Some(step) = drain::end_aggregation(&guard, installed) {
+                let inventory = Inventory::of(&installed.release);
+                facts.memory.inventories.insert(name.to_string(), inventory);
+                steps.push(step);
+            }
+        }
+        (steps, facts)
+    }
+
+    /// GKE's default backend stays, and its endpoint groups go some time after the last Ingress.
+    pub fn wait_for_collectors(&self) -> PreparedStep {
+        let kinds = catalog::all(|file| &file.collected).map(|it| it.kind.plural_and_group());
+        let due = Selection {
+            kinds: Some(
+                kinds
+                    .map(|(plural, group)| KindPattern::exactly(plural, group))
+                    .collect(),
+            ),
+            namespaces: Some(
+                self.cleaning
+                    .namespaces
+                    .clone()
+                    .unwrap_or(vec![Glob::new("*")]),
+            ),
+            terminating: true,
+            origin: Origin::BuiltIn,
+            ..Selection::default()
+        };
+        // It does not know what stays, so it only waits.
+        let policy = Policy {
+            timeout: self.cleaning.policy.timeout,
+            on_failure: self.cleaning.policy.on_failure,
+            force: false,
+            ..Policy::default()
+        };
+        let step = Step {
+            name: "wait for what is due to be collected".into(),
+            settle: UNTIL_DUE,
+            ..Step::new(Action::Wait, vec![due], policy)
+        };
+        step.into()
+    }
+
+    /// One step does it all. At each survey it takes on whatever has become free to go.
+    pub fn into_step(self) -> PreparedStep {
+        let mut policy = self.cleaning.policy.clone();
+        (policy.dead_controller_timeout).get_or_insert(WITHOUT_A_CONTROLLER);
+        let (name, action) = match self.only_looks {
+            true => ("read the cluster", Action::Wait),
+            false => ("clean the cluster", Action::Delete(Deletion::default())),
+        };
+        let step = Step {
+            name: name.into(),
+            ..Step::new(action, Vec::new(), policy)
+        };
+        PreparedStep {
+            selector: Selector::Clean(self),
+            ..step.into()
+        }
+    }
+}
+
+impl Derived {
+    pub fn removals(&self) -> impl Iterator<Item = &Removal> {
+        self.rounds.iter().flatten()
+    }
+
+    /// Each verb, and an object that it will be used on.
+    pub fn writes(&self) -> impl Iterator<Item = (&'static str, &Identity)> {
+        let pauses = self.pauses.iter().flatten();
+        let removals = self.removals().flat_map(|it| {
+            let verbs: &[_] = match it.how {
+                How::Delete => &["delete"],
+                How::Await => &[],
+                How::Detach { .. } => &["patch", "delete"],
+            };
+            verbs.iter().map(|verb| (*verb, &*it.object))
+        });
+        pauses.map(|it| ("patch", &*it.object)).chain(removals)
+    }
+}

@@ -1,0 +1,182 @@
+//! Which units are free to go.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::holders::Holders;
+use super::topology::{Index, Topology};
+use super::units::Unit;
+use crate::api::{Builtin, any_matches};
+use crate::rules::select::dependency_rounds;
+
+/// The usual order, where nothing stronger says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    EntryPoint,
+    Other,
+    /// What stores the volumes.
+    Storage,
+    /// A GitOps manager, with its sync wave.
+    Manager(i64),
+    Source,
+    Nodes,
+}
+
+struct OrderState<'a> {
+    tier: Tier,
+    namespace: Option<&'a str>,
+    has_pods_or_claims: bool,
+    /// For each recipe that has one of its holders, the earliest step that does.
+    ranks: BTreeMap<usize, usize>,
+}
+
+/// Gives one round after another. Each has the places of its units.
+pub struct Rounds<'u, 'a> {
+    units: &'u [Unit],
+    standings: Vec<OrderState<'a>>,
+    left: Vec<usize>,
+    is_gone: Vec<bool>,
+}
+
+impl<'u, 'a> Rounds<'u, 'a> {
+    pub fn new(
+        topology: &Topology<'a>,
+        holders: &Holders,
+        storage: &HashSet<Index>,
+        units: &'u [Unit],
+    ) -> Self {
+        let managers = units
+            .iter()
+            .map(|it| &topology[it.root])
+            .filter(|it| it.manager().is_some());
+        let managers: Vec<_> = managers.map(|it| it.observed).collect();
+        let rounds: HashMap<_, _> = managers
+            .iter()
+            .map(|it| it.object.uid())
+            .zip(dependency_rounds(&managers))
+            .collect();
+        let standing = |unit: &Unit| {
+            let root = &topology[unit.root];
+            let members = || unit.members.iter().map(|it| &topology[*it]);
+            let mut ranks = BTreeMap::new();
+            for holder in unit
+                .members
+                .iter()
+                .filter(|it| holders.tops.contains_key(it))
+                .map(|it| &topology[*it])
+            {
+                for it in &holder.traits.profile.positions {
+                    if it
+                        .finalizers
+                        .is_none_or(|globs| holder.finalizers().any(|it| any_matches(globs, it)))
+                    {
+                        let rank = ranks.entry(it.recipe).or_insert(it.rank);
+                        *rank = it.rank.min(*rank);
+                    }
+                }
+            }
+            let tier = match root.manager() {
+                Some(state)
+                    if root
+                        .traits
+                        .profile
+                        .manager
+                        .is_some_and(|it| it.wave.is_some()) =>
+                {
+                    Tier::Manager(state.wave.saturating_neg())
+                }
+                _ if root
+                    .traits
+                    .profile
+                    .manager
+                    .is_some_and(|it| it.detach.orphans) =>
+                {
+                    Tier::Manager(i64::MIN)
+                }
+                Some(_) => Tier::Manager(rounds[root.object.uid()]),
+                None if members().any(|it| it.traits.profile.makes_nodes) => Tier::Nodes,
+                None if storage.contains(&unit.root) => Tier::Storage,
+                None if root.traits.profile.is_source => Tier::Source,
+                None if root.addresses().is_some() => Tier::EntryPoint,
+                None => Tier::Other,
+            };
+            OrderState {
+                tier,
+                namespace: root.home,
+                has_pods_or_claims: members().any(|it| {
+                    it.is(Builtin::Pod)
+                        || it.is(Builtin::PersistentVolumeClaim)
+                        || it.installation().is_some()
+                }),
+                ranks,
+            }
+        };
+        Self {
+            units,
+            standings: units.iter().map(standing).collect(),
+            left: (0..units.len()).collect(),
+            is_gone: vec![false; units.len()],
+        }
+    }
+
+    fn free(&self) -> Vec<usize> {
+        let left = || self.left.iter().map(|it| &self.standings[*it]);
+        let mut first_ranks = HashMap::new();
+        for (recipe, rank) in left().flat_map(|it| &it.ranks) {
+            let first = first_ranks.entry(recipe).or_insert(rank);
+            *first = rank.min(first);
+        }
+        let entry_points: HashSet<_> = left()
+            .filter(|it| it.tier == Tier::EntryPoint)
+            .map(|it| it.namespace)
+            .collect();
+        let first_tier = left().map(|it| it.tier).min();
+
+        let may = |place: &usize| self.units[*place].after.iter().all(|it| self.is_gone[*it]);
+        let should = |place: &usize| {
+            self.units[*place]
+                .better_after
+                .iter()
+                .all(|it| self.is_gone[*it])
+                && self.standings[*place]
+                    .ranks
+                    .iter()
+                    .all(|(recipe, rank)| first_ranks[recipe] == rank)
+        };
+        let is_its_turn = |place: &usize| match &self.standings[*place] {
+            OrderState {
+                tier: Tier::EntryPoint,
+                ..
+            } => true,
+            it @ OrderState {
+                tier: Tier::Other, ..
+            } => !it.has_pods_or_claims || !entry_points.contains(&it.namespace),
+            it => Some(it.tier) == first_tier,
+        };
+        let possible: Vec<_> = self.left.iter().copied().filter(may).collect();
+        let advisable: Vec<_> = possible.iter().copied().filter(should).collect();
+        let due: Vec<_> = advisable.iter().copied().filter(is_its_turn).collect();
+        if !due.is_empty() {
+            return due;
+        }
+        // The weaker rules contradict the stronger, so they give way, for as few as will do.
+        let mut some = if advisable.is_empty() {
+            possible
+        } else {
+            advisable
+        };
+        let first = some.iter().map(|it| self.standings[*it].tier).min();
+        some.retain(|it| Some(self.standings[*it].tier) == first);
+        some
+    }
+}
+
+impl Iterator for Rounds<'_, '_> {
+    type Item = Vec<usize>;
+
+    fn next(&mut self) -> Option<Vec<usize>> {
+        let round = self.free();
+        round.iter().for_each(|it| self.is_gone[*it] = true);
+        self.left.retain(|it| !self.is_gone[*it]);
+        (!round.is_empty()).then_some(round)
+    }
+}

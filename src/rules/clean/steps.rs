@@ -1,0 +1,103 @@
+//! The derived plan as steps in the format of `run`.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use teardown_support::problem::Problem;
+
+use super::{Derived, How, Pause, Removal};
+use crate::config::compile::compile;
+use crate::config::{Policy, Step, WrittenStep};
+use crate::model::Identity;
+
+/// Joins the objects that have the same kind, namespace and arguments, so that no name is looked
+/// for anywhere else.
+fn by_name<'a>(objects: impl IntoIterator<Item = (&'a Identity, Value)>) -> Vec<Value> {
+    let mut groups = BTreeMap::<_, Value>::new();
+    for (id, mut step) in objects {
+        step["kinds"] = json!([id.kind.to_string()]);
+        if let Some(namespace) = &id.namespace {
+            step["namespaces"] = json!([namespace]);
+        }
+        if let Some(fields) = id.uid_filter() {
+            (step["names"], step["fields"]) = (json!(["*"]), json!(fields));
+            groups.insert(step.to_string(), step);
+            continue;
+        }
+        step["names"] = json!([]);
+        let step = groups.entry(step.to_string()).or_insert(step);
+        if let Some(names) = step["names"].as_array_mut() {
+            names.push(json!(id.name));
+        }
+    }
+    groups.into_values().collect()
+}
+
+impl Derived {
+    fn pauses_as_written(&self) -> Vec<Value> {
+        let group = |group: &Vec<Pause>| {
+            by_name(group.iter().map(|it| {
+                let name = format!("pause {}", it.object.kind);
+                (
+                    &*it.object,
+                    json!({"name": name, "action": "patch", "patch": it.kind.pause}),
+                )
+            }))
+        };
+        self.pauses.iter().flat_map(group).collect()
+    }
+
+    pub fn pause_steps(&self, policy: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
+        let file = json!({"steps": self.pauses_as_written()});
+        compile(&WrittenStep::read_all(&file, "steps")?, policy)
+    }
+
+    /// They run one after another, and know only of today's objects.
+    pub fn as_written(&self) -> Vec<Value> {
+        let mut steps = self.pauses_as_written();
+        for round in &self.rounds {
+            steps.extend(by_name(
+                round
+                    .iter()
+                    .filter_map(|it| Some((&*it.object, release(it)?))),
+            ));
+            steps.extend(by_name(round.iter().map(|it| (&*it.object, end(it)))));
+            let volumes = round.iter().flat_map(|it| &it.volumes);
+            steps.extend(by_name(
+                volumes.map(|it| (&**it, json!({"action": "wait"}))),
+            ));
+        }
+        steps
+    }
+}
+
+fn release(removal: &Removal) -> Option<Value> {
+    let How::Detach {
+        detachment,
+        finalizers,
+        ..
+    } = &removal.how
+    else {
+        return None;
+    };
+    let mut step = json!({"action": "patch", "remove_finalizers": finalizers});
+    if let Some(patch) = &detachment.patch {
+        step["patch"] = patch.clone();
+    }
+    Some(step)
+}
+
+fn end(removal: &Removal) -> Value {
+    match &removal.how {
+        How::Await => json!({"action": "wait"}),
+        How::Delete => json!({"action": "delete"}),
+        How::Detach { detachment, .. } if detachment.orphans => {
+            json!({"action": "delete", "propagation": "orphan"})
+        }
+        How::Detach { detachment, .. } if detachment.patch.is_some() => json!({"action": "delete"}),
+        // One whose finalizer has been put back would cascade.
+        How::Detach { .. } => {
+            json!({"action": "delete", "keep": "metadata.finalizers.*~=*finalizer*"})
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Words the order: why a manager is detached, why no order is safe, and what to be warned of.
+
+use std::collections::{BTreeSet, HashSet};
+
+use teardown_support::words::{excerpt, first_few, join};
+
+use super::servers::Servers;
+use super::topology::{Index, Topology, Vertex};
+use super::units::{Circle, Detach, Unit};
+use crate::rules::{CleanRules, StepError};
+
+pub struct Wording<'t, 'a> {
+    pub rules: &'a CleanRules,
+    pub topology: &'t Topology<'a>,
+    pub servers: &'t Servers,
+    pub units: &'t [Unit],
+}
+
+impl Wording<'_, '_> {
+    pub fn why_detached(&self, manager: &Vertex<'_>, reason: Detach) -> String {
+        match reason {
+            Detach::OtherCluster => {
+                let cluster = manager.manager().and_then(|it| it.other_cluster.as_deref());
+                format!(
+                    "it applies to the cluster {}",
+                    excerpt(cluster.unwrap_or_default())
+                )
+            }
+            Detach::WouldTake(index) => format!(
+                "its cascade would take what stays for {}",
+                self.topology[index].object.id
+            ),
+            Detach::Itself => "its cascade would stop what must finish it".into(),
+            Detach::Set => "its Applications are removed one by one".into(),
+        }
+    }
+
+    pub fn impossible_order(&self, Circle(roots): &Circle) -> StepError {
+        StepError::NoSafeOrder(
+            roots
+                .iter()
+                .map(|it| self.topology[*it].object.id.clone())
+                .collect(),
+        )
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let (topology, mut warnings) = (self.topology, Vec::new());
+        let members = || self.units.iter().flat_map(|it| &it.members);
+        let unserved: BTreeSet<_> = members()
+            .filter(|it| self.servers.of(**it).is_unserved)
+            .collect();
+        if !unserved.is_empty() && self.rules.only_looks {
+            let describe = |it: &&Index| {
+                format!(
+                    "{} ({})",
+                    topology[**it].object.id,
+                    join(topology[**it].finalizers(), ", ")
+                )
+            };
+            warnings.push(format!(
+                "no controller runs for the finalizers of {}, so the wait for them ends early",
+                first_few(unserved.iter().map(describe), 5)
+            ));
+        }
+        let served = &topology.snapshot.coverage.served;
+        for pattern in &self.rules.cleaning.also_delete {
+            if served.resolve(pattern).is_ok_and(|it| it.is_empty()) {
+                warnings.extend(
+                    served
+                        .near_miss(pattern)
+                        .map(|it| format!("also_delete: {it}")),
+                );
+            }
+        }
+        warnings
+    }
+
+    /// Notes that only the destroy plan shows.
+    pub fn notes(&self) -> Vec<String> {
+        let (topology, mut notes) = (self.topology, Vec::new());
+        let going: HashSet<_> = self.units.iter().flat_map(|it| &it.members).collect();
+        let dns = topology
+            .vertices
+            .iter()
+            .find(|it| it.runs(|file| &file.dns_images));
+        if let Some(dns) =
+            dns.filter(|_| going.iter().any(|it| topology[**it].addresses().is_some()))
+        {
+            notes.push(format!(
+                "{} removes DNS records only at its next look, and nothing shows when that is done. To give it time, add a step with recipe = \"load_balancers\" and a `settle` above its interval",
+                dns.object.id
+            ));
+        }
+        notes
+    }
+}

@@ -1,0 +1,194 @@
+//! What outlives a teardown, and why.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use teardown_support::words::excerpt;
+
+use super::uninstall::{Tie, Tied, Uninstall};
+use crate::api::{Builtin, NamespacedName};
+use crate::catalog::{self, Effect, kinds};
+use crate::model::{Fetched, Identity, Object};
+use crate::report::{CloudId, LeftObject};
+
+/// Objects of one kind that are left for the same cause.
+#[derive(Debug)]
+pub struct Leftover {
+    pub cause: LeftFor,
+    pub effect: Option<Effect>,
+    pub objects: Vec<LeftObject>,
+}
+
+#[derive(Debug)]
+pub enum LeftFor {
+    /// A step of this name gave up on them.
+    Failure(String),
+    /// Their resource was dropped without its teardown.
+    Forgetting,
+    ReclaimPolicy,
+    /// They are managers that apply to this cluster. They go, and what they applied stays.
+    OtherCluster(String),
+    CleanUp(KeptByCleanUp),
+    Release(TiedToRelease),
+}
+
+#[derive(Debug)]
+pub struct KeptByCleanUp {
+    pub keep_reason: KeepReason,
+    /// The objects whose reason it is, if it is not their own.
+    pub for_the_sake_of: Vec<Arc<Identity>>,
+    /// The release whose uninstall deletes them all the same.
+    pub uninstalled_with: Option<NamespacedName>,
+    pub first_finalizer: Option<String>,
+    /// Every kind that holds something back, so that one edit is enough.
+    pub also_delete: BTreeSet<String>,
+    pub are_nodes: bool,
+}
+
+#[derive(Debug)]
+pub struct TiedToRelease {
+    pub release: NamespacedName,
+    pub tie: Tie,
+    pub has_pre_delete_hook: bool,
+    /// What the catalog says that the hook does.
+    pub hook_does: Option<&'static str>,
+    /// What to delete in order to remove each, and whether a controller owns it.
+    pub targets: Vec<(Arc<Identity>, bool)>,
+}
+
+/// By its kind or, failing that, by its finalizers.
+pub fn cloud_ids(whole: &Fetched) -> Vec<CloudId> {
+    let mut ids = Vec::new();
+    for field in kinds::entries_for(&whole.kind).flat_map(|it| &it.cloud_ids) {
+        let found = field
+            .at
+            .texts(&whole.body)
+            .into_iter()
+            .filter(|it| !it.is_empty());
+        ids.extend(found.map(|it| CloudId {
+            r#type: &field.r#type,
+            id: excerpt(&it),
+        }));
+    }
+    if ids.is_empty() {
+        let found = whole
+            .metadata
+            .finalizers
+            .iter()
+            .flat_map(|it| catalog::cloud_ids(it, &whole.body));
+        ids.extend(found.map(|id| CloudId {
+            r#type: "other",
+            id,
+        }));
+    }
+    ids
+}
+
+/// One for each kind and tie.
+pub fn of_uninstall(uninstall: &Uninstall<'_>, found: Vec<Tied>) -> Vec<Leftover> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for it in found {
+        groups
+            .entry((it.tie.clone(), it.object.id.kind.to_string()))
+            .or_default()
+            .push(it);
+    }
+    let leftover = |((tie, _), mut group): ((Tie, String), Vec<Tied>)| {
+        group.sort_by(|a, b| a.object.id.sort_key().cmp(&b.object.id.sort_key()));
+        group.dedup_by(|a, b| a.object.id == b.object.id);
+        let target = |it: &Tied| {
+            Some((
+                it.target.clone()?,
+                it.object.owners.iter().any(|it| it.controller),
+            ))
+        };
+        let cause = LeftFor::Release(TiedToRelease {
+            release: uninstall.name.clone(),
+            tie,
+            has_pre_delete_hook: uninstall.installed.pre_delete.is_some(),
+            hook_does: uninstall
+                .controllers()
+                .find_map(|it| it.pre_delete_hook.as_deref()),
+            targets: group.iter().filter_map(target).collect(),
+        });
+        Leftover {
+            cause,
+            effect: group
+                .first()
+                .and_then(|it| kinds::effect(&it.object.id.kind)),
+            objects: group
+                .iter()
+                .map(|it| LeftObject::of(&it.object.id))
+                .collect(),
+        }
+    };
+    groups.into_iter().map(leftover).collect()
+}
+
+/// Only what may bill: a pod or a ConfigMap goes with the cluster.
+pub fn of_failed_step<'a>(
+    step: &str,
+    remaining: impl Iterator<Item = &'a Object>,
+) -> Vec<Leftover> {
+    let may_bill = |object: &&Object| {
+        let has_cloud_id = kinds::entries_for(&object.id.kind).any(|it| !it.cloud_ids.is_empty());
+        let may_leak = object
+            .finalizers
+            .iter()
+            .any(|it| catalog::leak(it).is_some());
+        // Few Services are load balancers, and those have a finalizer.
+        may_leak || (has_cloud_id && !object.is(Builtin::Service))
+    };
+    let objects = remaining.filter(may_bill).map(|it| it.id.clone());
+    by_kind(objects.collect(), || LeftFor::Failure(step.to_owned()))
+}
+
+/// What a resource that was dropped without its teardown would have deleted.
+pub fn forgotten(objects: Vec<Arc<Identity>>) -> Vec<Leftover> {
+    by_kind(objects, || LeftFor::Forgetting)
+}
+
+fn by_kind(mut objects: Vec<Arc<Identity>>, cause: impl Fn() -> LeftFor) -> Vec<Leftover> {
+    Identity::sort(&mut objects);
+    objects.dedup();
+    let leftover = |ids: &[Arc<Identity>]| Leftover {
+        cause: cause(),
+        effect: kinds::effect(&ids[0].kind),
+        objects: ids.iter().map(LeftObject::of).collect(),
+    };
+    objects
+        .chunk_by(|a, b| a.kind.is(&b.kind))
+        .map(leftover)
+        .collect()
+}
+
+/// Why a clean-up may not delete an object. The weightiest comes first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeepReason {
+    OutsideNamespaces,
+    Protected,
+    RunsThis,
+    ServesTheApi,
+    Stuck,
+    System,
+    OutOfBounds,
+    LeftToHook(NamespacedName),
+    Data,
+    NotPermitted,
+    OwnerUnread,
+    ReleaseRecord,
+    /// A Namespace, a CRD or a Node, which only its owner's delete may take.
+    TakesAStep,
+    /// It is behind a webhook of this release, or is the node for its hook.
+    Uninstall(NamespacedName),
+    Network,
+    /// It is part of a storage system that has a volume which stays.
+    StoresAVolume,
+}
+
+impl KeepReason {
+    /// Whether the object must go on working even if it holds nothing.
+    pub fn keeps(&self) -> bool {
+        *self <= Self::Stuck
+    }
+}
