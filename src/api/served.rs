@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use strsim::damerau_levenshtein as distance;
 use teardown_support::problem::Invalid;
@@ -133,11 +133,12 @@ pub struct NearMiss {
 
 impl Served {
     /// What validation can check with no cluster.
-    pub fn builtin() -> Self {
-        Self {
+    pub fn builtin() -> &'static Self {
+        static BUILTIN: LazyLock<Served> = LazyLock::new(|| Served {
             kinds: builtin::ALL.clone(),
             unavailable: Vec::new(),
-        }
+        });
+        &BUILTIN
     }
 
     pub fn find(&self, kind: &str, group: &str) -> Option<&Arc<Kind>> {
@@ -293,7 +294,7 @@ mod tests {
                 ..Kind::clone(Builtin::Pod.kind())
             })
         };
-        let mut served = Served::builtin();
+        let mut served = Served::builtin().clone();
         served.kinds.extend([
             custom("Service", "serving.knative.dev"),
             custom("Gateway", "networking.istio.io"),

@@ -1,12 +1,12 @@
 //! Checks a user's catalog file: by itself, and against the kinds that a cluster serves.
 
-use super::managers::ManagerKind;
 use serde_json::Value;
 use teardown_support::problem::Invalid;
 use teardown_support::words::{closest, join};
 
 use super::file::{self, BUILT_IN, File};
 use super::format::{Effect, KindOrGlob, Recipe, includes};
+use super::managers::ManagerKind;
 use crate::api::{Glob, KindError, KindPattern, Served};
 
 pub fn parse_added(text: &str) -> Result<File, Invalid> {
@@ -200,7 +200,7 @@ mod tests {
                 ..Kind::named(&format!("{}s.{group}", kind.to_lowercase()))
             })
         };
-        let mut served = Served::builtin();
+        let mut served = Served::builtin().clone();
         served.kinds.extend([
             custom("Archive", "example.com"),
             custom("Service", "serving.knative.dev"),

@@ -28,7 +28,7 @@ impl CloudCommands {
         parts.push(("id", id));
         let fill = |word: &str| {
             let put =
-                |word: String, (name, text): &Part| word.replace(&format!("{{{name}}}"), text);
+                |word: String, (name, text): &Capture| word.replace(&format!("{{{name}}}"), text);
             parts.iter().fold(word.to_owned(), put)
         };
         let command = |template: &String| shell::command(template.split(' ').map(fill));
@@ -112,9 +112,9 @@ impl CharacterClass {
 }
 
 /// A name, and its text.
-type Part<'a> = (&'a str, &'a str);
+type Capture<'a> = (&'a str, &'a str);
 
-fn parts<'a>(shape: &'a [Piece], text: &'a str) -> Option<Vec<Part<'a>>> {
+fn parts<'a>(shape: &'a [Piece], text: &'a str) -> Option<Vec<Capture<'a>>> {
     match shape {
         [] => text.is_empty().then(Vec::new),
         [Piece::Literal(literal), rest @ ..] => parts(rest, text.strip_prefix(literal.as_str())?),

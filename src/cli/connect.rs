@@ -12,7 +12,7 @@ use crate::run::{Options, RunArguments};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
-pub(super) struct Flags {
+pub(super) struct ConnectionFlags {
     /// The kubeconfig file [default: KUBECONFIG or KUBE_CONFIG_PATH, else ~/.kube/config, else the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -43,7 +43,7 @@ fn show_prompt(line: &str) -> bool {
     is_terminal
 }
 
-impl Flags {
+impl ConnectionFlags {
     pub fn settings(&self) -> Result<Settings, Failure> {
         Settings::for_command_line(self.kubeconfig.as_deref(), self.context.as_deref(), &env)
             .map(|settings| settings.showing_prompts(show_prompt))

@@ -5,7 +5,7 @@ pub mod cli_config;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::status::{Failure, Status};
+use super::status::{ExitStatus, Failure};
 use super::style::{self, GOOD, code_block, paint};
 use crate::cli::install::cli_config::{SOURCE, entries, shown, warn};
 use cli_config::{opentofu_xdg_folder, user_folder, warn_if_hidden};
@@ -21,7 +21,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 Examples:
   {bin} install
   {bin} install --dir terraform.d/plugins    # this project only")]
-pub struct Args {
+pub struct InstallArgs {
     /// The plugin folder [default: ~/.terraform.d/plugins, on Windows
     /// %APPDATA%\terraform.d\plugins]
     #[arg(long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
@@ -35,7 +35,7 @@ enum Placement {
     Replaced,
 }
 
-pub fn run(args: &Args) -> Result<Status, Failure> {
+pub fn run(args: &InstallArgs) -> Result<ExitStatus, Failure> {
     let default = user_folder().map(|folder| folder.join("plugins"));
     let plugins = args.dir.as_ref().or(default.as_ref()).ok_or_else(|| {
         Failure::bad_input("cannot find your home folder: name the plugin folder with --dir")
@@ -76,7 +76,7 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
         ));
     }
     warn_if_hidden(&plugins, default.as_deref());
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }
 
 /// Swaps the file in one rename, so a running provider or `init` never sees half of it.

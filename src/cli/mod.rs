@@ -19,7 +19,7 @@ use crate::run::add_catalog_file;
 use status::Failure;
 use style::{BAD, paint};
 
-pub use status::Status;
+pub use status::ExitStatus;
 
 const BINARY: &str = env!("CARGO_PKG_NAME");
 const KUBECTL_PLUGIN: &str = "kubectl-teardown";
@@ -50,7 +50,7 @@ Exit status:
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
     /// Add your own controllers, finalizers and kinds to the catalog [env: TEARDOWN_CATALOG_FILE, which wins]
     #[arg(long, global = true, value_name = "FILE")]
     catalog_file: Option<PathBuf>,
@@ -58,14 +58,14 @@ struct Cli {
 
 /// In `after_help`, `{bin}` stands for the name that the binary was started under.
 #[derive(Subcommand)]
-enum Command {
-    Install(install::Args),
-    Why(why::Args),
-    Run(run::Args),
-    Clean(run::clean::Args),
-    Report(report::Args),
-    Check(check::Args),
-    Recipes(recipes::Args),
+enum CliCommand {
+    Install(install::InstallArgs),
+    Why(why::WhyArgs),
+    Run(run::RunArgs),
+    Clean(run::clean::CleanArgs),
+    Report(report::ReportArgs),
+    Check(check::CheckArgs),
+    Recipes(recipes::RecipesArgs),
     /// Print a completion script for a shell
     #[command(after_help = "\
 Examples:
@@ -78,7 +78,7 @@ Examples:
 }
 
 /// Runs the command that `args` names. The first of them is the program's own path.
-pub fn main(args: impl IntoIterator<Item = OsString>) -> Status {
+pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitStatus {
     let args: Vec<OsString> = args.into_iter().collect();
     let program = program_name(args.first());
     let parsed = definition(program)
@@ -93,26 +93,26 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Status {
             // Nobody is left to tell when the help itself cannot be written.
             let _ = usage.print();
             if usage.use_stderr() {
-                Status::BadInput
+                ExitStatus::BadInput
             } else {
-                Status::Done
+                ExitStatus::Done
             }
         }
     }
 }
 
-fn dispatch(cli: Cli, program: &'static str) -> Result<Status, Failure> {
+fn dispatch(cli: Cli, program: &'static str) -> Result<ExitStatus, Failure> {
     let flag = ("--catalog-file", cli.catalog_file.as_deref());
     add_catalog_file(flag, &|name| std::env::var(name).ok()).map_err(Failure::bad_input)?;
     match cli.command {
-        Command::Install(args) => install::run(&args),
-        Command::Why(args) => why::run(&args),
-        Command::Run(args) => run::run(&args),
-        Command::Clean(args) => run::clean::run(&args),
-        Command::Report(args) => report::run(&args),
-        Command::Check(args) => check::run(&args),
-        Command::Recipes(args) => recipes::run(&args),
-        Command::Completions { shell } => completions(shell, program),
+        CliCommand::Install(args) => install::run(&args),
+        CliCommand::Why(args) => why::run(&args),
+        CliCommand::Run(args) => run::run(&args),
+        CliCommand::Clean(args) => run::clean::run(&args),
+        CliCommand::Report(args) => report::run(&args),
+        CliCommand::Check(args) => check::run(&args),
+        CliCommand::Recipes(args) => recipes::run(&args),
+        CliCommand::Completions { shell } => completions(shell, program),
     }
 }
 
@@ -141,7 +141,7 @@ fn definition(program: &'static str) -> clap::Command {
         .mut_subcommands(name_examples)
 }
 
-fn completions(shell: clap_complete::Shell, program: &'static str) -> Result<Status, Failure> {
+fn completions(shell: clap_complete::Shell, program: &'static str) -> Result<ExitStatus, Failure> {
     // The generator panics when a write fails, so it gets a buffer and not the pipe.
     let mut script = Vec::new();
     clap_complete::generate(
@@ -151,5 +151,5 @@ fn completions(shell: clap_complete::Shell, program: &'static str) -> Result<Sta
         &mut script,
     );
     style::print(&String::from_utf8_lossy(&script))?;
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }

@@ -7,7 +7,7 @@ use teardown_support::hcl;
 use teardown_support::words::join;
 use teardown_support::yaml::Dialect;
 
-use super::status::{Failure, Status};
+use super::status::{ExitStatus, Failure};
 use super::style::{self, STRONG, paint, wrap};
 use crate::catalog::{self, Recipe};
 use crate::config::recipes;
@@ -23,7 +23,7 @@ Examples:
   {bin} recipes
   {bin} recipes volumes > volumes.yaml
   {bin} recipes flux -o hcl")]
-pub(super) struct Args {
+pub(super) struct RecipesArgs {
     /// The recipe to print [default: list them all]
     name: Option<String>,
     /// With plan, print a file that `run` takes; with hcl, `step` blocks for an anchor or a guard
@@ -35,17 +35,17 @@ pub(super) struct Args {
         default_value_t,
         requires = "name"
     )]
-    output: Format,
+    output: RecipeFormat,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+enum RecipeFormat {
     #[default]
     Plan,
     Hcl,
 }
 
-pub(super) fn run(args: &Args) -> Result<Status, Failure> {
+pub(super) fn run(args: &RecipesArgs) -> Result<ExitStatus, Failure> {
     let text = match &args.name {
         None => list(),
         Some(name) => {
@@ -53,13 +53,13 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
             let recipe = added.map_or_else(|| catalog::built_in_recipe(name), Ok);
             let file = &recipe.map_err(Failure::bad_input)?.file;
             match args.output {
-                Format::Plan => file.clone(),
-                Format::Hcl => as_hcl(file),
+                RecipeFormat::Plan => file.clone(),
+                RecipeFormat::Hcl => as_hcl(file),
             }
         }
     };
     style::print(&text)?;
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }
 
 fn list() -> String {

@@ -7,7 +7,7 @@ use teardown_support::words;
 
 /// The exit status, which pipelines branch on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum ExitStatus {
     Done = 0,
     /// Blocked, failed, or there are findings.
     Failed = 1,
@@ -16,8 +16,8 @@ pub enum Status {
     PossibleLeaks = 3,
 }
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
+impl From<ExitStatus> for ExitCode {
+    fn from(status: ExitStatus) -> Self {
         Self::from(status as u8)
     }
 }
@@ -26,24 +26,24 @@ impl From<Status> for ExitCode {
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub(super) struct Failure {
-    status: Status,
+    status: ExitStatus,
     message: String,
 }
 
 impl Failure {
     pub fn bad_input(message: impl Display) -> Self {
-        Self::new(Status::BadInput, &message)
+        Self::new(ExitStatus::BadInput, &message)
     }
 
     pub fn failed(message: impl Display) -> Self {
-        Self::new(Status::Failed, &message)
+        Self::new(ExitStatus::Failed, &message)
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> ExitStatus {
         self.status
     }
 
-    fn new(status: Status, message: &dyn Display) -> Self {
+    fn new(status: ExitStatus, message: &dyn Display) -> Self {
         let lines: Vec<String> = message
             .to_string()
             .split('\n')

@@ -19,14 +19,14 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 
 #[derive(Default)]
 pub(super) struct Cache {
-    core: Option<Document>,
-    groups: Option<Document>,
+    core: Option<CachedDiscovery>,
+    groups: Option<CachedDiscovery>,
     /// The served kinds, with the time at which they were asked for.
     served: Option<(Instant, Arc<Served>)>,
 }
 
 #[derive(Clone)]
-struct Document {
+struct CachedDiscovery {
     etag: Option<HeaderValue>,
     served: Arc<Served>,
     /// The one that it came over, if that was HTTP/2.
@@ -38,16 +38,16 @@ struct Document {
 #[serde(tag = "kind")]
 enum Root {
     #[serde(rename = "APIGroupDiscoveryList")]
-    Aggregated { items: Option<Vec<Group>> },
+    Aggregated { items: Option<Vec<ApiGroup>> },
     #[serde(rename = "APIGroupList")]
-    Groups { groups: Vec<Group> },
+    Groups { groups: Vec<ApiGroup> },
     #[serde(rename = "APIVersions")]
     Core {},
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Group {
+struct ApiGroup {
     metadata: Named,
     name: String,
     versions: Vec<Version>,
@@ -63,14 +63,14 @@ struct Named {
 #[serde(default)]
 struct Version {
     version: String,
-    resources: Vec<Resource>,
+    resources: Vec<ApiResource>,
     freshness: String,
 }
 
 /// A resource in either the aggregated or the older form.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Resource {
+struct ApiResource {
     #[serde(alias = "name")]
     resource: String,
     #[serde(alias = "singularName")]
@@ -123,7 +123,7 @@ impl Cluster {
 
     /// A server that is starting lists too few groups, so a new list counts only if the server had
     /// finished before it was asked.
-    async fn groups(&self, cached: Option<&Document>) -> Result<Document, ApiError> {
+    async fn groups(&self, cached: Option<&CachedDiscovery>) -> Result<CachedDiscovery, ApiError> {
         if let Some(cached) = cached {
             let now = self.document("/apis", Some(cached)).await?;
             if (&now.served.kinds, &now.served.unavailable)
@@ -145,7 +145,11 @@ impl Cluster {
         Ok(groups)
     }
 
-    async fn document(&self, root: &str, cached: Option<&Document>) -> Result<Document, ApiError> {
+    async fn document(
+        &self,
+        root: &str,
+        cached: Option<&CachedDiscovery>,
+    ) -> Result<CachedDiscovery, ApiError> {
         let mut ask = request(Method::GET, root, AGGREGATED);
         if let Some(etag) = cached.and_then(|cached| cached.etag.as_ref()) {
             ask = ask.header(header::IF_NONE_MATCH, etag);
@@ -170,9 +174,9 @@ impl Cluster {
                     resources,
                     ..Version::default()
                 }];
-                vec![Group {
+                vec![ApiGroup {
                     versions,
-                    ..Group::default()
+                    ..ApiGroup::default()
                 }]
             }
             Err(_) => Vec::new(),
@@ -180,7 +184,7 @@ impl Cluster {
         if groups.is_empty() {
             return Err(ApiError::Malformed("discovery that lists no groups"));
         }
-        Ok(Document {
+        Ok(CachedDiscovery {
             etag,
             served: Arc::new(flatten(groups)),
             connection: reply.extensions().get().cloned(),
@@ -188,7 +192,7 @@ impl Cluster {
     }
 
     /// Before Kubernetes 1.27, each version of each group is a request of its own.
-    async fn fill_in(&self, mut group: Group) -> Group {
+    async fn fill_in(&self, mut group: ApiGroup) -> ApiGroup {
         group.metadata.name = group.name.clone();
         for version in &mut group.versions {
             match self
@@ -202,10 +206,10 @@ impl Cluster {
         group
     }
 
-    async fn resources(&self, path: &str) -> Result<Vec<Resource>, ApiError> {
+    async fn resources(&self, path: &str) -> Result<Vec<ApiResource>, ApiError> {
         #[derive(Deserialize)]
         struct List {
-            resources: Vec<Resource>,
+            resources: Vec<ApiResource>,
         }
         let reply =
             with_retries(|| self.exchange(request(Method::GET, path, JSON), Vec::new())).await?;
@@ -216,9 +220,9 @@ impl Cluster {
 }
 
 /// Versions come in order of preference, so each kind gets the best one that has it.
-fn flatten(groups: Vec<Group>) -> Served {
+fn flatten(groups: Vec<ApiGroup>) -> Served {
     let mut served = Served::default();
-    for Group {
+    for ApiGroup {
         metadata: Named { name: group },
         versions,
         ..
@@ -255,7 +259,7 @@ fn flatten(groups: Vec<Group>) -> Served {
     served
 }
 
-fn kind(group: &str, version: &str, resource: Resource) -> Kind {
+fn kind(group: &str, version: &str, resource: ApiResource) -> Kind {
     let verbs = resource.verbs.unwrap_or_default();
     Kind {
         group: group.into(),

@@ -56,7 +56,7 @@ pub enum Trouble {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Status {
+pub(super) struct StatusReply {
     kind: String,
     #[serde(default)]
     pub code: u16,
@@ -72,7 +72,7 @@ struct Details {
 
 impl ApiError {
     pub(super) fn from_reply(code: u16, body: &[u8]) -> Self {
-        let status = serde_json::from_slice::<Status>(body).ok();
+        let status = serde_json::from_slice::<StatusReply>(body).ok();
         match status.filter(|status| status.kind == "Status") {
             Some(status) => Self::from_status(code, status),
             None => Self::Foreign {
@@ -83,7 +83,7 @@ impl ApiError {
         }
     }
 
-    pub(super) fn from_status(code: u16, status: Status) -> Self {
+    pub(super) fn from_status(code: u16, status: StatusReply) -> Self {
         let names_object = status.details.is_some_and(|details| details.name.is_some());
         let trouble = classify(code, &status.message, names_object);
         Self::Status {

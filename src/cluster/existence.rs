@@ -15,7 +15,7 @@ pub enum Existence {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Deletion {
+struct DeletionMetadata {
     deletion_timestamp: Option<IgnoredAny>,
     deletion_grace_period_seconds: Option<i64>,
     finalizers: Vec<IgnoredAny>,
@@ -26,7 +26,7 @@ impl Existence {
     /// storage. An aggregated API may answer "Success" while the object is still terminating.
     pub(super) fn after_delete(uid: &Uid, reply: &[u8]) -> Self {
         #[derive(Deserialize)]
-        struct Status<'a> {
+        struct StatusReply<'a> {
             kind: &'a str,
             status: &'a str,
             details: Details,
@@ -36,7 +36,7 @@ impl Existence {
             uid: Uid,
         }
         match serde_json::from_slice(reply) {
-            Ok(Status {
+            Ok(StatusReply {
                 kind: "Status",
                 status: "Success",
                 details,
@@ -50,7 +50,7 @@ impl Existence {
     pub(super) fn after_patch(kind: &Kind, reply: &[u8]) -> Self {
         #[derive(Deserialize)]
         struct Patched {
-            metadata: Deletion,
+            metadata: DeletionMetadata,
         }
         match serde_json::from_slice(reply) {
             Ok(Patched { metadata: it })

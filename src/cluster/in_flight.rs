@@ -23,18 +23,18 @@ pub(super) struct InFlight {
 }
 
 struct State {
-    limit: Limit,
+    limit: InFlightLimit,
     /// Free or held. A permit that is held cannot be taken back, so this lags a limit that falls.
     permits: usize,
     last_rejection: Option<Instant>,
 }
 
-enum Limit {
+enum InFlightLimit {
     Fixed(usize),
     Paced(Pace),
 }
 
-impl Limit {
+impl InFlightLimit {
     fn now(&self) -> usize {
         match self {
             Self::Fixed(limit) => *limit,
@@ -45,7 +45,10 @@ impl Limit {
 
 impl InFlight {
     pub fn new(concurrency: Option<usize>) -> Self {
-        let limit = concurrency.map_or_else(|| Limit::Paced(Pace::default()), Limit::Fixed);
+        let limit = concurrency.map_or_else(
+            || InFlightLimit::Paced(Pace::default()),
+            InFlightLimit::Fixed,
+        );
         Self {
             pauses: Pauses::default(),
             permits: Semaphore::new(limit.now()),
@@ -63,7 +66,7 @@ impl InFlight {
     }
 
     pub fn is_fixed(&self) -> bool {
-        matches!(locked(&self.state).limit, Limit::Fixed(_))
+        matches!(locked(&self.state).limit, InFlightLimit::Fixed(_))
     }
 
     pub fn highest_limit(&self) -> usize {
@@ -92,8 +95,8 @@ impl InFlight {
     pub async fn wait_for_departure(&self) {
         let now = Instant::now();
         let at = match &mut locked(&self.state).limit {
-            Limit::Fixed(_) => now,
-            Limit::Paced(pace) => pace.book_departure(now),
+            InFlightLimit::Fixed(_) => now,
+            InFlightLimit::Paced(pace) => pace.book_departure(now),
         };
         if at > now {
             sleep_until(at).await;
@@ -131,7 +134,7 @@ impl InFlight {
     }
 
     fn follow(&self, state: &mut State, change: impl FnOnce(&mut Pace)) {
-        let Limit::Paced(pace) = &mut state.limit else {
+        let InFlightLimit::Paced(pace) = &mut state.limit else {
             return;
         };
         let before = pace.limit();

@@ -29,7 +29,7 @@ const BETWEEN_WARY_RISES: Duration = Duration::from_secs(1);
 
 /// Requests that should take about as long as each other.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Operation {
+pub(super) enum RequestClass {
     Read,
     /// A method and a kind. Each has its own admission webhooks.
     Write(String),
@@ -37,7 +37,7 @@ pub(super) enum Operation {
 
 #[derive(Clone, Debug)]
 pub(super) enum Answer {
-    Served(Operation),
+    Served(RequestClass),
     TooManyRequests,
 }
 
@@ -61,7 +61,7 @@ struct Throttling {
 pub(super) struct Pace {
     limit: usize,
     /// The latency of an idle server, as near as is known.
-    fastest: HashMap<Operation, Duration>,
+    fastest: HashMap<RequestClass, Duration>,
     slow_answers: usize,
     prompt_answers: usize,
     last_cut: Option<Instant>,
@@ -137,7 +137,7 @@ impl Pace {
         self.throttling = Some(throttling);
     }
 
-    fn served(&mut self, operation: &Operation, exchange: &Exchange) {
+    fn served(&mut self, operation: &RequestClass, exchange: &Exchange) {
         let latency = exchange.answered.saturating_duration_since(exchange.sent);
         self.round_trip = self.round_trip.map(|it| it.min(latency));
         let fastest = self.fastest.entry(operation.clone()).or_insert(latency);
@@ -157,19 +157,19 @@ impl Pace {
         }
     }
 
-    fn slow(&mut self, operation: &Operation, now: Instant) {
+    fn slow(&mut self, operation: &RequestClass, now: Instant) {
         self.slow_answers += 1;
         if self.slow_answers < SLOW_ANSWERS.max(self.limit / 2) {
             return;
         }
         let fewest = match operation {
             // A list is also slow for being long.
-            Operation::Read => USUAL,
-            Operation::Write(_) => FEWEST_WHEN_SLOW,
+            RequestClass::Read => USUAL,
+            RequestClass::Write(_) => FEWEST_WHEN_SLOW,
         };
         if self.limit > fewest {
             self.cut(fewest.max(self.limit * 3 / 4), now);
-            self.has_found_capacity |= *operation != Operation::Read;
+            self.has_found_capacity |= *operation != RequestClass::Read;
         } else {
             // Coming down has not helped, so this is what the server or the route takes now.
             self.fastest.remove(operation);

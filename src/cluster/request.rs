@@ -12,7 +12,7 @@ use teardown_support::retry::retry;
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout};
 
-use super::pace::{Answer, Operation};
+use super::pace::{Answer, RequestClass};
 use super::pauses::{LastTry, asked_until};
 use super::{ApiError, Cluster, Trouble};
 use crate::api::Kind;
@@ -83,7 +83,7 @@ impl Cluster {
             .map_err(|_| ApiError::Malformed("an invalid path"))?;
         let path = request.uri().path().to_owned();
         let last_try = request.extensions().get::<LastTry>().copied();
-        let operation = request.extensions().get::<Operation>().cloned();
+        let operation = request.extensions().get::<RequestClass>().cloned();
         let pauses = &self.in_flight.pauses;
         pauses.wait(&path, last_try).await;
         tracing::trace!(method = %request.method(), path, "request");
@@ -97,7 +97,7 @@ impl Cluster {
         }
         let sent = sent.map_or(asked, |it| it.at);
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
-            let served = Answer::Served(operation.unwrap_or(Operation::Read));
+            let served = Answer::Served(operation.unwrap_or(RequestClass::Read));
             self.in_flight.note(served, sent, answered);
             return Ok(response);
         }

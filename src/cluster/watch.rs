@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::io::StreamReader;
 
-use super::error::Status;
+use super::error::StatusReply;
 use super::items::LARGEST_OBJECT;
 use super::read::parse;
 use super::request::request;
@@ -35,7 +35,7 @@ pub enum Change {
 }
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct WatchEvent<'a> {
     r#type: &'a str,
     #[serde(borrow)]
     object: &'a RawValue,
@@ -91,9 +91,10 @@ impl Watch<'_> {
                 self.renew().await?;
                 continue;
             };
-            let event: Event = serde_json::from_slice(&line).map_err(malformed)?;
+            let event: WatchEvent = serde_json::from_slice(&line).map_err(malformed)?;
             if event.r#type == "ERROR" {
-                let status: Status = serde_json::from_str(event.object.get()).map_err(malformed)?;
+                let status: StatusReply =
+                    serde_json::from_str(event.object.get()).map_err(malformed)?;
                 return Err(ApiError::from_status(status.code, status));
             }
             let object = parse(

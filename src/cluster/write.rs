@@ -7,7 +7,7 @@ use http::{Method, header};
 use serde_json::{Value, json};
 use teardown_connection::{RestsOnRead, SendError};
 
-use super::pace::Operation;
+use super::pace::RequestClass;
 use super::precondition::failed_test_as_conflict;
 use super::read::parse;
 use super::redaction::about_a_secret;
@@ -239,7 +239,7 @@ impl<'a> Writer<'a> {
                 SendError::Tls(format!("{server} now leads to a different cluster")).into(),
             );
         }
-        let operation = Operation::Write(format!("{method} {kind}"));
+        let operation = RequestClass::Write(format!("{method} {kind}"));
         // Asking for only the metadata in the reply costs the server more than it saves.
         let mut request = request(method, url, JSON)
             .header(header::CONTENT_TYPE, body.content_type)

@@ -194,10 +194,10 @@ impl Run<'_> {
             }
             return Box::pin(job::run(cx, step, job)).await;
         }
-        let (unfinished, outcome) = Box::pin(step::run(cx, step, &self.facts)).await;
+        let (tracker, outcome) = Box::pin(step::run(cx, step, &self.facts)).await;
         self.facts
             .memory
-            .note_unfinished(step.key.as_ref(), unfinished);
+            .note_unfinished(step.key.as_ref(), tracker.unfinished());
         outcome
     }
 

@@ -8,13 +8,13 @@ use teardown_support::words::{excerpt, printable_lines};
 use tokio::time::{Duration, interval, timeout};
 
 use super::context::{Context, persist};
-use super::repair::lease;
 use super::{Event, StepError, Waiting, step};
 use crate::api::{Builtin, Span};
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble};
 use crate::config::{JobManifest, Step, digest};
+use crate::engine::holder;
 use crate::model::{Fetched, Identity};
-use crate::rules::jobs::{self, ANNOTATION, Found, JobCreator, LABEL};
+use crate::rules::jobs::{self, ANNOTATION, ExistingJob, JobCreator, LABEL};
 use crate::rules::{Facts, PreparedStep};
 
 const LOG_LINES: usize = 20;
@@ -31,7 +31,7 @@ pub(super) async fn run(cx: Context<'_>, step: &Step, job: &JobManifest) -> Resu
         let us = JobCreator {
             manifest: digest(&job.body),
             resource: cx.resource_id.map(String::from),
-            process: lease::new_holder(),
+            process: holder::new(),
             until: Timestamp::now() + step.policy.timeout + AFTERMATH,
         };
         let start = || start(cx, job, &attempt, &us);
@@ -90,11 +90,11 @@ async fn start(
             name,
             us,
             Timestamp::now(),
-            lease::has_crashed,
+            holder::has_crashed,
         ) {
-            Found::Abandoned if found.is_protected() => {}
-            Found::Abandoned => return Ok(Start::FirstRemove(id)),
-            Found::InUse(left) => {
+            ExistingJob::Abandoned if found.is_protected() => {}
+            ExistingJob::Abandoned => return Ok(Start::FirstRemove(id)),
+            ExistingJob::InUse(left) => {
                 let on = format!("{id}, which a parallel teardown is running");
                 cx.emit(Event::Waiting(Waiting {
                     on,
@@ -106,7 +106,7 @@ async fn start(
                 let _ = timeout(left.min(Duration::from_secs(5)), changed).await;
                 return Ok(Start::Later);
             }
-            Found::Unrelated => {}
+            ExistingJob::Unrelated => {}
         }
     }
     let mut body = job.body.clone();

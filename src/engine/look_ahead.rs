@@ -142,7 +142,6 @@ impl LookAhead<'_> {
             .map_or(Ok(()), Err)
     }
 
-    /// Only `TEARDOWN_ABANDON` can help an uninstall, so whatever is found here calls for that.
     async fn at_the_uninstalls(&mut self, releases: &[NamespacedName]) {
         if releases.is_empty() {
             return;
@@ -155,33 +154,6 @@ impl LookAhead<'_> {
             patience: Duration::ZERO,
         };
         let found = search.of(releases).await;
-        let mut causes = BTreeMap::<_, Vec<_>>::new();
-        // Helm deletes a release's own webhooks last, so those count too.
-        for id in found
-            .objects
-            .iter()
-            .map(|it| &it.id)
-            .filter(|it| !self.outlook.goes(it))
-        {
-            if let Some(name) = self.faults.dead_webhook_over(id, &["DELETE"]) {
-                causes
-                    .entry(Obstacle::DeadWebhook(name.into()))
-                    .or_default()
-                    .push(id.clone());
-            }
-        }
-        for (finalizers, mut objects) in found.held {
-            objects.retain(|it| !self.outlook.goes(it));
-            causes.insert(Obstacle::UnservedFinalizers(finalizers), objects);
-        }
-        causes.insert(Obstacle::PodsHoldClaims, found.pods);
-        causes.retain(|_, objects| !objects.is_empty());
-        for release in found.hooks {
-            causes.insert(Obstacle::DeleteHook(release), Vec::new());
-        }
-        self.outlook.needs.to_abandon |= !causes.is_empty();
-        for (why, objects) in causes {
-            self.outlook.add(&Phase::Uninstalls.name(), why, objects);
-        }
+        self.outlook.foresee_uninstalls(found, &self.faults);
     }
 }

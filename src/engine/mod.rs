@@ -1,4 +1,4 @@
-//! Runs a plan: observe, decide, write, repeat. The rules are in `decide`. It emits events and
+//! Runs a plan: observe, decide, write, repeat. The rules are in `rules`. It emits events and
 //! prints nothing.
 
 mod abandon;
@@ -9,6 +9,7 @@ mod context;
 mod diagnose;
 mod event;
 mod execute;
+mod holder;
 mod inspect;
 mod investigate;
 mod job;

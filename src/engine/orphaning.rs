@@ -10,10 +10,10 @@ use crate::api::Builtin;
 use crate::cluster::{ApiError, Detail, Trouble};
 use crate::model::{Fetched, Manager, Object};
 use crate::report::Leak;
-use crate::rules::orphaning::{self, Cascade, Reference};
+use crate::rules::orphaning::{self, Cascade, TakenAlong};
 
 /// An object that goes, and the accounts that go with those above it.
-type Going = (Object, Vec<String>);
+type Deleting = (Object, Vec<String>);
 
 /// Of the object, and of all that goes with it. Only a passing failure to read the object itself
 /// holds its delete back, since another kind may be down for good.
@@ -49,7 +49,7 @@ async fn examine(
     object: &Object,
     going: &[String],
     beneath: &Cascade,
-) -> Result<(Option<Leak>, Vec<Going>), ApiError> {
+) -> Result<(Option<Leak>, Vec<Deleting>), ApiError> {
     let whole = match orphaning::is_of_concern(object) {
         true => cx.writer.refresh(&object.id, Detail::Whole).await?,
         false => None,
@@ -87,7 +87,7 @@ async fn namespace_of(cx: Context<'_>, whole: &Fetched) -> Result<Option<Fetched
 }
 
 /// Only its metadata, since it may be a Secret.
-async fn follow(cx: Context<'_>, to: Reference<'_>) -> Result<Option<Object>, ApiError> {
+async fn follow(cx: Context<'_>, to: TakenAlong<'_>) -> Result<Option<Object>, ApiError> {
     let served = cx.writer.served(Duration::MAX).await?;
     let Some(kind) = served.find(to.kind, to.group) else {
         return Ok(None);

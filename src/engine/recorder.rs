@@ -15,11 +15,11 @@ pub struct Recorder {
     /// What the last step that stalled needs for its retry.
     pub(super) outlook: Outlook,
     /// A write whose answer was lost is reported again when it is repeated.
-    listed: HashSet<(List, Uid)>,
+    listed: HashSet<(ReportList, Uid)>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum List {
+enum ReportList {
     Deleted,
     Patched,
     Forced,
@@ -50,14 +50,14 @@ impl Recorder {
             }
             (Event::Detached(detached), _) => self.report.detached.extend(detached),
             (Event::Stalled(outlook), _) => self.outlook = *outlook,
-            (Event::Deleted(id), Some(step)) if is_new(List::Deleted, &id.uid) => {
+            (Event::Deleted(id), Some(step)) if is_new(ReportList::Deleted, &id.uid) => {
                 step.deleted.push(id)
             }
-            (Event::Patched(id), Some(step)) if is_new(List::Patched, &id.uid) => {
+            (Event::Patched(id), Some(step)) if is_new(ReportList::Patched, &id.uid) => {
                 step.patched.push(id)
             }
             (Event::Forced { forced, leaks }, Some(step)) => {
-                if !is_new(List::Forced, &forced.object.uid) {
+                if !is_new(ReportList::Forced, &forced.object.uid) {
                     let uid = &forced.object.uid;
                     step.forced
                         .retain(|it| it.object.uid != *uid || it.finalizers != forced.finalizers);
@@ -68,7 +68,9 @@ impl Recorder {
                 step.forced.push(forced);
                 step.possible_leaks.extend(leaks);
             }
-            (Event::PossibleLeak(leak), Some(step)) if is_new(List::Leaked, &leak.object.uid) => {
+            (Event::PossibleLeak(leak), Some(step))
+                if is_new(ReportList::Leaked, &leak.object.uid) =>
+            {
                 step.possible_leaks.push(leak)
             }
             (Event::Kept(kept), Some(step)) => step.kept.push(kept),

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::api::Served;
 use crate::cluster::{Cluster, Trouble};
 use crate::observe::Reader;
-use crate::rules::select::{History, Matcher, Question, Snapshot};
+use crate::rules::select::{History, Matcher, SelectionInput, Snapshot};
 use crate::rules::{self, Facts, PreparedStep, StepError, Survey, Undecided};
 
 /// How old discovery may be where it only decides what else to sweep.
@@ -19,7 +19,7 @@ pub struct Surveyor<'a> {
     cluster: &'a Cluster,
     step: &'a PreparedStep,
     facts: &'a Facts,
-    /// See [`Question`].
+    /// See [`SelectionInput`].
     pub before_force: bool,
     pub only_protection: bool,
     /// After a step's first survey, a kind that is not served has been removed, however like another it looks.
@@ -73,7 +73,7 @@ impl<'a> Surveyor<'a> {
         let (before_force, only_protection) = (self.before_force, self.only_protection);
         self.ask(RECENT, |matcher, snapshot| {
             rules::survey(
-                Question {
+                SelectionInput {
                     matcher,
                     history,
                     before_force,

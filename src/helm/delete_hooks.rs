@@ -17,7 +17,7 @@ use crate::api::Builtin;
 use crate::model::Fetched;
 
 #[derive(Deserialize)]
-struct Hook {
+struct HookEvents {
     events: Option<Vec<String>>,
 }
 
@@ -43,7 +43,7 @@ fn without_them(packed: &[u8]) -> Option<Vec<u8>> {
     let mut hooks: Vec<Box<RawValue>> = serde_json::from_str(fields.get("hooks")?.get()).ok()?;
     let before = hooks.len();
     hooks.retain(|hook| {
-        let events = serde_json::from_str(hook.get()).map(|it: Hook| it.events);
+        let events = serde_json::from_str(hook.get()).map(|it: HookEvents| it.events);
         !events
             .into_iter()
             .flatten()

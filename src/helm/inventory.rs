@@ -13,14 +13,14 @@ use crate::model::{Fetched, Metadata, Owner};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Inventory {
-    objects: Names,
-    kept: Names,
+    objects: NamesByKind,
+    kept: NamesByKind,
     workloads: Vec<Workload>,
 }
 
 /// Names by `Kind.group`, then namespace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Names(BTreeMap<String, BTreeMap<String, BTreeSet<String>>>);
+struct NamesByKind(BTreeMap<String, BTreeMap<String, BTreeSet<String>>>);
 
 /// A workload whose pods are two owners away from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ pub enum Belonging {
     Unrelated,
 }
 
-impl Names {
+impl NamesByKind {
     fn contains(&self, kind: &str, group: &str, namespace: Option<&str>, name: &str) -> bool {
         let mut namespaces = self.0.get(&qualified(kind, group)).into_iter().flatten();
         namespaces.any(|(it, names)| {
@@ -118,7 +118,7 @@ impl Inventory {
     /// Joins the inventory with Helm's annotations.
     pub fn belonging(&self, release: &NamespacedName, object: &Fetched) -> Belonging {
         let (kind, metadata) = (&object.kind, &object.metadata);
-        let is_in = |names: &Names| {
+        let is_in = |names: &NamesByKind| {
             names.contains(
                 &kind.kind,
                 &kind.group,

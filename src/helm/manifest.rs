@@ -37,11 +37,6 @@ impl Manifested {
     }
 }
 
-#[cfg(test)]
-fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Invalid> {
-    objects_within(manifest, namespace, &mut Allowance::default())
-}
-
 pub(super) fn objects_within(
     manifest: &str,
     namespace: &str,
@@ -153,6 +148,10 @@ fn object(document: &Value, release_namespace: &str) -> Option<Manifested> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn objects(manifest: &str, namespace: &str) -> Result<Vec<Manifested>, Invalid> {
+        objects_within(manifest, namespace, &mut Allowance::default())
+    }
 
     #[test]
     fn reads_manifests_as_charts_render_them() {

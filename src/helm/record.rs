@@ -94,11 +94,11 @@ pub enum RecordError {
 }
 
 #[derive(Deserialize)]
-struct Record {
+struct StoredRelease {
     info: Info,
     #[serde(default)]
     manifest: String,
-    hooks: Option<Vec<Hook>>,
+    hooks: Option<Vec<RecordedHook>>,
     chart: Option<Chart>,
 }
 
@@ -110,25 +110,25 @@ struct Info {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Hook {
+struct RecordedHook {
     kind: String,
     name: String,
     manifest: String,
     events: Option<Vec<String>>,
     delete_policies: Option<Vec<String>>,
-    last_run: Run,
+    last_run: HookRun,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Run {
+struct HookRun {
     phase: String,
 }
 
 #[derive(Default, Deserialize)]
 struct Chart {
     metadata: Option<ChartMetadata>,
-    files: Option<Vec<File>>,
+    files: Option<Vec<ChartFile>>,
 }
 
 #[derive(Deserialize)]
@@ -137,12 +137,12 @@ struct ChartMetadata {
 }
 
 #[derive(Deserialize)]
-struct File {
+struct ChartFile {
     name: String,
     data: Option<String>,
 }
 
-impl Hook {
+impl RecordedHook {
     fn title(&self) -> String {
         excerpt(&format!("{} {}", self.kind, self.name))
     }
@@ -206,7 +206,7 @@ pub(super) fn decode(payload: &[u8], namespace: &str) -> Result<Installed, Recor
         status: record.info.status,
         objects: manifest::objects_within(&record.manifest, namespace, &mut allowance)?,
         static_crds,
-        failed_hooks: failed.map(Hook::title).collect(),
+        failed_hooks: failed.map(RecordedHook::title).collect(),
     };
     let mut footprint = Footprint::of(&record.manifest, namespace);
     for hook in &hooks {
@@ -256,7 +256,7 @@ pub(super) fn unfinished_hooks(
         .map_err(|_| RecordError::NotBase64)?;
     let record = parse(&packed, LARGEST_UNPACKED)?;
     let mut allowance = Allowance::default();
-    let unfinished = |hook: Hook| {
+    let unfinished = |hook: RecordedHook| {
         allowance.check().ok()?;
         let events = hook.events?;
         let is_current = record.info.status != Status::Uninstalling
@@ -278,7 +278,7 @@ pub(super) fn unfinished_hooks(
     Ok(found)
 }
 
-fn parse(packed: &[u8], limit: u64) -> Result<Record, RecordError> {
+fn parse(packed: &[u8], limit: u64) -> Result<StoredRelease, RecordError> {
     serde_json::from_slice(&unpack(packed, limit)?).map_err(|_| RecordError::NotARelease)
 }
 

@@ -40,17 +40,17 @@ pub struct Edge<'a> {
     pub link: Link,
 }
 
-type Index<'a, K> = OnceCell<HashMap<K, Vec<&'a Object>>>;
+type LazyIndex<'a, K> = OnceCell<HashMap<K, Vec<&'a Object>>>;
 
 /// Most steps need only the first of these, so each is built on first use.
 pub struct Graph<'a, M> {
     pub snapshot: &'a Snapshot<M>,
-    by_owner: Index<'a, &'a Uid>,
-    by_namespace: Index<'a, &'a str>,
-    by_kind: Index<'a, (&'a str, &'a str)>,
-    by_manager: Index<'a, &'a Manager>,
-    by_argo_instance: Index<'a, &'a str>,
-    by_name: Index<'a, [&'a str; 4]>,
+    by_owner: LazyIndex<'a, &'a Uid>,
+    by_namespace: LazyIndex<'a, &'a str>,
+    by_kind: LazyIndex<'a, (&'a str, &'a str)>,
+    by_manager: LazyIndex<'a, &'a Manager>,
+    by_argo_instance: LazyIndex<'a, &'a str>,
+    by_name: LazyIndex<'a, [&'a str; 4]>,
 }
 
 /// What a walk reached.

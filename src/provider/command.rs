@@ -85,7 +85,7 @@ impl Command {
         }
         arguments.extend(words.map(String::from));
         arguments.retain(|word| !VIEW_OPTIONS.contains(&word.as_str()));
-        let options = Options::parse(&arguments)?;
+        let options = CliFlags::parse(&arguments)?;
         Some(match (subcommand, options.operands) {
             ("apply", 1) => Self::ApplySavedPlan,
             (_, 1..) => return None,
@@ -100,7 +100,7 @@ impl Command {
 }
 
 #[derive(Default)]
-struct Options {
+struct CliFlags {
     destroy: bool,
     refresh_only: bool,
     no_refresh: bool,
@@ -111,7 +111,7 @@ struct Options {
     operands: usize,
 }
 
-impl Options {
+impl CliFlags {
     /// Reads the CLI's arguments as Go's `flag` package does.
     fn parse(arguments: &[String]) -> Option<Self> {
         let (mut options, mut words) = (Self::default(), arguments.iter().peekable());

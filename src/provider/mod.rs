@@ -3,10 +3,10 @@
 mod anchor;
 mod command;
 mod input;
-mod outcome;
 mod pinned;
 mod private;
 mod ready;
+mod reply;
 mod session;
 mod usage;
 

@@ -5,7 +5,7 @@ use teardown_plugin::{Diagnostic, PlanRequest, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::input::{error, new_id, warning};
-use super::outcome::interrupted;
+use super::reply::interrupted;
 use super::session::{NoCluster, Session};
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
 

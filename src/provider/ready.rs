@@ -8,8 +8,8 @@ use teardown_plugin::{ApplyRequest, Block, Diagnostic, PlanRequest, ReadRequest,
 use teardown_support::problem::{self, Place};
 
 use super::input::{Input, diagnostics, error, warning};
-use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::pinned;
+use super::reply::{Reply, interrupted, or_unchanged};
 use super::session::Session;
 use crate::api::{Limit, Name, NamespacedName};
 use crate::helm::readiness;
@@ -19,7 +19,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Waits until a Helm release can be used: it is deployed, its workloads are rolled out, its CRDs and APIServices are served, and its webhooks answer. Its destroy does nothing.
 #[derive(Deserialize, JsonSchema)]
-struct Arguments {
+struct ReadyArguments {
     /// The name of the Helm release.
     #[schemars(extend("x-required" = true))]
     release: Option<Name>,
@@ -45,7 +45,7 @@ struct Arguments {
     _cluster_uid: Option<String>,
 }
 
-impl Arguments {
+impl ReadyArguments {
     fn read(value: &Value) -> Result<Self, Vec<Diagnostic>> {
         problem::read(&Input::of(value).json, &Place::default()).map_err(diagnostics)
     }
@@ -65,11 +65,11 @@ impl Arguments {
 }
 
 pub(super) fn block() -> Block {
-    Block::of::<Arguments>()
+    Block::of::<ReadyArguments>()
 }
 
 pub(super) fn validate(config: &Value) -> Vec<Diagnostic> {
-    Arguments::read(config).err().unwrap_or_default()
+    ReadyArguments::read(config).err().unwrap_or_default()
 }
 
 /// It stands for a wait that is over, so there is nothing to refresh but the cluster's identity.
@@ -117,9 +117,9 @@ pub(super) async fn apply(session: &Session, request: ApplyRequest) -> Response 
     or_unchanged(wait(session, &request).await, &request.prior, &[])
 }
 
-async fn wait(session: &Session, request: &ApplyRequest) -> Outcome {
+async fn wait(session: &Session, request: &ApplyRequest) -> Reply {
     let mut state = request.planned.clone();
-    let arguments = Arguments::read(&state)?;
+    let arguments = ReadyArguments::read(&state)?;
     let release = arguments.release()?;
     let limit = arguments.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.0);
     let writer = pinned::bind(

@@ -9,13 +9,14 @@ use teardown_support::problem::{self, Place};
 use tokio::time::timeout;
 
 use super::input::{Input, diagnostics, error, warning};
-use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::pinned;
 use super::private::Private;
+use super::reply::{Reply, interrupted, or_unchanged};
 use super::session::{NoCluster, Session};
 use crate::api::{Limit, Span};
 use crate::cluster::ConnectError;
-use crate::engine::usage::{self, Target, TargetArguments, Usage, UsageError};
+use crate::engine::usage::{self, UsageError};
+use crate::rules::usage::{Usage, UsageSide, UsageSideArguments};
 use crate::run::OnUnreachable;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -23,13 +24,13 @@ const SIDES: [&str; 2] = ["of", "by"];
 
 /// Makes the API server refuse to delete `of` while `by` exists. Its destroy lifts that.
 #[derive(Deserialize, JsonSchema)]
-struct Arguments {
+struct UsageArguments {
     /// What is in use, and cannot be deleted.
     #[schemars(extend("x-required" = true))]
-    of: Option<TargetArguments>,
+    of: Option<UsageSideArguments>,
     /// What uses it. `of` is free once nothing matches this.
     #[schemars(extend("x-required" = true))]
-    by: Option<TargetArguments>,
+    by: Option<UsageSideArguments>,
     /// What to call this resource in messages, in place of `id`.
     #[serde(rename = "name")]
     _name: Option<String>,
@@ -49,7 +50,7 @@ struct Arguments {
     _cluster_uid: Option<String>,
 }
 
-impl Arguments {
+impl UsageArguments {
     /// A side with anything unknown in it reads as unset.
     fn read(value: &Value) -> Result<Self, Vec<Diagnostic>> {
         let mut json = Input::of(value).json;
@@ -89,12 +90,12 @@ fn name(state: &Value) -> &str {
 }
 
 pub(super) fn block() -> Block {
-    Block::of::<Arguments>()
+    Block::of::<UsageArguments>()
 }
 
 /// Checks all that is known. Terraform validates again once the rest is.
 pub(super) fn validate(config: &Value) -> Vec<Diagnostic> {
-    let arguments = match Arguments::read(config) {
+    let arguments = match UsageArguments::read(config) {
         Ok(arguments) => arguments,
         Err(problems) => return problems,
     };
@@ -168,7 +169,7 @@ pub(super) async fn apply(session: &Session, request: ApplyRequest) -> Response 
 }
 
 /// Create and update.
-async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
+async fn store(session: &Session, request: &ApplyRequest) -> Reply {
     let (mut state, cancel) = (request.planned.clone(), &request.cancel);
     if !state.get("policy").is_unknown() {
         return Ok(Response {
@@ -176,7 +177,7 @@ async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
             ..Response::default()
         });
     }
-    let arguments = Arguments::read(&state)?;
+    let arguments = UsageArguments::read(&state)?;
     let usage = arguments.usage()?;
     let limit = arguments.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.0);
     let writer = pinned::bind(session, &mut state, None, cancel).await?;
@@ -198,7 +199,7 @@ async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
         })?;
     }
     state.set("policy", enforced.policy);
-    let absent = |side: &Target| {
+    let absent = |side: &UsageSide| {
         let detail = format!(
             "The {usage} is in force, and holds nothing until both sides exist. If this one should exist by now, check its name."
         );
@@ -215,7 +216,7 @@ async fn store(session: &Session, request: &ApplyRequest) -> Outcome {
 }
 
 /// A replacement removes its policy too: nothing else ever would, and no user's object is deleted.
-async fn delete(session: &Session, request: &ApplyRequest) -> Outcome {
+async fn delete(session: &Session, request: &ApplyRequest) -> Reply {
     let (id, options) = (id(&request.prior), &session.options);
     let name = name(&request.prior);
     let left = |cause: &NoCluster| {

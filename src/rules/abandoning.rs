@@ -1,14 +1,34 @@
 //! What `TEARDOWN_ABANDON` takes out of an uninstall's way, and what it never touches.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
+use super::StepError;
 use super::controllers::{Controllers, Death};
+use crate::api::NamespacedName;
 use crate::catalog::{Effect, controllers, is_structural, kinds};
 use crate::config::{Cleaning, Data};
 use crate::model::{Identity, Installation, Object, Uid, Workloads};
 use crate::observe::nodes::Nodes;
 use crate::report::left_behind::Reason;
 use crate::report::{LeftBehind, Report};
+
+/// What would keep Helm from uninstalling some releases, on a cluster whose controllers are dead.
+#[derive(Default)]
+pub struct Obstacles {
+    /// All that the uninstalls would delete.
+    pub objects: Vec<Object>,
+    /// By the finalizers that nobody is left to clear.
+    pub held: BTreeMap<Vec<Box<str>>, Vec<Arc<Identity>>>,
+    /// They have such a finalizer too, and must stay as they are.
+    pub spared: Vec<Arc<Identity>>,
+    /// They are on dead nodes, and keep a release's claim from going.
+    pub pods: Vec<Arc<Identity>>,
+    /// These have a delete hook that has no node to run on, or no controller to work with.
+    pub hooks: Vec<NamespacedName>,
+    /// These cannot be read, or would take a protected object along. Nothing of them is in the rest.
+    pub refused: Vec<(NamespacedName, StepError)>,
+}
 
 /// What stays as it is, even if an uninstall then hangs on it.
 #[derive(Default)]

@@ -25,7 +25,7 @@ pub struct JobCreator {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Found {
+pub enum ExistingJob {
     /// An interrupted attempt left it.
     Abandoned,
     /// A parallel teardown may need it for this much longer.
@@ -40,7 +40,7 @@ pub fn judge(
     us: &JobCreator,
     now: Timestamp,
     has_crashed: impl Fn(&str) -> bool,
-) -> Found {
+) -> ExistingJob {
     let has_our_name = name == Some(&found.name);
     let creator = found
         .annotation(ANNOTATION)
@@ -48,9 +48,9 @@ pub fn judge(
     // Release 0.1.0 did not say who it was.
     let Some(creator) = creator else {
         return if has_our_name && found.label(LABEL).is_some() {
-            Found::Abandoned
+            ExistingJob::Abandoned
         } else {
-            Found::Unrelated
+            ExistingJob::Unrelated
         };
     };
     let is_our_resource = us.resource.is_some() && creator.resource == us.resource;
@@ -59,9 +59,9 @@ pub fn judge(
         .ok()
         .filter(|_| !is_over)
     {
-        Some(left) if has_our_name => Found::InUse(left),
-        None if has_our_name || creator.manifest == us.manifest => Found::Abandoned,
-        _ => Found::Unrelated,
+        Some(left) if has_our_name => ExistingJob::InUse(left),
+        None if has_our_name || creator.manifest == us.manifest => ExistingJob::Abandoned,
+        _ => ExistingJob::Unrelated,
     }
 }
 
@@ -83,51 +83,51 @@ mod tests {
             (
                 Some("job"),
                 Some(creator("ours", Some("a"), "live", now + minute)),
-                Found::Abandoned,
+                ExistingJob::Abandoned,
             ),
             (
                 Some("job"),
                 Some(creator("ours", Some("b"), "live", now + minute)),
-                Found::InUse(minute),
+                ExistingJob::InUse(minute),
             ),
             (
                 Some("job"),
                 Some(creator("other", None, "live", now + minute)),
-                Found::InUse(minute),
+                ExistingJob::InUse(minute),
             ),
             (
                 Some("job"),
                 Some(creator("other", None, "dead", now + minute)),
-                Found::Abandoned,
+                ExistingJob::Abandoned,
             ),
             (
                 Some("job"),
                 Some(creator("other", None, "live", now - minute)),
-                Found::Abandoned,
+                ExistingJob::Abandoned,
             ),
-            (Some("job"), None, Found::Abandoned),
-            (Some("another"), None, Found::Unrelated),
+            (Some("job"), None, ExistingJob::Abandoned),
+            (Some("another"), None, ExistingJob::Unrelated),
             (
                 None,
                 Some(creator("ours", Some("a"), "live", now + minute)),
-                Found::Abandoned,
+                ExistingJob::Abandoned,
             ),
             (
                 None,
                 Some(creator("ours", None, "dead", now + minute)),
-                Found::Abandoned,
+                ExistingJob::Abandoned,
             ),
             (
                 None,
                 Some(creator("ours", Some("b"), "live", now + minute)),
-                Found::Unrelated,
+                ExistingJob::Unrelated,
             ),
             (
                 None,
                 Some(creator("other", None, "dead", now + minute)),
-                Found::Unrelated,
+                ExistingJob::Unrelated,
             ),
-            (None, None, Found::Unrelated),
+            (None, None, ExistingJob::Unrelated),
         ] {
             let found = Metadata {
                 name: "job".into(),

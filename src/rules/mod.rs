@@ -12,6 +12,7 @@ pub mod explain;
 mod facts;
 pub mod gate;
 pub mod jobs;
+pub mod lease;
 pub mod leftover;
 mod memory;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod model;
 pub mod orphaning;
 pub mod outlook;
 pub mod progress;
+pub mod repair;
 pub mod select;
 mod step;
 mod survey;
@@ -26,6 +28,7 @@ mod survey;
 pub mod testing;
 mod undecided;
 pub mod uninstall;
+pub mod usage;
 mod workload_kinds;
 
 pub use destructive::destructive;

@@ -120,7 +120,7 @@ pub fn provisions(object: &Object, whole: Option<&Fetched>) -> Vec<String> {
 }
 
 /// An object that a controller deletes with another.
-pub struct Reference<'a> {
+pub struct TakenAlong<'a> {
     pub group: &'a str,
     pub kind: &'a str,
     /// To be ignored for a cluster-scoped kind.
@@ -128,9 +128,9 @@ pub struct Reference<'a> {
     pub name: &'a str,
 }
 
-pub fn references<'a>(whole: &'a Fetched) -> Vec<Reference<'a>> {
+pub fn references<'a>(whole: &'a Fetched) -> Vec<TakenAlong<'a>> {
     let reference = |it: &'a Value| {
-        Some(Reference {
+        Some(TakenAlong {
             group: it["apiVersion"]
                 .as_str()?
                 .split_once('/')

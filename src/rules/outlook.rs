@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::abandoning::Obstacles;
 use super::controllers::{Controllers, Death};
 use super::explain::{Cause, Symptom};
 use super::{PreparedStep, StepError};
 use crate::api::{Builtin, KindError, NamespacedName};
 use crate::cluster::Trouble;
-use crate::config::{Permission, Policy, Repair, permission};
+use crate::config::{Permission, Phase, Policy, Repair, permission};
 use crate::model::{Identity, Object, Uid, Webhook, Workloads};
 use crate::observe::pods::BoundPod;
 use crate::observe::webhooks::WebhookBackend;
@@ -109,6 +110,38 @@ impl Outlook {
             self.needs.to_continue |= remedy.force_finalizers.is_empty()
                 && remedy.repair.is_empty()
                 && !goes_with_the_others;
+        }
+    }
+
+    /// Only `TEARDOWN_ABANDON` can help an uninstall, so whatever is found here calls for that.
+    pub fn foresee_uninstalls(&mut self, found: Obstacles, faults: &ClusterFaults) {
+        let mut causes = BTreeMap::<_, Vec<_>>::new();
+        // Helm deletes a release's own webhooks last, so those count too.
+        for id in found
+            .objects
+            .iter()
+            .map(|it| &it.id)
+            .filter(|it| !self.goes(it))
+        {
+            if let Some(name) = faults.dead_webhook_over(id, &["DELETE"]) {
+                causes
+                    .entry(Obstacle::DeadWebhook(name.into()))
+                    .or_default()
+                    .push(id.clone());
+            }
+        }
+        for (finalizers, mut objects) in found.held {
+            objects.retain(|it| !self.goes(it));
+            causes.insert(Obstacle::UnservedFinalizers(finalizers), objects);
+        }
+        causes.insert(Obstacle::PodsHoldClaims, found.pods);
+        causes.retain(|_, objects| !objects.is_empty());
+        for release in found.hooks {
+            causes.insert(Obstacle::DeleteHook(release), Vec::new());
+        }
+        self.needs.to_abandon |= !causes.is_empty();
+        for (why, objects) in causes {
+            self.add(&Phase::Uninstalls.name(), why, objects);
         }
     }
 

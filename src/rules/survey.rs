@@ -7,9 +7,10 @@ use teardown_support::words::{first_few, join};
 use super::drain::{self, Recreated};
 use super::gate::{self, Gate};
 use super::select::{
-    Attribution, ClaimsInUse, Dependents, Graph, Included, KeptField, Matcher, Question, Snapshot,
-    Verdict, has_lost_its_owners, include_claim_users, include_top_owners, include_what_is_due,
-    leave_endpoints_to_their_service, order_by_dependencies, refuse_unread_owners, roots,
+    Attribution, ClaimsInUse, Dependents, Graph, Included, KeptField, Matcher, SelectionInput,
+    Snapshot, Verdict, has_lost_its_owners, include_claim_users, include_top_owners,
+    include_what_is_due, leave_endpoints_to_their_service, order_by_dependencies,
+    refuse_unread_owners, roots,
 };
 use super::step::Awaited;
 use super::undecided::{attempt, require, require_sweep};
@@ -32,15 +33,15 @@ pub struct Survey {
     /// Why none of the step's deletes may be made.
     pub refusal: Option<StepError>,
     pub recreated: Vec<Recreated>,
-    pub cleaning: Option<clean::Progress>,
+    pub cleaning: Option<clean::CleanUpProgress>,
     pub warnings: Vec<String>,
     /// For the plan, and not worth a warning afterwards.
     pub notes: Vec<String>,
     _covered: (),
 }
 
-pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Undecided> {
-    let Question {
+pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Survey, Undecided> {
+    let SelectionInput {
         matcher, history, ..
     } = question;
     let (step, coverage) = (matcher.step, &snapshot.coverage);
@@ -135,9 +136,9 @@ pub fn survey(question: Question<'_>, snapshot: &Snapshot) -> Result<Survey, Und
 
 /// Where the objects and dependents that the step waits for may be.
 fn scope(
-    Question {
+    SelectionInput {
         matcher, history, ..
-    }: Question<'_>,
+    }: SelectionInput<'_>,
     snapshot: &Snapshot,
     included: &Included,
 ) -> Scope {

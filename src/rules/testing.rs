@@ -7,7 +7,7 @@ use teardown_support::words::join;
 use tokio::time::Instant;
 
 use super::progress::{Return, Tracker};
-use super::select::{History, Matcher, Observed, Question, Snapshot};
+use super::select::{History, Matcher, Observed, SelectionInput, Snapshot};
 use super::{Facts, PreparedStep, StepError, Survey, Undecided};
 use crate::api::{Builtin, Kind, Served};
 use crate::cluster::{ApiError, Detail, Query, Trouble};
@@ -42,7 +42,7 @@ pub static SERVED: LazyLock<Arc<Served>> = LazyLock::new(|| {
         namespaced,
         ..Kind::clone(Builtin::Pod.kind())
     });
-    let mut served = Served::builtin();
+    let mut served = Served::builtin().clone();
     served.kinds.extend(custom.map(Arc::new));
     Arc::new(served)
 });
@@ -241,7 +241,7 @@ impl World {
     ) -> Result<(Survey, Snapshot), StepError> {
         self.ask(step, facts, |matcher, snapshot| {
             super::survey(
-                Question {
+                SelectionInput {
                     matcher,
                     history,
                     before_force: true,

@@ -4,14 +4,14 @@ use std::fmt;
 
 /// One dotted part of an address: `pool`, `pool[0]` or `pool["a.b"]`.
 #[derive(Debug, PartialEq)]
-pub struct Part<'a> {
+pub struct AddressPart<'a> {
     pub name: &'a str,
     /// As HCL writes it, quotes included.
     pub key: Option<&'a str>,
 }
 
 /// Yields parts until the text ends or stops making sense.
-pub fn parts(mut rest: &str) -> impl Iterator<Item = Part<'_>> {
+pub fn parts(mut rest: &str) -> impl Iterator<Item = AddressPart<'_>> {
     std::iter::from_fn(move || {
         let end = rest.find(['.', '[']).unwrap_or(rest.len());
         let (name, mut after) = rest.split_at(end);
@@ -21,7 +21,7 @@ pub fn parts(mut rest: &str) -> impl Iterator<Item = Part<'_>> {
             (key, after) = (Some(text), &tail[1..]);
         }
         rest = after.strip_prefix('.').unwrap_or("");
-        is_identifier(name).then_some(Part { name, key })
+        is_identifier(name).then_some(AddressPart { name, key })
     })
 }
 

@@ -47,7 +47,7 @@ pub fn text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
 }
 
 pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
-    input.deserialize_seq(List(PhantomData))
+    input.deserialize_seq(BoundedListVisitor(PhantomData))
 }
 
 pub fn map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
@@ -56,9 +56,9 @@ pub fn map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     input.deserialize_map(Map(PhantomData))
 }
 
-struct List<T>(PhantomData<T>);
+struct BoundedListVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for BoundedListVisitor<T> {
     type Value = Vec<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -6,26 +6,26 @@ use super::clusters::Clusters;
 use super::fix::Fixer;
 use super::input::InputError;
 use super::node_map::NodeMap;
-use super::problem::{Cause, Doubt, Problem};
+use super::problem::{Doubt, OrderFault, Problem};
 use super::reach::Id;
 use super::recipes::recipe_for;
-use super::report::{Flaw, Input, Kind, MAX_FINDINGS_MIB, Report};
-use super::stack::{Hints, Resource, Role, Stack};
+use super::report::{CheckReport, FindingKind, Flaw, InputKind, MAX_FINDINGS_MIB};
+use super::stack::{Hints, Stack, StackResource, StackRole};
 use super::wording::{self, addresses};
 use super::{placement, races};
 
-pub fn analyse(stack: &Stack, hints: &Hints) -> Result<Report, InputError> {
+pub fn analyse(stack: &Stack, hints: &Hints) -> Result<CheckReport, InputError> {
     let input = if stack.code.is_some() {
-        Input::Plan
+        InputKind::Plan
     } else {
-        Input::State
+        InputKind::State
     };
     let clusters = Clusters::new(stack);
     let mut problems = placement::find(stack, &clusters, hints);
     problems.retain(|it| !hints.ignores(&it.subject.block));
     problems.extend(races::find(stack, &clusters, hints)?);
 
-    let mut writer = Writer {
+    let mut writer = FindingWriter {
         input,
         fixer: Fixer::new(stack),
         cleanable: cleanable(stack, &clusters),
@@ -50,12 +50,12 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Result<Report, InputError> {
     }
 
     let roles = stack.resources.iter().map(|resource| resource.role);
-    let mut report = Report {
+    let mut report = CheckReport {
         version: 1,
         input,
         pools: addresses(&clusters.node_holders()),
         checked: roles
-            .filter(|role| matches!(role, Role::Release | Role::Object))
+            .filter(|role| matches!(role, StackRole::Release | StackRole::Object))
             .count(),
         findings: writer.findings,
         notes: Vec::new(),
@@ -65,13 +65,13 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Result<Report, InputError> {
 }
 
 /// All the releases, if the state creates the one cluster that is in it and has no such block yet.
-fn cleanable<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<&'a Resource> {
-    let releases: Vec<_> = stack.with_role(Role::Release).collect();
+fn cleanable<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<&'a StackResource> {
+    let releases: Vec<_> = stack.with_role(StackRole::Release).collect();
     let created = stack
-        .with_role(Role::Cluster)
+        .with_role(StackRole::Cluster)
         .filter(|it| !it.block.is_data);
     let is_right = created.map(|it| it.instances.len()).sum::<usize>() == 1
-        && stack.with_role(Role::Cleaner).next().is_none()
+        && stack.with_role(StackRole::Cleaner).next().is_none()
         && releases
             .iter()
             .all(|it| clusters.is_owned(it) == Some(true));
@@ -81,12 +81,12 @@ fn cleanable<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<&'a Resource>
 /// Moving a guard or anchor into place often cures a race, so that comes first.
 fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
     let rank = match problem.cause {
-        Cause::Race(_) => 1,
-        Cause::AfterPools(_) => 2,
-        Cause::Unguarded { .. }
-        | Cause::LacksRecipe { .. }
-        | Cause::MayNotDrain { .. }
-        | Cause::Spared { .. } => 3,
+        OrderFault::Race(_) => 1,
+        OrderFault::AfterPools(_) => 2,
+        OrderFault::Unguarded { .. }
+        | OrderFault::LacksRecipe { .. }
+        | OrderFault::MayNotDrain { .. }
+        | OrderFault::Spared { .. } => 3,
         _ => 0,
     };
     (problem.doubt, rank)
@@ -115,16 +115,16 @@ fn edit_each_source_once(findings: &mut [Flaw], sources: &HashMap<String, String
     }
 }
 
-fn has_keys(resource: &Resource) -> bool {
+fn has_keys(resource: &StackResource) -> bool {
     let mut keys = resource.instances.iter().filter_map(|it| it.keys.last());
     keys.any(Option::is_some)
 }
 
-struct Writer<'a> {
-    input: Input,
+struct FindingWriter<'a> {
+    input: InputKind,
     fixer: Fixer<'a>,
     /// The releases that a new `teardown_cluster` would go before.
-    cleanable: Vec<&'a Resource>,
+    cleanable: Vec<&'a StackResource>,
     /// The finding that has suggested it.
     cleaned_by: Option<String>,
     /// Each node that an edit gave an edge, with the finding that it was for.
@@ -135,41 +135,43 @@ struct Writer<'a> {
     bytes: usize,
 }
 
-impl Writer<'_> {
+impl FindingWriter<'_> {
     fn add(&mut self, problem: &Problem) -> Result<(), InputError> {
         let subject = problem.subject;
         let mut finding = wording::describe(problem, self.input);
         match &problem.cause {
             // Lines for another cluster's pools would be worse than none.
             _ if problem.doubt == Some(Doubt::WhichCluster) => {}
-            Cause::Race(pools) => self.order(&mut finding, subject, pools),
-            Cause::LateGuard(release) => self.order(&mut finding, subject, &[release]),
-            Cause::LateCleaner(releases) => self.order(&mut finding, subject, releases),
-            Cause::EarlyAnchor(release) => self.order(&mut finding, release, &[subject]),
-            Cause::Unguarded { .. } | Cause::LacksRecipe { .. } if !self.cleanable.is_empty() => {
+            OrderFault::Race(pools) => self.order(&mut finding, subject, pools),
+            OrderFault::LateGuard(release) => self.order(&mut finding, subject, &[release]),
+            OrderFault::LateCleaner(releases) => self.order(&mut finding, subject, releases),
+            OrderFault::EarlyAnchor(release) => self.order(&mut finding, release, &[subject]),
+            OrderFault::Unguarded { .. } | OrderFault::LacksRecipe { .. }
+                if !self.cleanable.is_empty() =>
+            {
                 finding.cured_with.clone_from(&self.cleaned_by);
                 if self.cleaned_by.is_none() {
                     finding.edits = self.fixer.cleaner(&self.cleanable);
                     self.cleaned_by = Some(finding.address.clone());
                 }
             }
-            Cause::Unguarded { .. } if has_keys(subject) => {
+            OrderFault::Unguarded { .. } if has_keys(subject) => {
                 finding.advice = Some(wording::ONE_MODULE_EACH.into())
             }
-            Cause::Unguarded { controller, .. } => {
+            OrderFault::Unguarded { controller, .. } => {
                 finding.edits = self.fixer.guard(subject, recipe_for(controller))
             }
-            Cause::LacksRecipe { recipe, by, .. } if by.instances.len() > 1 => {
+            OrderFault::LacksRecipe { recipe, by, .. } if by.instances.len() > 1 => {
                 finding.advice = Some(wording::give_it_the_recipe(recipe));
             }
-            Cause::LacksRecipe { recipe, by, .. } => {
+            OrderFault::LacksRecipe { recipe, by, .. } => {
                 finding.edits = vec![Fixer::recipe(by, recipe)]
             }
             cause => finding.advice = wording::advice(cause).map(str::to_owned),
         }
         // A guard that races only because its release does is no news.
-        let follows_release =
-            matches!(subject.role, Role::Guard | Role::Cleaner) && finding.kind == Kind::Race;
+        let follows_release = matches!(subject.role, StackRole::Guard | StackRole::Cleaner)
+            && finding.kind == FindingKind::Race;
         if !(follows_release && finding.cured_with.is_some()) {
             self.bytes += finding.bytes();
             self.findings.push(finding);
@@ -180,7 +182,7 @@ impl Writer<'_> {
         }
     }
 
-    fn order(&mut self, finding: &mut Flaw, first: &Resource, later: &[&Resource]) {
+    fn order(&mut self, finding: &mut Flaw, first: &StackResource, later: &[&StackResource]) {
         match self.fixer.order(first, later) {
             None => finding.advice = Some(wording::turn_it_round(first, later)),
             Some((edits, _)) if edits.is_empty() => finding.cured_with = self.cure(first, later),
@@ -195,7 +197,7 @@ impl Writer<'_> {
     }
 
     /// The last finding that changed a node on the way from `first` to one of `later`.
-    fn cure(&self, first: &Resource, later: &[&Resource]) -> Option<String> {
+    fn cure(&self, first: &StackResource, later: &[&StackResource]) -> Option<String> {
         let graph = self.fixer.graph();
         let needs = graph.needs(first.id);
         let cures = |place: &usize| {

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::clusters::Clusters;
 use super::graph::FirstToNeed;
-use super::instance::{Cleaning, Scope};
+use super::instance::{CleanerScope, CleanerSettings};
 use super::known::STORAGE_DRIVER;
-use super::problem::{Cause, Consent, Doubt, Problem};
+use super::problem::{Consent, Doubt, OrderFault, Problem};
 use super::reach::Reach;
 use super::recipes::kinds_of;
-use super::stack::{Resource, Role, Stack};
+use super::stack::{Stack, StackResource, StackRole};
 use crate::api::{Glob, Kind, qualified};
 use crate::catalog::{self, Effect, kinds};
 
@@ -27,15 +27,15 @@ pub struct Cleaners<'a, 'b> {
 }
 
 struct Cleaner<'a> {
-    resource: &'a Resource,
+    resource: &'a StackResource,
     needs: Reach,
     /// The releases that it does not go before. Those that depend on it are apart: no edge helps them.
-    missed: BTreeMap<(bool, Option<Doubt>), Vec<&'a Resource>>,
+    missed: BTreeMap<(bool, Option<Doubt>), Vec<&'a StackResource>>,
 }
 
 impl<'a, 'b> Cleaners<'a, 'b> {
     pub fn new(stack: &'a Stack, clusters: &'b Clusters<'a>) -> Self {
-        let all = || stack.with_role(Role::Cleaner);
+        let all = || stack.with_role(StackRole::Cleaner);
         let whole = all().filter(|it| whole_cleanings(it).next().is_some());
         let whole = Vec::from_iter(whole);
         let places = whole.iter().enumerate().map(|(place, it)| (it.id, place));
@@ -70,7 +70,7 @@ impl<'a, 'b> Cleaners<'a, 'b> {
 
     /// Takes a release that has no guard, with its well-known controllers. True if a
     /// `teardown_cluster` stands in for the guard, well placed or not.
-    pub fn answer_for(&mut self, release: &'a Resource, controllers: &[&'a str]) -> bool {
+    pub fn answer_for(&mut self, release: &'a StackResource, controllers: &[&'a str]) -> bool {
         let graph = &self.stack.graph;
         let all = &mut self.of_whole_clusters;
         let is_nearby = |place: &usize| !self.clusters.are_apart(all[*place].resource, release);
@@ -106,7 +106,7 @@ impl<'a, 'b> Cleaners<'a, 'b> {
             if let Some(lacking) = whole_cleanings(by).find_map(|it| lacking(it, controller)) {
                 self.problems.push(Problem {
                     subject: release,
-                    cause: Cause::Spared {
+                    cause: OrderFault::Spared {
                         controller,
                         by,
                         lacking,
@@ -118,7 +118,7 @@ impl<'a, 'b> Cleaners<'a, 'b> {
         true
     }
 
-    pub fn go_before(&self, release: &Resource) -> bool {
+    pub fn go_before(&self, release: &StackResource) -> bool {
         self.last_before.of(release.id).is_some()
     }
 
@@ -127,7 +127,7 @@ impl<'a, 'b> Cleaners<'a, 'b> {
             for ((_, doubt), releases) in cleaner.missed {
                 self.problems.push(Problem {
                     subject: cleaner.resource,
-                    cause: Cause::LateCleaner(releases),
+                    cause: OrderFault::LateCleaner(releases),
                     doubt,
                 });
             }
@@ -136,18 +136,22 @@ impl<'a, 'b> Cleaners<'a, 'b> {
     }
 }
 
-fn whole_cleanings(cleaner: &Resource) -> impl Iterator<Item = &Cleaning> {
+fn whole_cleanings(cleaner: &StackResource) -> impl Iterator<Item = &CleanerSettings> {
     let cleanings = cleaner.enabled().map(|instance| &instance.cleaning);
-    cleanings.filter(|it| it.scope == Scope::WholeCluster)
+    cleanings.filter(|it| it.scope == CleanerScope::WholeCluster)
 }
 
-fn too_wide<'a>(cleaner: &'a Resource, stack: &Stack, clusters: &Clusters) -> Option<Problem<'a>> {
-    (cleaner.enabled()).find(|it| it.cleaning.scope != Scope::SomeNamespaces)?;
+fn too_wide<'a>(
+    cleaner: &'a StackResource,
+    stack: &Stack,
+    clusters: &Clusters,
+) -> Option<Problem<'a>> {
+    (cleaner.enabled()).find(|it| it.cleaning.scope != CleanerScope::SomeNamespaces)?;
     let (cause, doubt) = match clusters.is_owned(cleaner) {
-        Some(false) => (Cause::WideOnForeignCluster, None),
+        Some(false) => (OrderFault::WideOnForeignCluster, None),
         // To destroy a module that has nothing else is to ask for the clean-up, as in the root.
-        _ if stack.shares_a_module(cleaner) => (Cause::WideInModule, None),
-        None => (Cause::WideOnForeignCluster, Some(Doubt::Owner)),
+        _ if stack.shares_a_module(cleaner) => (OrderFault::WideInModule, None),
+        None => (OrderFault::WideOnForeignCluster, Some(Doubt::Owner)),
         Some(true) => return None,
     };
     Some(Problem {
@@ -158,7 +162,7 @@ fn too_wide<'a>(cleaner: &'a Resource, stack: &Stack, clusters: &Clusters) -> Op
 }
 
 /// What `cleaning` would have to say before it deleted the controller's objects.
-fn lacking(cleaning: &Cleaning, controller: &str) -> Option<Consent> {
+fn lacking(cleaning: &CleanerSettings, controller: &str) -> Option<Consent> {
     if controller == STORAGE_DRIVER {
         return (!cleaning.deletes_data).then_some(Consent::DeleteData);
     }

@@ -10,17 +10,17 @@ use std::rc::Rc;
 use super::node_map::NodeMap;
 use super::problem::Doubt;
 use super::reach::{Id, Reach};
-use super::stack::{Resource, Role, Stack};
+use super::stack::{Stack, StackResource, StackRole};
 
 #[derive(Default)]
-struct Cluster<'a> {
-    managed: Option<&'a Resource>,
-    pools: Vec<&'a Resource>,
+struct ClusterResources<'a> {
+    managed: Option<&'a StackResource>,
+    pools: Vec<&'a StackResource>,
 }
 
-impl<'a> Cluster<'a> {
+impl<'a> ClusterResources<'a> {
     /// A cluster with no separate pool holds its nodes itself.
-    fn node_holders(&self) -> Vec<&'a Resource> {
+    fn node_holders(&self) -> Vec<&'a StackResource> {
         if self.pools.is_empty() {
             Vec::from_iter(self.managed)
         } else {
@@ -34,7 +34,7 @@ type Homes = Rc<BTreeSet<usize>>;
 
 pub struct Clusters<'a> {
     stack: &'a Stack,
-    all: Vec<Cluster<'a>>,
+    all: Vec<ClusterResources<'a>>,
     /// The indexes in `all` that go by each name.
     named: HashMap<&'a str, Vec<usize>>,
     /// The index in `all` for each cluster block.
@@ -49,7 +49,7 @@ pub struct Clusters<'a> {
     /// By pool, and by how many modules its user shares with it and with its cluster.
     partial: RefCell<HashMap<(Id, usize, usize), bool>>,
     /// Pools that could belong to any of several clusters.
-    pub unplaced: Vec<&'a Resource>,
+    pub unplaced: Vec<&'a StackResource>,
 }
 
 impl<'a> Clusters<'a> {
@@ -64,13 +64,13 @@ impl<'a> Clusters<'a> {
             index: NodeMap::new(&stack.graph, []),
             wired_providers: HashMap::new(),
             knows_every_cluster: known.count() == stack.managed.len()
-                || stack.with_role(Role::Cluster).next().is_some(),
+                || stack.with_role(StackRole::Cluster).next().is_some(),
             homes: RefCell::default(),
             partial: RefCell::default(),
             unplaced: Vec::new(),
         };
         let (data, managed): (Vec<_>, Vec<_>) = stack
-            .with_role(Role::Cluster)
+            .with_role(StackRole::Cluster)
             .partition(|cluster| cluster.block.is_data);
         for cluster in managed {
             let index = this.add(Some(cluster), names(cluster));
@@ -79,15 +79,15 @@ impl<'a> Clusters<'a> {
         for source in data {
             this.place(source);
         }
-        let pools = stack.with_role(Role::Pool);
+        let pools = stack.with_role(StackRole::Pool);
         let without_evidence: Vec<_> = pools.filter(|pool| !this.place(pool)).collect();
         if this.all.len() > 1 {
             this.unplaced = without_evidence;
         } else {
-            this.all.resize_with(1, Cluster::default);
+            this.all.resize_with(1, ClusterResources::default);
             without_evidence.iter().for_each(|pool| this.tie(pool, 0));
         }
-        for pool in stack.with_role(Role::Pool) {
+        for pool in stack.with_role(StackRole::Pool) {
             if let Some(index) = this.index.get(pool.id) {
                 this.all[index].pools.push(pool);
             }
@@ -101,27 +101,27 @@ impl<'a> Clusters<'a> {
         this
     }
 
-    fn add(&mut self, managed: Option<&'a Resource>, names: HashSet<&'a str>) -> usize {
+    fn add(&mut self, managed: Option<&'a StackResource>, names: HashSet<&'a str>) -> usize {
         let index = self.all.len();
         for name in names {
             self.named.entry(name).or_default().push(index);
         }
-        self.all.push(Cluster {
+        self.all.push(ClusterResources {
             managed,
             pools: Vec::new(),
         });
         index
     }
 
-    fn tie(&mut self, resource: &Resource, index: usize) {
+    fn tie(&mut self, resource: &StackResource, index: usize) {
         self.index.insert(resource.id, index);
-        if resource.role == Role::Cluster {
+        if resource.role == StackRole::Cluster {
             self.blocks.insert(resource.id, (resource.id, index));
         }
     }
 
     /// Ties a pool or a data source to its cluster, if the evidence points to just one.
-    fn place(&mut self, resource: &'a Resource) -> bool {
+    fn place(&mut self, resource: &'a StackResource) -> bool {
         let names = names(resource);
         let by_edge = self.nearest(&self.stack.graph.needs(resource.id));
         let named = names.iter().filter_map(|name| self.named.get(name));
@@ -154,7 +154,7 @@ impl<'a> Clusters<'a> {
     }
 
     /// The clusters that the resource may live in, from the best evidence that there is.
-    pub fn homes(&self, resource: &Resource) -> Homes {
+    pub fn homes(&self, resource: &StackResource) -> Homes {
         let by_provider = self.by_provider(resource);
         if !by_provider.is_empty() {
             return by_provider;
@@ -168,7 +168,7 @@ impl<'a> Clusters<'a> {
         })
     }
 
-    fn by_provider(&self, resource: &Resource) -> Homes {
+    fn by_provider(&self, resource: &StackResource) -> Homes {
         let provider = self.stack.provider_of(resource);
         provider
             .map(|id| self.remembered(id, |needs| self.nearest(needs)))
@@ -182,27 +182,27 @@ impl<'a> Clusters<'a> {
     }
 
     /// The clusters that a resource may be in. With no evidence, that is all of them.
-    fn possible_homes(&self, resource: &Resource) -> Vec<&Cluster<'a>> {
+    fn possible_homes(&self, resource: &StackResource) -> Vec<&ClusterResources<'a>> {
         match self.homes(resource) {
             homes if homes.is_empty() => self.all.iter().collect(),
             homes => homes.iter().map(|index| &self.all[*index]).collect(),
         }
     }
 
-    pub fn are_apart(&self, one: &Resource, other: &Resource) -> bool {
+    pub fn are_apart(&self, one: &StackResource, other: &StackResource) -> bool {
         let (ours, theirs) = (self.homes(one), self.homes(other));
         !ours.is_empty() && !theirs.is_empty() && ours.is_disjoint(&theirs)
     }
 
     /// Both are in one cluster, by the evidence or because there is no sign of a second.
-    pub fn are_together(&self, one: &Resource, other: &Resource) -> bool {
+    pub fn are_together(&self, one: &StackResource, other: &StackResource) -> bool {
         let (ours, theirs) = (self.homes(one), self.homes(other));
         let is_lone = |it| self.all.len() == 1 && !self.a_sibling_has_another_provider(it);
         (ours.len() == 1 && ours == theirs) || (is_lone(one) && is_lone(other))
     }
 
     /// Whether destroying this state destroys the resource's cluster, if the evidence says.
-    pub fn is_owned(&self, resource: &Resource) -> Option<bool> {
+    pub fn is_owned(&self, resource: &StackResource) -> Option<bool> {
         let homes = self.possible_homes(resource);
         if homes.iter().any(|it| it.managed.is_some()) {
             return homes.iter().all(|it| it.managed.is_some()).then_some(true);
@@ -211,16 +211,16 @@ impl<'a> Clusters<'a> {
     }
 
     /// Every block whose destroy takes nodes away.
-    pub fn node_holders(&self) -> Vec<&'a Resource> {
+    pub fn node_holders(&self) -> Vec<&'a StackResource> {
         self.all
             .iter()
-            .flat_map(Cluster::node_holders)
+            .flat_map(ClusterResources::node_holders)
             .chain(self.unplaced.clone())
             .collect()
     }
 
     /// The pools that the resource may run on, each with the doubt that it does.
-    pub fn pools_of(&self, resource: &Resource) -> Vec<(&'a Resource, Option<Doubt>)> {
+    pub fn pools_of(&self, resource: &StackResource) -> Vec<(&'a StackResource, Option<Doubt>)> {
         let homes = self.possible_homes(resource);
         let unsure = homes.len() > 1
             || (self.homes(resource).is_empty() && self.a_sibling_has_another_provider(resource));
@@ -242,25 +242,30 @@ impl<'a> Clusters<'a> {
     }
 
     /// If one Helm provider is wired to our cluster, a second that is not likely serves another.
-    fn a_sibling_has_another_provider(&self, resource: &Resource) -> bool {
+    fn a_sibling_has_another_provider(&self, resource: &StackResource) -> bool {
         let provider = self.stack.provider_of(resource);
         let wired = self.wired_providers.get(resource.block.kind.as_str());
         wired.into_iter().flatten().any(|it| Some(*it) != provider)
     }
 
-    fn is_partial(&self, pool: &Resource, cluster: &Resource, user: &Resource) -> bool {
-        let shared = |it: &Resource| it.block.module.shared_depth(&user.block.module);
+    fn is_partial(
+        &self,
+        pool: &StackResource,
+        cluster: &StackResource,
+        user: &StackResource,
+    ) -> bool {
+        let shared = |it: &StackResource| it.block.module.shared_depth(&user.block.module);
         let key = (pool.id, shared(pool), shared(cluster));
         let find = || serves_only_some(pool, cluster, user);
         cluster.instances.len() > 1 && *self.partial.borrow_mut().entry(key).or_insert_with(find)
     }
 }
 
-fn names(resource: &Resource) -> HashSet<&str> {
+fn names(resource: &StackResource) -> HashSet<&str> {
     let own = resource
         .instances
         .iter()
-        .filter(|_| resource.role == Role::Cluster);
+        .filter(|_| resource.role == StackRole::Cluster);
     let pointed_to = resource
         .instances
         .iter()
@@ -272,8 +277,8 @@ fn names(resource: &Resource) -> HashSet<&str> {
 }
 
 /// One cluster block may stand for several clusters, and the pool block serve just some of them.
-fn serves_only_some(pool: &Resource, cluster: &Resource, user: &Resource) -> bool {
-    let copies = |resource: &Resource| {
+fn serves_only_some(pool: &StackResource, cluster: &StackResource, user: &StackResource) -> bool {
+    let copies = |resource: &StackResource| {
         let shared = resource.block.module.shared_depth(&user.block.module);
         resource
             .instances
@@ -285,5 +290,7 @@ fn serves_only_some(pool: &Resource, cluster: &Resource, user: &Resource) -> boo
     let served = names(pool);
     let unserved = |names: &[String]| names.iter().all(|name| !served.contains(name.as_str()));
     let by_name = !served.is_empty() && cluster.instances.iter().any(|it| unserved(&it.own_names));
-    copies(cluster) > 1 && pool.role == Role::Pool && (copies(pool) < copies(cluster) || by_name)
+    copies(cluster) > 1
+        && pool.role == StackRole::Pool
+        && (copies(pool) < copies(cluster) || by_name)
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::address::{self, Module, parts};
 use super::document::{Configuration, ModuleConfig};
-use super::graph::{Graph, Node};
+use super::graph::{DependencyGraph, GraphNode};
 use super::input::{self, InputError};
 use super::reach::Id;
 
@@ -27,7 +27,10 @@ pub struct Code {
     pub outputs: HashMap<(Module, String), String>,
 }
 
-pub fn load(configuration: &Configuration, graph: &mut Graph) -> Result<Code, InputError> {
+pub fn load(
+    configuration: &Configuration,
+    graph: &mut DependencyGraph,
+) -> Result<Code, InputError> {
     let mut loader = Loader {
         graph,
         code: Code::default(),
@@ -35,7 +38,7 @@ pub fn load(configuration: &Configuration, graph: &mut Graph) -> Result<Code, In
     for (key, provider) in &configuration.provider_config {
         loader.has_room()?;
         let module = Module::parse(&provider.module_address).ok_or(InputError::Address)?;
-        let id = loader.graph.node(Node::Provider(key.clone()));
+        let id = loader.graph.node(GraphNode::Provider(key.clone()));
         loader.link_expressions(id, &module, &provider.expressions);
         if provider
             .expressions
@@ -56,7 +59,7 @@ pub fn load(configuration: &Configuration, graph: &mut Graph) -> Result<Code, In
 }
 
 struct Loader<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut DependencyGraph,
     code: Code,
 }
 
@@ -71,10 +74,10 @@ impl Loader<'_> {
             let Some((block, _)) = address::parse(module, &resource.address) else {
                 continue;
             };
-            let id = self.graph.node(Node::Block(block));
+            let id = self.graph.node(GraphNode::Block(block));
             let provider = self
                 .graph
-                .node(Node::Provider(resource.provider_config_key.clone()));
+                .node(GraphNode::Provider(resource.provider_config_key.clone()));
             self.graph.link(id, provider);
             self.code.providers.insert(id, provider);
             for expressions in [
@@ -90,11 +93,13 @@ impl Loader<'_> {
         for name in config.variables.keys() {
             self.has_room()?;
             self.graph
-                .node(Node::Variable(module.clone(), name.clone()));
+                .node(GraphNode::Variable(module.clone(), name.clone()));
         }
         for (name, output) in &config.outputs {
             self.has_room()?;
-            let id = self.graph.node(Node::Output(module.clone(), name.clone()));
+            let id = self
+                .graph
+                .node(GraphNode::Output(module.clone(), name.clone()));
             self.link_expressions(id, module, &output.expression);
             self.link_depends_on(id, module, &output.depends_on);
             let references = output.expression["references"].as_array();
@@ -108,13 +113,15 @@ impl Loader<'_> {
         for (label, call) in &config.module_calls {
             self.has_room()?;
             let child = module.child(label);
-            let id = self.graph.node(Node::Call(child.clone()));
+            let id = self.graph.node(GraphNode::Call(child.clone()));
             self.link_expressions(id, module, &call.count_expression);
             self.link_expressions(id, module, &call.for_each_expression);
             self.link_depends_on(id, module, &call.depends_on);
             for (name, expression) in &call.expressions {
                 self.has_room()?;
-                let variable = self.graph.node(Node::Variable(child.clone(), name.clone()));
+                let variable = self
+                    .graph
+                    .node(GraphNode::Variable(child.clone(), name.clone()));
                 self.link_expressions(variable, module, expression);
             }
             let base = self
@@ -172,12 +179,12 @@ impl Loader<'_> {
                 ..,
             ] => return,
             // Not every CLI lists ephemeral resources, so they hide edges just as locals do.
-            ["local" | "ephemeral", ..] => Node::Locals(scope.clone()),
-            ["var", name, ..] => Node::Variable(scope.clone(), name.to_owned()),
-            ["module", call] => Node::Whole(scope.child(call)),
-            ["module", call, output] => Node::Output(scope.child(call), output.to_owned()),
+            ["local" | "ephemeral", ..] => GraphNode::Locals(scope.clone()),
+            ["var", name, ..] => GraphNode::Variable(scope.clone(), name.to_owned()),
+            ["module", call] => GraphNode::Whole(scope.child(call)),
+            ["module", call, output] => GraphNode::Output(scope.child(call), output.to_owned()),
             _ => match address::parse(scope, reference.trim_start_matches("resource.")) {
-                Some((block, _)) => Node::Block(block),
+                Some((block, _)) => GraphNode::Block(block),
                 None => return,
             },
         };

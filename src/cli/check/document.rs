@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
 use super::allowance::{list, map, spend, text};
-use super::sparse::{Keys, Sparse, Texts};
+use super::sparse::{Sparse, Texts, WantedKeys};
 
 pub type Attribute = Sparse<OfAttributes>;
 pub type Expressions = Sparse<OfExpressions>;
@@ -15,7 +15,7 @@ pub type Expressions = Sparse<OfExpressions>;
 #[derive(Default)]
 pub struct OfAttributes;
 
-impl Keys for OfAttributes {
+impl WantedKeys for OfAttributes {
     fn matters(key: &str) -> bool {
         matches!(
             key,
@@ -34,14 +34,14 @@ impl Keys for OfAttributes {
 #[derive(Default)]
 pub struct OfExpressions;
 
-impl Keys for OfExpressions {
+impl WantedKeys for OfExpressions {
     fn matters(key: &str) -> bool {
         key != "constant_value"
     }
 }
 
 #[derive(Deserialize)]
-pub struct Document {
+pub struct ShownJson {
     pub format_version: Option<String>,
     /// A state has this, unless it is empty.
     pub values: Option<Values>,

@@ -8,17 +8,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use teardown_support::hcl;
 
 use super::address::{Block, Module};
-use super::graph::{Graph, Node};
+use super::graph::{DependencyGraph, GraphNode};
 use super::reach::Id;
-use super::report::{Addition, Edit};
-use super::stack::{Resource, Role, Stack};
+use super::report::{Addition, SourceEdit};
+use super::stack::{Stack, StackResource, StackRole};
 use crate::cli::install::cli_config::SOURCE;
 
 const GUARD: &str = "teardown_helm_wait_guard";
 
 pub struct Fixer<'a> {
     stack: &'a Stack,
-    graph: Graph,
+    graph: DependencyGraph,
     /// Each `depends_on` as it now stands, as far as it is known.
     depends_on: HashMap<Id, Vec<String>>,
     /// The outputs and variables that were added, by their module and what they lead to.
@@ -26,8 +26,8 @@ pub struct Fixer<'a> {
     requiring_teardown: BTreeSet<Module>,
     infrastructure: Id,
     /// The number that each wanted name got last.
-    numbers: HashMap<Node, usize>,
-    edits: Vec<Edit>,
+    numbers: HashMap<GraphNode, usize>,
+    edits: Vec<SourceEdit>,
 }
 
 /// Something to depend on, and how the module in hand spells it.
@@ -39,16 +39,16 @@ struct Target {
 impl<'a> Fixer<'a> {
     pub fn new(stack: &'a Stack) -> Self {
         let code = stack.code.clone().unwrap_or_default();
-        let ours = [Role::Guard, Role::Anchor, Role::Cleaner]
+        let ours = [StackRole::Guard, StackRole::Anchor, StackRole::Cleaner]
             .into_iter()
             .flat_map(|role| stack.with_role(role));
         let mut requiring_teardown = code.modules_that_require_teardown;
         requiring_teardown.extend(ours.map(|resource| resource.block.module.clone()));
         let mut graph = stack.graph.clone();
-        let infrastructure = graph.node(Node::Infrastructure);
+        let infrastructure = graph.node(GraphNode::Infrastructure);
         let nodes = stack
-            .with_role(Role::Pool)
-            .chain(stack.with_role(Role::Cluster));
+            .with_role(StackRole::Pool)
+            .chain(stack.with_role(StackRole::Cluster));
         for resource in nodes.filter(|it| !it.block.is_data) {
             graph.link(infrastructure, resource.id);
         }
@@ -64,20 +64,24 @@ impl<'a> Fixer<'a> {
         }
     }
 
-    pub fn graph(&self) -> &Graph {
+    pub fn graph(&self) -> &DependencyGraph {
         &self.graph
     }
 
     /// Makes `first` go before each of `later`, and returns the edits with the nodes that they
     /// change. `None` if one of `later` depends on `first`, so that any edge would be a cycle.
-    pub fn order(&mut self, first: &Resource, later: &[&Resource]) -> Option<(Vec<Edit>, Vec<Id>)> {
+    pub fn order(
+        &mut self,
+        first: &StackResource,
+        later: &[&StackResource],
+    ) -> Option<(Vec<SourceEdit>, Vec<Id>)> {
         if later
             .iter()
             .any(|resource| self.graph.leads(resource.id, first.id))
         {
             return None;
         }
-        let mut added: BTreeMap<Id, (Edit, Vec<String>)> = BTreeMap::new();
+        let mut added: BTreeMap<Id, (SourceEdit, Vec<String>)> = BTreeMap::new();
         for resource in later {
             if self.graph.leads(first.id, resource.id) {
                 continue;
@@ -86,7 +90,7 @@ impl<'a> Fixer<'a> {
             let call = self.callable(first, depth, resource);
             let holder = call
                 .clone()
-                .map_or(first.id, |call| self.graph.node(Node::Call(call)));
+                .map_or(first.id, |call| self.graph.node(GraphNode::Call(call)));
             let mut target = self.expose(resource, depth, holder);
             let place = match &call {
                 Some(call) => in_call(call),
@@ -107,7 +111,7 @@ impl<'a> Fixer<'a> {
             let list = self.depends_on.entry(holder).or_default();
             let replaces = !list.is_empty();
             list.extend(references);
-            self.edits.push(Edit {
+            self.edits.push(SourceEdit {
                 lines: depends_on(list),
                 replaces,
                 adds: Addition::DependsOn,
@@ -119,7 +123,12 @@ impl<'a> Fixer<'a> {
 
     /// The call below `depth` that leads to `first`, if `depends_on` may go there. That is one
     /// line for all in the module, and leaves the module's own source alone.
-    fn callable(&mut self, first: &Resource, depth: usize, later: &Resource) -> Option<Module> {
+    fn callable(
+        &mut self,
+        first: &StackResource,
+        depth: usize,
+        later: &StackResource,
+    ) -> Option<Module> {
         let call = first.block.module.ancestor(depth + 1);
         if call.depth() == depth {
             return None;
@@ -137,7 +146,7 @@ impl<'a> Fixer<'a> {
                 .any(|it| it.keys[..=depth].iter().any(Option::is_some)),
         };
         // An edge meant for releases must not reorder the pools, nor come round to `later`.
-        let id = self.graph.node(Node::Call(call.clone()));
+        let id = self.graph.node(GraphNode::Call(call.clone()));
         let is_harmless =
             || !self.graph.needs(self.infrastructure).has(id) && !self.graph.leads(later.id, id);
         (allowed && is_harmless()).then_some(call)
@@ -145,7 +154,7 @@ impl<'a> Fixer<'a> {
 
     /// Names `resource` in its ancestor module at `depth`: as itself, as the whole module that
     /// holds it, or through new outputs where the whole module needs `holder`.
-    fn expose(&mut self, resource: &Resource, depth: usize, holder: Id) -> Target {
+    fn expose(&mut self, resource: &StackResource, depth: usize, holder: Id) -> Target {
         let home = &resource.block.module;
         let mut target = Target {
             id: resource.id,
@@ -155,7 +164,7 @@ impl<'a> Fixer<'a> {
             return target;
         }
         let call = home.ancestor(depth + 1);
-        let whole = self.graph.node(Node::Whole(call.clone()));
+        let whole = self.graph.node(GraphNode::Whole(call.clone()));
         if !self.graph.leads(whole, holder) {
             return Target {
                 id: whole,
@@ -164,7 +173,7 @@ impl<'a> Fixer<'a> {
         }
         for level in (depth + 1..=home.depth()).rev() {
             let module = home.ancestor(level);
-            let (id, name, is_new) = self.relay(&module, &target, resource, Node::Output);
+            let (id, name, is_new) = self.relay(&module, &target, resource, GraphNode::Output);
             if is_new {
                 let body = format!("value      = true\ndepends_on = [{}]", target.reference);
                 self.edits.push(in_module(
@@ -190,21 +199,21 @@ impl<'a> Fixer<'a> {
     fn pass_down(
         &mut self,
         mut target: Target,
-        to: &Resource,
+        to: &StackResource,
         depth: usize,
         home: &Module,
     ) -> Target {
         for level in depth + 1..=home.depth() {
             let module = home.ancestor(level);
-            let (id, name, is_new) = self.relay(&module, &target, to, Node::Variable);
+            let (id, name, is_new) = self.relay(&module, &target, to, GraphNode::Variable);
             if is_new {
                 let lines = format!("{name} = {}", target.reference);
-                self.edits.push(Edit {
+                self.edits.push(SourceEdit {
                     lines,
                     ..in_call(&module)
                 });
                 let variable = block(&format!("variable \"{name}\""), "default = null");
-                self.edits.push(Edit {
+                self.edits.push(SourceEdit {
                     adds: Addition::Variable,
                     ..in_module(&module, variable)
                 });
@@ -222,8 +231,8 @@ impl<'a> Fixer<'a> {
         &mut self,
         module: &Module,
         target: &Target,
-        to: &Resource,
-        node: fn(Module, String) -> Node,
+        to: &StackResource,
+        node: fn(Module, String) -> GraphNode,
     ) -> (Id, String, bool) {
         let key = (module.clone(), target.id);
         let known = self.relays.get(&key).cloned();
@@ -240,10 +249,10 @@ impl<'a> Fixer<'a> {
     }
 
     /// A guard beside its release, which has no `count` or `for_each`.
-    pub fn guard(&mut self, release: &Resource, recipe: Option<&str>) -> Vec<Edit> {
+    pub fn guard(&mut self, release: &StackResource, recipe: Option<&str>) -> Vec<SourceEdit> {
         let module = &release.block.module;
         let node = |name| {
-            Node::Block(Block {
+            GraphNode::Block(Block {
                 kind: GUARD.into(),
                 name,
                 ..release.block.clone()
@@ -264,15 +273,15 @@ impl<'a> Fixer<'a> {
     }
 
     /// One block in the root module, which goes before every release.
-    pub fn cleaner(&mut self, releases: &[&Resource]) -> Vec<Edit> {
-        let in_the_root = |it: &&Resource| match it.block.module.depth() {
+    pub fn cleaner(&mut self, releases: &[&StackResource]) -> Vec<SourceEdit> {
+        let in_the_root = |it: &&StackResource| match it.block.module.depth() {
             0 => it.block.local(),
             _ => it.block.module.ancestor(1).to_string(),
         };
         let references: BTreeSet<_> = releases.iter().map(in_the_root).collect();
         let edges = depends_on(&Vec::from_iter(references));
         let data = "data       = \"delete\" # or \"keep\", which leaves claims and databases";
-        let mut clusters = self.stack.with_role(Role::Cluster);
+        let mut clusters = self.stack.with_role(StackRole::Cluster);
         let holds = match clusters
             .find(|it| !it.block.is_data)
             .and_then(|it| self.id_of(it))
@@ -291,7 +300,7 @@ impl<'a> Fixer<'a> {
     }
 
     /// How the root module can refer to the id of a resource that has one instance.
-    fn id_of(&self, resource: &Resource) -> Option<String> {
+    fn id_of(&self, resource: &StackResource) -> Option<String> {
         let (home, local) = (&resource.block.module, resource.block.local());
         let key = resource.instances.first()?.keys.first()?;
         // The block's own `count` may be lowered to 0, and an index would then fail.
@@ -312,22 +321,27 @@ impl<'a> Fixer<'a> {
         Some(select(&home.ancestor(1).to_string(), output))
     }
 
-    pub fn recipe(by: &Resource, recipe: &str) -> Edit {
-        Edit {
+    pub fn recipe(by: &StackResource, recipe: &str) -> SourceEdit {
+        SourceEdit {
             lines: step(recipe),
             adds: Addition::Recipe,
             ..in_resource(&by.block)
         }
     }
 
-    fn with_its_provider(&mut self, module: &Module, adds: Addition, block: String) -> Vec<Edit> {
-        let mut edits = vec![Edit {
+    fn with_its_provider(
+        &mut self,
+        module: &Module,
+        adds: Addition,
+        block: String,
+    ) -> Vec<SourceEdit> {
+        let mut edits = vec![SourceEdit {
             adds,
             ..in_module(module, block)
         }];
         if self.requiring_teardown.insert(module.clone()) {
             let entry = format!("teardown = {{ source = \"{SOURCE}\" }}");
-            edits.push(Edit {
+            edits.push(SourceEdit {
                 block: Some("required_providers".into()),
                 ..in_module(module, entry)
             });
@@ -335,7 +349,7 @@ impl<'a> Fixer<'a> {
         edits
     }
 
-    fn free_name(&mut self, wanted: &str, node: impl Fn(String) -> Node) -> String {
+    fn free_name(&mut self, wanted: &str, node: impl Fn(String) -> GraphNode) -> String {
         let mut name = wanted.to_owned();
         let number = self.numbers.entry(node(name.clone())).or_insert(1);
         while self.graph.contains(&node(name.clone())) {
@@ -366,8 +380,8 @@ fn depends_on(references: &[String]) -> String {
     format!("depends_on = [\n  {},\n]", references.join(",\n  "))
 }
 
-fn in_module(module: &Module, lines: String) -> Edit {
-    Edit {
+fn in_module(module: &Module, lines: String) -> SourceEdit {
+    SourceEdit {
         module: module.to_string(),
         block: None,
         replaces: false,
@@ -376,20 +390,20 @@ fn in_module(module: &Module, lines: String) -> Edit {
     }
 }
 
-fn in_call(call: &Module) -> Edit {
+fn in_call(call: &Module) -> SourceEdit {
     let block = Some(format!("module \"{}\"", call.label()));
-    Edit {
+    SourceEdit {
         block,
         ..in_module(&call.parent().unwrap_or_default(), String::new())
     }
 }
 
-fn in_resource(resource: &Block) -> Edit {
+fn in_resource(resource: &Block) -> SourceEdit {
     let block = Some(format!(
         "resource \"{}\" \"{}\"",
         resource.kind, resource.name
     ));
-    Edit {
+    SourceEdit {
         block,
         ..in_module(&resource.module, String::new())
     }

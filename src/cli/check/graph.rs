@@ -13,7 +13,7 @@ use crate::cli::check::reach::Id;
 pub const MAX_GRAPH_MIB: usize = 512;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Node {
+pub enum GraphNode {
     Block(Block),
     Variable(Module, String),
     Output(Module, String),
@@ -28,7 +28,7 @@ pub enum Node {
     Infrastructure,
 }
 
-impl Node {
+impl GraphNode {
     /// About how much memory it takes, here and in the tables that are kept beside the graph.
     fn bytes(&self) -> usize {
         let text = match self {
@@ -45,7 +45,7 @@ impl Node {
 }
 
 #[derive(Clone, Default)]
-struct Entry {
+struct Edges {
     needs: Vec<Id>,
     needed_by: Vec<Id>,
     may_need: Option<Id>,
@@ -55,9 +55,9 @@ struct Entry {
 }
 
 #[derive(Clone, Default)]
-pub struct Graph {
-    ids: HashMap<Node, Id>,
-    entries: Vec<Entry>,
+pub struct DependencyGraph {
+    ids: HashMap<GraphNode, Id>,
+    entries: Vec<Edges>,
     bytes: usize,
     ranks: Ranks,
     certain: RefCell<Closure>,
@@ -73,41 +73,41 @@ impl<T: Copy> FirstToNeed<T> {
     }
 }
 
-impl Graph {
-    pub fn contains(&self, node: &Node) -> bool {
+impl DependencyGraph {
+    pub fn contains(&self, node: &GraphNode) -> bool {
         self.ids.contains_key(node)
     }
 
     /// Finds or adds the node. A new one is tied to its module.
-    pub fn node(&mut self, node: Node) -> Id {
+    pub fn node(&mut self, node: GraphNode) -> Id {
         if let Some(id) = self.ids.get(&node) {
             return *id;
         }
         let id = Id(self.entries.len() as u32);
         self.bytes += node.bytes();
-        self.entries.push(Entry::default());
+        self.entries.push(Edges::default());
         self.ids.insert(node.clone(), id);
         let home = match node {
-            Node::Block(Block { module, .. })
-            | Node::Variable(module, _)
-            | Node::Output(module, _) => Some(module),
-            Node::Call(module) => module.parent(),
-            Node::Whole(module) => {
-                let call = self.node(Node::Call(module.clone()));
+            GraphNode::Block(Block { module, .. })
+            | GraphNode::Variable(module, _)
+            | GraphNode::Output(module, _) => Some(module),
+            GraphNode::Call(module) => module.parent(),
+            GraphNode::Whole(module) => {
+                let call = self.node(GraphNode::Call(module.clone()));
                 self.link(id, call);
                 module.parent()
             }
-            Node::Locals(module) => {
-                let whole = self.node(Node::Whole(module));
+            GraphNode::Locals(module) => {
+                let whole = self.node(GraphNode::Whole(module));
                 self.entries[id.index()].may_need = Some(whole);
                 self.entries[whole.index()].may_be_needed_by = Some(id);
                 None
             }
-            Node::Provider(_) | Node::Infrastructure => None,
+            GraphNode::Provider(_) | GraphNode::Infrastructure => None,
         };
         if let Some(module) = home {
-            let call = self.node(Node::Call(module.clone()));
-            let whole = self.node(Node::Whole(module));
+            let call = self.node(GraphNode::Call(module.clone()));
+            let whole = self.node(GraphNode::Whole(module));
             self.link(id, call);
             self.link(whole, id);
         }
@@ -275,17 +275,17 @@ mod tests {
         prop::collection::vec((id(), id()), 0..most)
     }
 
-    fn settled(edges: &[(Id, Id)]) -> Graph {
-        let mut graph = Graph::default();
+    fn settled(edges: &[(Id, Id)]) -> DependencyGraph {
+        let mut graph = DependencyGraph::default();
         for number in 0..NODES {
-            graph.node(Node::Provider(number.to_string()));
+            graph.node(GraphNode::Provider(number.to_string()));
         }
         edges.iter().for_each(|(from, to)| graph.link(*from, *to));
         graph.settle();
         graph
     }
 
-    fn walked(graph: &Graph, from: Id) -> BTreeSet<Id> {
+    fn walked(graph: &DependencyGraph, from: Id) -> BTreeSet<Id> {
         following(from, |id| graph.next(id)).collect()
     }
 

@@ -6,8 +6,8 @@ use serde_json::error::Category;
 
 use super::address::MAX_MODULE_DEPTH;
 use super::allowance::{self, MAX_KEPT_MIB};
-use super::document::Document;
-use super::graph::{Graph, MAX_GRAPH_MIB};
+use super::document::ShownJson;
+use super::graph::{DependencyGraph, MAX_GRAPH_MIB};
 use super::report::MAX_FINDINGS_MIB;
 
 const MAX_MIB: u64 = 512;
@@ -58,14 +58,14 @@ pub enum InputError {
     Address,
 }
 
-pub fn has_room(graph: &Graph) -> Result<(), InputError> {
+pub fn has_room(graph: &DependencyGraph) -> Result<(), InputError> {
     match graph.is_too_large() {
         true => Err(InputError::TooLargeAGraph),
         false => Ok(()),
     }
 }
 
-pub fn read(source: impl Read) -> Result<Document, InputError> {
+pub fn read(source: impl Read) -> Result<ShownJson, InputError> {
     let limit = MAX_MIB << 20;
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
@@ -109,7 +109,7 @@ fn bounded(characters: impl Iterator<Item = char>) -> Result<String, InputError>
     Ok(text)
 }
 
-fn parse(text: &str) -> Result<Document, InputError> {
+fn parse(text: &str) -> Result<ShownJson, InputError> {
     match text.trim_start() {
         "" => return Err(InputError::Empty),
         start if start.starts_with("{\"@level\"") => return Err(InputError::Log),
@@ -117,7 +117,7 @@ fn parse(text: &str) -> Result<Document, InputError> {
         _ => {}
     }
     allowance::renew();
-    let document: Document =
+    let document: ShownJson =
         serde_json::from_str(text).map_err(|error| match error.classify() {
             _ if allowance::is_exceeded() => InputError::TooMuchToKeep,
             Category::Eof => InputError::Truncated,

@@ -22,19 +22,19 @@ pub struct Instance {
     pub enabled: bool,
     pub deletes_owners: bool,
     pub drain: DrainMode,
-    pub steps: Vec<Step>,
+    pub steps: Vec<StepSettings>,
     /// Its arguments, if it is a `teardown_cluster`.
-    pub cleaning: Cleaning,
+    pub cleaning: CleanerSettings,
 }
 
-pub struct Cleaning {
-    pub scope: Scope,
+pub struct CleanerSettings {
+    pub scope: CleanerScope,
     pub deletes_data: bool,
     pub also_delete: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum CleanerScope {
     WholeCluster,
     /// Other teams' namespaces too, but no cluster-scoped objects.
     AnyNamespace,
@@ -48,7 +48,7 @@ pub struct ReleaseName {
     pub name: String,
 }
 
-pub struct Step {
+pub struct StepSettings {
     pub only_waits: bool,
     pub recipe: Option<String>,
     /// The kinds that the step deletes, in lower case.
@@ -92,8 +92,8 @@ impl Instance {
                 Some("all") => DrainMode::All,
                 _ => DrainMode::Release,
             },
-            steps: items(&values.step).map(Step::new).collect(),
-            cleaning: Cleaning::new(&values),
+            steps: items(&values.step).map(StepSettings::new).collect(),
+            cleaning: CleanerSettings::new(&values),
         }
     }
 
@@ -113,18 +113,18 @@ impl ReleaseName {
     }
 }
 
-impl Cleaning {
+impl CleanerSettings {
     fn new(values: &Attributes) -> Self {
         let scope = match (
             values.namespaces.as_deref(),
             values.except_namespaces.as_deref(),
         ) {
             (Some(Value::Null), Some(spared)) if items(spared).next().is_none() => {
-                Scope::WholeCluster
+                CleanerScope::WholeCluster
             }
-            (Some(Value::Null), _) => Scope::AnyNamespace,
-            (Some(names), _) if items(names).any(|name| name == "*") => Scope::AnyNamespace,
-            _ => Scope::SomeNamespaces,
+            (Some(Value::Null), _) => CleanerScope::AnyNamespace,
+            (Some(names), _) if items(names).any(|name| name == "*") => CleanerScope::AnyNamespace,
+            _ => CleanerScope::SomeNamespaces,
         };
         Self {
             scope,
@@ -136,7 +136,7 @@ impl Cleaning {
     }
 }
 
-impl Step {
+impl StepSettings {
     fn new(step: &Value) -> Self {
         Self {
             only_waits: step["recipe"].is_null()

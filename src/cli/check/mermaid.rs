@@ -5,12 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use teardown_support::words::printable;
 
 use super::node_map::NodeMap;
-use super::report::Report;
-use super::stack::{Role, Stack};
+use super::report::CheckReport;
+use super::stack::{Stack, StackRole};
 
 const RED: &str = "stroke:#d1242f,stroke-width:2px";
 
-pub fn render(stack: &Stack, report: &Report) -> String {
+pub fn render(stack: &Stack, report: &CheckReport) -> String {
     let shown: Vec<_> = stack
         .resources
         .iter()
@@ -20,9 +20,9 @@ pub fn render(stack: &Stack, report: &Report) -> String {
     let mut numbers = HashMap::new();
     for (number, resource) in shown.iter().enumerate() {
         let (open, close) = match resource.role {
-            Role::Pool | Role::Cluster => ("[(", ")]"),
-            Role::Guard | Role::Anchor | Role::Cleaner => ("{{", "}}"),
-            Role::Release | Role::Object => ("[", "]"),
+            StackRole::Pool | StackRole::Cluster => ("[(", ")]"),
+            StackRole::Guard | StackRole::Anchor | StackRole::Cleaner => ("{{", "}}"),
+            StackRole::Release | StackRole::Object => ("[", "]"),
         };
         // A block's address holds no ASCII but letters, digits, `_`, `-` and `.`.
         let address = resource.block.to_string();

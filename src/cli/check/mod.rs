@@ -40,11 +40,11 @@ use std::path::{Path, PathBuf};
 
 use teardown_support::words;
 
-use super::status::{Failure, Status};
+use super::status::{ExitStatus, Failure};
 use super::style;
 use crate::run::json;
 use input::InputError;
-use report::Report;
+use report::CheckReport;
 use stack::{Hints, Stack};
 
 /// Find races in the destroy order of a state or a plan
@@ -62,13 +62,13 @@ Examples:
   {bin} check plan.json --pool aws_autoscaling_group
 
 Exit status: 0 no findings, 1 findings, 2 bad input.")]
-pub struct Args {
+pub struct CheckArgs {
     /// What `terraform show -json` or `tofu show -json` wrote, or - for standard input
     #[arg(value_hint = clap::ValueHint::FilePath)]
     file: PathBuf,
     /// How to print the result
-    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t = Format::Text)]
-    output: Format,
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t = CheckFormat::Text)]
+    output: CheckFormat,
     /// Exit with 1 also for findings that the JSON cannot confirm, and if races could not be checked
     #[arg(long)]
     strict: bool,
@@ -77,18 +77,18 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum CheckFormat {
     Text,
     Json,
     Mermaid,
 }
 
-pub fn run(args: &Args) -> Result<Status, Failure> {
+pub fn run(args: &CheckArgs) -> Result<ExitStatus, Failure> {
     let (stack, report) = examine(&args.file, &args.hints)?;
     style::print(&match args.output {
-        Format::Text => text::render(&report),
-        Format::Json => json::pretty(&report).map_err(Failure::failed)?,
-        Format::Mermaid => mermaid::render(&stack, &report),
+        CheckFormat::Text => text::render(&report),
+        CheckFormat::Json => json::pretty(&report).map_err(Failure::failed)?,
+        CheckFormat::Mermaid => mermaid::render(&stack, &report),
     })?;
     let count = if args.strict {
         report.findings.len() + usize::from(report.skipped_races())
@@ -96,13 +96,13 @@ pub fn run(args: &Args) -> Result<Status, Failure> {
         report.count_certain()
     };
     Ok(if count == 0 {
-        Status::Done
+        ExitStatus::Done
     } else {
-        Status::Failed
+        ExitStatus::Failed
     })
 }
 
-fn examine(file: &Path, hints: &Hints) -> Result<(Stack, Report), Failure> {
+fn examine(file: &Path, hints: &Hints) -> Result<(Stack, CheckReport), Failure> {
     let (name, document) = if file != Path::new("-") {
         let document = File::open(file)
             .map_err(InputError::from)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BinaryHeap};
 
-use crate::cli::check::graph::Graph;
+use crate::cli::check::graph::DependencyGraph;
 use crate::cli::check::reach::{Id, Ranks, Reach};
 
 /// Values by node. It finds those in a [`Reach`] without looking at the others.
@@ -12,7 +12,7 @@ pub struct NodeMap<T> {
 }
 
 impl<T: Copy> NodeMap<T> {
-    pub fn new(graph: &Graph, values: impl IntoIterator<Item = (Id, T)>) -> Self {
+    pub fn new(graph: &DependencyGraph, values: impl IntoIterator<Item = (Id, T)>) -> Self {
         let mut map = Self {
             ranks: graph.ranks(),
             by_rank: BTreeMap::new(),
@@ -39,7 +39,7 @@ impl<T: Copy> NodeMap<T> {
     }
 
     /// Those that `from` needs, and that no other of these needs. `graph` must have had no fix.
-    pub fn next_after(&self, graph: &Graph, from: Id) -> Vec<T> {
+    pub fn next_after(&self, graph: &DependencyGraph, from: Id) -> Vec<T> {
         let (reach, mut nearest) = (graph.needs(from), Vec::new());
         // The runs that the nearer ones need, as (end, start), so that the highest comes first.
         let mut covered: BinaryHeap<(u32, u32)> = BinaryHeap::new();

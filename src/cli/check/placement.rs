@@ -8,18 +8,18 @@ use super::graph::FirstToNeed;
 use super::instance::{Instance, ReleaseName};
 use super::known::STORAGE_DRIVER;
 use super::node_map::NodeMap;
-use super::problem::{Cause, Doubt, Problem};
+use super::problem::{Doubt, OrderFault, Problem};
 use super::reach::Id;
 use super::recipes::Drainers;
-use super::releases::Releases;
-use super::stack::{Hints, Resource, Role, Stack};
+use super::releases::StackReleases;
+use super::stack::{Hints, Stack, StackResource, StackRole};
 use crate::catalog::{self, controllers};
 
 pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> Vec<Problem<'a>> {
-    let (graph, releases) = (&stack.graph, Releases::new(stack));
-    let guards = || stack.with_role(Role::Guard);
+    let (graph, releases) = (&stack.graph, StackReleases::new(stack));
+    let guards = || stack.with_role(StackRole::Guard);
     let with_no_name = guards().filter(|it| it.enabled().any(|it| it.release.is_none()));
-    let draining = stack.with_role(Role::Anchor).filter(|it| drains(it));
+    let draining = stack.with_role(StackRole::Anchor).filter(|it| drains(it));
     let enabled = guards().filter(|it| it.enabled().next().is_some());
     let mut rules = Rules {
         stack,
@@ -27,7 +27,7 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
         drainers: Drainers::new(stack, &releases),
         releases,
         repeated: stack
-            .with_role(Role::Release)
+            .with_role(StackRole::Release)
             .filter(|it| is_repeated(it))
             .map(|it| it.id)
             .collect(),
@@ -41,15 +41,15 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
         problems: Vec::new(),
     };
     stack
-        .with_role(Role::Guard)
+        .with_role(StackRole::Guard)
         .for_each(|guard| rules.guard(guard));
     stack
-        .with_role(Role::Anchor)
+        .with_role(StackRole::Anchor)
         .for_each(|anchor| rules.anchor(anchor));
     rules.unmatched_entries();
     let mut cleaners = Cleaners::new(stack, clusters);
     stack
-        .with_role(Role::Release)
+        .with_role(StackRole::Release)
         .for_each(|release| rules.release(release, hints, &mut cleaners));
     rules.problems.extend(cleaners.into_problems());
     rules.problems
@@ -58,7 +58,7 @@ pub fn find<'a>(stack: &'a Stack, clusters: &Clusters<'a>, hints: &'a Hints) -> 
 struct Rules<'a, 'b> {
     stack: &'a Stack,
     clusters: &'b Clusters<'a>,
-    releases: Releases<'a>,
+    releases: StackReleases<'a>,
     /// The releases that have several instances through their own `count` or `for_each`.
     repeated: HashSet<Id>,
     managed: NodeMap<Id>,
@@ -90,7 +90,7 @@ impl Guarded<'_> {
 }
 
 impl<'a> Rules<'a, '_> {
-    fn guard(&mut self, guard: &'a Resource) {
+    fn guard(&mut self, guard: &'a StackResource) {
         let needs = self.stack.graph.needs(guard.id);
         let (mut reported, mut seen) = (HashSet::new(), HashSet::new());
         let names = guard.enabled().flat_map(|it| &it.release);
@@ -100,7 +100,7 @@ impl<'a> Rules<'a, '_> {
                 let namesakes = self.releases.by_name.within(&name.name, &needs);
                 if let Some(&release) = namesakes.first().filter(|it| reported.insert(it.id)) {
                     self.guarded.names.insert((release.id, None, &name.name));
-                    self.report(guard, Cause::WrongNamespace(release), None);
+                    self.report(guard, OrderFault::WrongNamespace(release), None);
                 }
                 continue;
             };
@@ -109,12 +109,16 @@ impl<'a> Rules<'a, '_> {
                 .insert((release.id, Some(&name.namespace), &name.name));
             let is_repeated = self.repeated.contains(&release.id);
             if needs.has(release.id) && is_repeated && reported.insert(release.id) {
-                self.report(guard, Cause::SharedGuard(release), Some(Doubt::Targeting));
+                self.report(
+                    guard,
+                    OrderFault::SharedGuard(release),
+                    Some(Doubt::Targeting),
+                );
             }
             if !needs.has(release.id) && reported.insert(release.id) {
                 self.report(
                     guard,
-                    Cause::LateGuard(release),
+                    OrderFault::LateGuard(release),
                     self.doubt(guard.id, release.id),
                 );
             }
@@ -125,7 +129,7 @@ impl<'a> Rules<'a, '_> {
     fn unmatched_entries(&mut self) {
         let instances = self
             .stack
-            .with_role(Role::Release)
+            .with_role(StackRole::Release)
             .flat_map(|it| &it.instances);
         let names = instances.map(|it| it.release.as_ref().map(|it| (&it.namespace, &it.name)));
         let Some(names) = names.collect::<Option<HashSet<_>>>() else {
@@ -137,12 +141,12 @@ impl<'a> Rules<'a, '_> {
                 .flat_map(|it| &it.steps)
                 .flat_map(|it| &it.releases);
             if entries.any(|it| !names.contains(&(&it.namespace, &it.name))) {
-                self.report(resource, Cause::NoSuchRelease, None);
+                self.report(resource, OrderFault::NoSuchRelease, None);
             }
         }
     }
 
-    fn anchor(&mut self, anchor: &'a Resource) {
+    fn anchor(&mut self, anchor: &'a StackResource) {
         let graph = &self.stack.graph;
         if anchor
             .instances
@@ -157,7 +161,7 @@ impl<'a> Rules<'a, '_> {
             drained |= !step.only_waits;
             // After a step that deletes, a wait has something to wait for in either place.
             for name in step.releases.iter().filter(|_| !drained) {
-                let goes_first = |release: &Resource| graph.needs(release.id).has(anchor.id);
+                let goes_first = |release: &StackResource| graph.needs(release.id).has(anchor.id);
                 let named = self.releases.by_full_name.all(name).iter().copied();
                 let in_order = named.filter(|it| goes_first(it)).collect();
                 let release = self.release_named(name, anchor, in_order);
@@ -165,14 +169,14 @@ impl<'a> Rules<'a, '_> {
                     release.filter(|it| !goes_first(it) && reported.insert(it.id))
                 {
                     let doubt = self.doubt(release.id, anchor.id);
-                    self.report(anchor, Cause::EarlyAnchor(release), doubt);
+                    self.report(anchor, OrderFault::EarlyAnchor(release), doubt);
                 }
             }
         }
     }
 
     /// An anchor with no steps is only an edge, so it needs something at both ends.
-    fn bare_anchor(&mut self, anchor: &'a Resource) {
+    fn bare_anchor(&mut self, anchor: &'a StackResource) {
         let graph = &self.stack.graph;
         let is_other = |id: &Id| *id != anchor.id && self.managed.get(*id).is_some();
         let upstream = || graph.upstream(anchor.id).filter(is_other);
@@ -185,18 +189,18 @@ impl<'a> Rules<'a, '_> {
             let is_hidden = self.managed.within(&possible).any(|id| id != anchor.id);
             self.report(
                 anchor,
-                Cause::HoldsNothing,
+                OrderFault::HoldsNothing,
                 is_hidden.then_some(Doubt::Locals),
             );
         } else if !upstream().any(|id| graph.needs(id).has(anchor.id)) {
             let doubt = upstream().find_map(|id| self.doubt(id, anchor.id));
-            self.report(anchor, Cause::HoldsForNobody, doubt);
+            self.report(anchor, OrderFault::HoldsForNobody, doubt);
         }
     }
 
     fn release(
         &mut self,
-        release: &'a Resource,
+        release: &'a StackResource,
         hints: &'a Hints,
         cleaners: &mut Cleaners<'a, '_>,
     ) {
@@ -232,7 +236,7 @@ impl<'a> Rules<'a, '_> {
             let instances = of_it.map(|(_, instance)| *instance).collect();
             self.report(
                 release,
-                Cause::Unguarded {
+                OrderFault::Unguarded {
                     controller,
                     instances,
                 },
@@ -246,10 +250,10 @@ impl<'a> Rules<'a, '_> {
     fn release_named(
         &self,
         name: &'a ReleaseName,
-        user: &Resource,
-        in_order: Vec<&'a Resource>,
-    ) -> Option<&'a Resource> {
-        let nearness = |it: &&Resource| it.block.module.shared_depth(&user.block.module);
+        user: &StackResource,
+        in_order: Vec<&'a StackResource>,
+    ) -> Option<&'a StackResource> {
+        let nearness = |it: &&StackResource| it.block.module.shared_depth(&user.block.module);
         in_order.into_iter().max_by_key(nearness).or_else(|| {
             let named = self.releases.by_full_name.all(name).iter().copied();
             named
@@ -264,7 +268,7 @@ impl<'a> Rules<'a, '_> {
         (graph.may_need(from, to) && !graph.needs(to).has(from)).then_some(Doubt::Locals)
     }
 
-    fn report(&mut self, subject: &'a Resource, cause: Cause<'a>, doubt: Option<Doubt>) {
+    fn report(&mut self, subject: &'a StackResource, cause: OrderFault<'a>, doubt: Option<Doubt>) {
         self.problems.push(Problem {
             subject,
             cause,
@@ -273,12 +277,12 @@ impl<'a> Rules<'a, '_> {
     }
 }
 
-fn is_repeated(release: &Resource) -> bool {
+fn is_repeated(release: &StackResource) -> bool {
     let own_keys = release.instances.iter().filter_map(|it| it.keys.last());
     own_keys.flatten().count() > 1
 }
 
-fn drains(anchor: &Resource) -> bool {
+fn drains(anchor: &StackResource) -> bool {
     let mut steps = anchor.enabled().flat_map(|it| &it.steps);
     steps.any(|it| !it.only_waits)
 }

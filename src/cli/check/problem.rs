@@ -1,19 +1,19 @@
 //! What the rules find, before it is put into words.
 
 use super::instance::Instance;
-use super::stack::Resource;
+use super::stack::StackResource;
 
 pub struct Problem<'a> {
-    pub subject: &'a Resource,
-    pub cause: Cause<'a>,
+    pub subject: &'a StackResource,
+    pub cause: OrderFault<'a>,
     pub doubt: Option<Doubt>,
 }
 
-pub enum Cause<'a> {
+pub enum OrderFault<'a> {
     /// Nothing orders the subject and these pools.
-    Race(Vec<&'a Resource>),
+    Race(Vec<&'a StackResource>),
     /// These pools depend on the subject.
-    AfterPools(Vec<&'a Resource>),
+    AfterPools(Vec<&'a StackResource>),
     Unguarded {
         controller: &'a str,
         instances: Vec<&'a Instance>,
@@ -22,33 +22,33 @@ pub enum Cause<'a> {
     LacksRecipe {
         controller: &'a str,
         recipe: &'static str,
-        by: &'a Resource,
+        by: &'a StackResource,
     },
     /// The same, for a controller that has no recipe.
     MayNotDrain {
         controller: &'a str,
-        by: &'a Resource,
+        by: &'a StackResource,
     },
     /// Each instance of the guard depends on every instance of this release.
-    SharedGuard(&'a Resource),
+    SharedGuard(&'a StackResource),
     /// An entry of `helm_releases` matches no release.
     NoSuchRelease,
     /// The guard does not go before this release.
-    LateGuard(&'a Resource),
+    LateGuard(&'a StackResource),
     /// The anchor waits for this release, and does not go after it.
-    EarlyAnchor(&'a Resource),
+    EarlyAnchor(&'a StackResource),
     /// The guard depends on this release, and has its name with another namespace.
-    WrongNamespace(&'a Resource),
+    WrongNamespace(&'a StackResource),
     /// An anchor with no steps, which depends on nothing.
     HoldsNothing,
     /// An anchor with no steps, on which nothing depends.
     HoldsForNobody,
     /// The `teardown_cluster` does not go before these releases.
-    LateCleaner(Vec<&'a Resource>),
+    LateCleaner(Vec<&'a StackResource>),
     /// The `teardown_cluster` goes before the release, and leaves its controller's objects.
     Spared {
         controller: &'a str,
-        by: &'a Resource,
+        by: &'a StackResource,
         lacking: Consent,
     },
     /// A `teardown_cluster` for every namespace, in a module that has other resources.

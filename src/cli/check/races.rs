@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::clusters::Clusters;
 use super::input::InputError;
 use super::known::PASSIVE_PREFIXES;
-use super::problem::{Cause, Doubt, Problem};
+use super::problem::{Doubt, OrderFault, Problem};
 use super::report::MAX_FINDINGS_MIB;
-use super::stack::{Hints, Resource, Role, Stack};
+use super::stack::{Hints, Stack, StackResource, StackRole};
 
 pub fn find<'a>(
     stack: &'a Stack,
@@ -22,7 +22,7 @@ pub fn find<'a>(
         .filter(|resource| needs_nodes(resource) && !hints.ignores(&resource.block))
     {
         let needs = graph.needs(subject.id);
-        let mut groups: BTreeMap<(bool, Option<Doubt>), Vec<&Resource>> = BTreeMap::new();
+        let mut groups: BTreeMap<(bool, Option<Doubt>), Vec<&StackResource>> = BTreeMap::new();
         for (pool, doubt) in clusters.pools_of(subject) {
             let after = graph.needs(pool.id).has(subject.id);
             if needs.has(pool.id) || (after && is_passive(subject)) {
@@ -41,9 +41,9 @@ pub fn find<'a>(
         }
         problems.extend(groups.into_iter().map(|((after, doubt), pools)| {
             let cause = if after {
-                Cause::AfterPools(pools)
+                OrderFault::AfterPools(pools)
             } else {
-                Cause::Race(pools)
+                OrderFault::Race(pools)
             };
             Problem {
                 subject,
@@ -55,16 +55,16 @@ pub fn find<'a>(
     Ok(problems)
 }
 
-fn needs_nodes(resource: &Resource) -> bool {
+fn needs_nodes(resource: &StackResource) -> bool {
     match resource.role {
-        Role::Release | Role::Object => true,
-        Role::Guard | Role::Cleaner => resource.enabled().next().is_some(),
-        Role::Anchor => resource.has_steps(),
-        Role::Pool | Role::Cluster => false,
+        StackRole::Release | StackRole::Object => true,
+        StackRole::Guard | StackRole::Cleaner => resource.enabled().next().is_some(),
+        StackRole::Anchor => resource.has_steps(),
+        StackRole::Pool | StackRole::Cluster => false,
     }
 }
 
-fn is_passive(resource: &Resource) -> bool {
+fn is_passive(resource: &StackResource) -> bool {
     PASSIVE_PREFIXES
         .iter()
         .any(|start| resource.block.kind.starts_with(start))

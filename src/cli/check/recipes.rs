@@ -4,12 +4,12 @@
 use std::collections::HashMap;
 
 use super::graph::FirstToNeed;
-use super::instance::{Instance, ReleaseName, Step};
+use super::instance::{Instance, ReleaseName, StepSettings};
 use super::known::STORAGE_DRIVER;
-use super::problem::{Cause, Doubt, Problem};
+use super::problem::{Doubt, OrderFault, Problem};
 use super::reach::Id;
-use super::releases::Releases;
-use super::stack::{Resource, Role, Stack};
+use super::releases::StackReleases;
+use super::stack::{Stack, StackResource, StackRole};
 use crate::api::Glob;
 use crate::catalog::{DrainedByGuard, controllers};
 use crate::config::DrainMode;
@@ -36,21 +36,21 @@ pub fn kinds_of(controller: &str) -> Vec<String> {
 pub struct Drainers<'a> {
     stack: &'a Stack,
     /// The guards that name a release and go before it.
-    own: HashMap<(Id, &'a ReleaseName), Vec<(&'a Resource, &'a Instance)>>,
+    own: HashMap<(Id, &'a ReleaseName), Vec<(&'a StackResource, &'a Instance)>>,
     /// The last that has a step which writes, or else the last of all.
-    likeliest: FirstToNeed<&'a Resource>,
+    likeliest: FirstToNeed<&'a StackResource>,
     /// By controller, for those that were asked about.
     after_removal: HashMap<&'a str, FirstToNeed<()>>,
     after_opaque_step: FirstToNeed<()>,
 }
 
-fn drainers(stack: &Stack) -> impl Iterator<Item = &Resource> {
+fn drainers(stack: &Stack) -> impl Iterator<Item = &StackResource> {
     stack
-        .with_role(Role::Guard)
-        .chain(stack.with_role(Role::Anchor))
+        .with_role(StackRole::Guard)
+        .chain(stack.with_role(StackRole::Anchor))
 }
 
-fn after_a_step(stack: &Stack, is_meant: impl Fn(&Step) -> bool) -> FirstToNeed<()> {
+fn after_a_step(stack: &Stack, is_meant: impl Fn(&StepSettings) -> bool) -> FirstToNeed<()> {
     let having = drainers(stack).filter(|by| by.enabled().flat_map(|it| &it.steps).any(&is_meant));
     stack.graph.first_to_need(having.map(|it| (it.id, ())))
 }
@@ -60,9 +60,9 @@ fn writes(instance: &Instance) -> bool {
 }
 
 impl<'a> Drainers<'a> {
-    pub fn new(stack: &'a Stack, releases: &Releases<'a>) -> Self {
-        let mut own: HashMap<_, Vec<(&Resource, &Instance)>> = HashMap::new();
-        for guard in stack.with_role(Role::Guard) {
+    pub fn new(stack: &'a Stack, releases: &StackReleases<'a>) -> Self {
+        let mut own: HashMap<_, Vec<(&StackResource, &Instance)>> = HashMap::new();
+        for guard in stack.with_role(StackRole::Guard) {
             let needs = stack.graph.needs(guard.id);
             for instance in guard.enabled() {
                 let Some(name) = &instance.release else {
@@ -97,12 +97,12 @@ impl<'a> Drainers<'a> {
     /// The problem of a release that is drained, but not of what its controller serves.
     pub fn lacking(
         &mut self,
-        release: &'a Resource,
+        release: &'a StackResource,
         instance: &'a Instance,
         controller: &'a str,
     ) -> Option<Problem<'a>> {
         let recipe = recipe_for(controller);
-        let removes = |step: &Step| {
+        let removes = |step: &StepSettings| {
             (recipe.is_some() && step.recipe.as_deref() == recipe)
                 || step.kinds.iter().any(|it| is_served(it, controller))
         };
@@ -133,7 +133,7 @@ impl<'a> Drainers<'a> {
         let has_opaque_step = self.after_opaque_step.of(release.id).is_some();
         let (cause, doubt) = match recipe {
             Some(recipe) => (
-                Cause::LacksRecipe {
+                OrderFault::LacksRecipe {
                     controller,
                     recipe,
                     by,
@@ -141,7 +141,7 @@ impl<'a> Drainers<'a> {
                 has_opaque_step.then_some(Doubt::WhatAStepDoes),
             ),
             None => (
-                Cause::MayNotDrain { controller, by },
+                OrderFault::MayNotDrain { controller, by },
                 Some(Doubt::WhereCrdsAre),
             ),
         };

@@ -3,25 +3,26 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use super::graph::Graph;
+use super::graph::DependencyGraph;
 use super::instance::ReleaseName;
 use super::node_map::NodeMap;
 use super::reach::Reach;
-use super::stack::{Resource, Role, Stack};
+use super::stack::{Stack, StackResource, StackRole};
 
-pub struct Releases<'a> {
-    pub by_full_name: Index<'a, &'a ReleaseName>,
+pub struct StackReleases<'a> {
+    pub by_full_name: ReleaseIndex<'a, &'a ReleaseName>,
     /// Whatever the namespace.
-    pub by_name: Index<'a, &'a str>,
+    pub by_name: ReleaseIndex<'a, &'a str>,
 }
 
 /// Each answer is in the order of the addresses.
-pub struct Index<'a, K>(HashMap<K, (Vec<&'a Resource>, NodeMap<usize>)>);
+pub struct ReleaseIndex<'a, K>(HashMap<K, (Vec<&'a StackResource>, NodeMap<usize>)>);
 
-impl<'a> Releases<'a> {
+impl<'a> StackReleases<'a> {
     pub fn new(stack: &'a Stack) -> Self {
-        let (mut by_full_name, mut by_name) = (Index(HashMap::new()), Index(HashMap::new()));
-        for release in stack.with_role(Role::Release) {
+        let (mut by_full_name, mut by_name) =
+            (ReleaseIndex(HashMap::new()), ReleaseIndex(HashMap::new()));
+        for release in stack.with_role(StackRole::Release) {
             let names = release.instances.iter().flat_map(|it| &it.release);
             for name in HashSet::<&ReleaseName>::from_iter(names) {
                 by_full_name.add(&stack.graph, name, release);
@@ -35,8 +36,8 @@ impl<'a> Releases<'a> {
     }
 }
 
-impl<'a, K: Eq + Hash> Index<'a, K> {
-    fn add(&mut self, graph: &Graph, key: K, release: &'a Resource) {
+impl<'a, K: Eq + Hash> ReleaseIndex<'a, K> {
+    fn add(&mut self, graph: &DependencyGraph, key: K, release: &'a StackResource) {
         let new = || (Vec::new(), NodeMap::new(graph, []));
         let (all, places) = self.0.entry(key).or_insert_with(new);
         if places.get(release.id).is_none() {
@@ -45,11 +46,11 @@ impl<'a, K: Eq + Hash> Index<'a, K> {
         }
     }
 
-    pub fn all(&self, key: K) -> &[&'a Resource] {
+    pub fn all(&self, key: K) -> &[&'a StackResource] {
         self.0.get(&key).map_or(&[], |(all, _)| all)
     }
 
-    pub fn within(&self, key: K, reach: &Reach) -> Vec<&'a Resource> {
+    pub fn within(&self, key: K, reach: &Reach) -> Vec<&'a StackResource> {
         let Some((all, places)) = self.0.get(&key) else {
             return Vec::new();
         };

@@ -6,9 +6,9 @@ use serde::Serialize;
 pub const MAX_FINDINGS_MIB: usize = 128;
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct CheckReport {
     pub version: u32,
-    pub input: Input,
+    pub input: InputKind,
     /// The blocks whose destroy takes nodes away.
     pub pools: Vec<String>,
     /// How many blocks of releases and Kubernetes resources were looked at.
@@ -20,14 +20,14 @@ pub struct Report {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Input {
+pub enum InputKind {
     State,
     Plan,
 }
 
 #[derive(Serialize)]
 pub struct Flaw {
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub address: String,
     pub instances: Vec<String>,
     /// As `namespace/name`.
@@ -37,7 +37,7 @@ pub struct Flaw {
     pub message: String,
     /// Why this may be no fault after all.
     pub doubt: Option<String>,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<SourceEdit>,
     /// The address of an earlier finding whose edits cure this one too.
     pub cured_with: Option<String>,
     /// What to do, where lines to add are not the answer.
@@ -49,7 +49,7 @@ pub struct Flaw {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FindingKind {
     Race,
     AfterPools,
     Unguarded,
@@ -58,7 +58,7 @@ pub enum Kind {
 }
 
 #[derive(Serialize)]
-pub struct Edit {
+pub struct SourceEdit {
     /// The module whose files change. Empty for the root module.
     pub module: String,
     /// The header of the block that takes the lines. `None` for the top level.
@@ -82,7 +82,7 @@ pub enum Addition {
     Other,
 }
 
-impl Report {
+impl CheckReport {
     pub fn skipped_races(&self) -> bool {
         self.pools.is_empty() && self.checked > 0
     }
@@ -112,11 +112,11 @@ impl Flaw {
 
     pub fn label(&self) -> String {
         let kind = match self.kind {
-            Kind::Race => "race",
-            Kind::AfterPools => "too late",
-            Kind::Unguarded => "no guard",
-            Kind::Misplaced => "misplaced",
-            Kind::TooWide => "too wide",
+            FindingKind::Race => "race",
+            FindingKind::AfterPools => "too late",
+            FindingKind::Unguarded => "no guard",
+            FindingKind::Misplaced => "misplaced",
+            FindingKind::TooWide => "too wide",
         };
         format!("{}{kind}", if self.doubt.is_some() { "maybe " } else { "" })
     }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::allowance::{spend, spend_on, spend_on_text};
 
-pub trait Keys {
+pub trait WantedKeys {
     fn matters(key: &str) -> bool;
 }
 
@@ -26,16 +26,16 @@ impl<K> Deref for Sparse<K> {
     }
 }
 
-impl<'de, K: Keys> Deserialize<'de> for Sparse<K> {
+impl<'de, K: WantedKeys> Deserialize<'de> for Sparse<K> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let value = input.deserialize_any(Reader::<K>(PhantomData))?;
+        let value = input.deserialize_any(SparseVisitor::<K>(PhantomData))?;
         Ok(Self(value, PhantomData))
     }
 }
 
-struct Reader<K>(PhantomData<K>);
+struct SparseVisitor<K>(PhantomData<K>);
 
-impl<'de, K: Keys> Visitor<'de> for Reader<K> {
+impl<'de, K: WantedKeys> Visitor<'de> for SparseVisitor<K> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

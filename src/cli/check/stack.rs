@@ -6,8 +6,8 @@ use wildmatch::WildMatch;
 
 use super::address::{self, Block, Module};
 use super::config::{self, Code};
-use super::document::{Document, ModuleValues, ResourceValues};
-use super::graph::{Graph, Node};
+use super::document::{ModuleValues, ResourceValues, ShownJson};
+use super::graph::{DependencyGraph, GraphNode};
 use super::input::{InputError, has_room};
 use super::instance::Instance;
 use super::known;
@@ -44,7 +44,7 @@ pub fn matches(pattern: &str, block: &Block) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum StackRole {
     Pool,
     Cluster,
     Release,
@@ -55,18 +55,18 @@ pub enum Role {
     Cleaner,
 }
 
-pub struct Resource {
+pub struct StackResource {
     pub id: Id,
     pub block: Block,
-    pub role: Role,
+    pub role: StackRole,
     /// Never empty.
     pub instances: Vec<Instance>,
 }
 
 pub struct Stack {
-    pub graph: Graph,
+    pub graph: DependencyGraph,
     /// Sorted by address.
-    pub resources: Vec<Resource>,
+    pub resources: Vec<StackResource>,
     /// Blocks that have instances and are destroyed, whatever their type.
     pub managed: Vec<Id>,
     /// How many of those are in each module that the root calls, at any depth.
@@ -76,8 +76,8 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub fn load(document: Document, hints: &Hints) -> Result<Self, InputError> {
-        let mut graph = Graph::default();
+    pub fn load(document: ShownJson, hints: &Hints) -> Result<Self, InputError> {
+        let mut graph = DependencyGraph::default();
         let code = document
             .configuration
             .map(|config| config::load(&config, &mut graph))
@@ -93,7 +93,7 @@ impl Stack {
         for (values, recorded) in [(state, true), (document.planned_values, false)] {
             for mut resource in values.into_iter().flat_map(|it| flatten(it.root_module)) {
                 let (block, keys) = parse(&resource.address)?;
-                let id = graph.node(Node::Block(block.clone()));
+                let id = graph.node(GraphNode::Block(block.clone()));
                 if recorded && !block.is_data {
                     graph.mark_recorded(id);
                 }
@@ -101,7 +101,7 @@ impl Stack {
                     let to = match parsed.get(dependency) {
                         Some(to) => *to,
                         None => {
-                            let to = graph.node(Node::Block(parse(dependency)?.0));
+                            let to = graph.node(GraphNode::Block(parse(dependency)?.0));
                             graph.charge(dependency.len() + 2 * size_of::<(String, Id)>());
                             parsed.insert(dependency.to_owned(), to);
                             to
@@ -125,7 +125,7 @@ impl Stack {
         let (mut resources, mut managed) = (Vec::new(), Vec::new());
         let mut module_sizes = HashMap::new();
         for (block, instances) in blocks {
-            let id = graph.node(Node::Block(block.clone()));
+            let id = graph.node(GraphNode::Block(block.clone()));
             // A block that has left the configuration has nowhere to take a fix.
             if code
                 .as_ref()
@@ -139,7 +139,7 @@ impl Stack {
             }
             if let Some(role) = role(&block, hints) {
                 let instances = instances.into_values().map(|it| *it).collect();
-                resources.push(Resource {
+                resources.push(StackResource {
                     id,
                     block,
                     role,
@@ -156,25 +156,25 @@ impl Stack {
         })
     }
 
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Resource> {
+    pub fn with_role(&self, role: StackRole) -> impl Iterator<Item = &StackResource> {
         self.resources
             .iter()
             .filter(move |resource| resource.role == role)
     }
 
     /// Whether it is in a module whose destroy takes another block too.
-    pub fn shares_a_module(&self, resource: &Resource) -> bool {
+    pub fn shares_a_module(&self, resource: &StackResource) -> bool {
         let module = &resource.block.module;
         let size = || self.module_sizes.get(&module.ancestor(1));
         module.depth() > 0 && size().is_some_and(|it| *it > 1)
     }
 
-    pub fn provider_of(&self, resource: &Resource) -> Option<Id> {
+    pub fn provider_of(&self, resource: &StackResource) -> Option<Id> {
         self.code.as_ref()?.providers.get(&resource.id).copied()
     }
 }
 
-impl Resource {
+impl StackResource {
     /// The instances of one of our resources that are not switched off.
     pub fn enabled(&self) -> impl Iterator<Item = &Instance> {
         self.instances.iter().filter(|instance| instance.enabled)
@@ -199,22 +199,24 @@ fn flatten(root: ModuleValues) -> impl Iterator<Item = ResourceValues> {
     lists.flatten()
 }
 
-fn role(block: &Block, hints: &Hints) -> Option<Role> {
+fn role(block: &Block, hints: &Hints) -> Option<StackRole> {
     let named = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, block));
     Some(match block.kind.as_str() {
-        _ if !block.is_data && named(&hints.pools) => Role::Pool,
-        kind if known::CLUSTER_TYPES.contains(&kind) || named(&hints.clusters) => Role::Cluster,
+        _ if !block.is_data && named(&hints.pools) => StackRole::Pool,
+        kind if known::CLUSTER_TYPES.contains(&kind) || named(&hints.clusters) => {
+            StackRole::Cluster
+        }
         _ if block.is_data => return None,
-        kind if known::POOL_TYPES.contains(&kind) => Role::Pool,
-        "helm_release" => Role::Release,
-        "teardown_helm_wait_guard" | "helm_wait_guard" => Role::Guard,
-        "teardown_anchor" => Role::Anchor,
-        "teardown_cluster" => Role::Cleaner,
+        kind if known::POOL_TYPES.contains(&kind) => StackRole::Pool,
+        "helm_release" => StackRole::Release,
+        "teardown_helm_wait_guard" | "helm_wait_guard" => StackRole::Guard,
+        "teardown_anchor" => StackRole::Anchor,
+        "teardown_cluster" => StackRole::Cleaner,
         kind if known::OBJECT_PREFIXES
             .iter()
             .any(|start| kind.starts_with(start)) =>
         {
-            Role::Object
+            StackRole::Object
         }
         _ => return None,
     })

@@ -5,8 +5,8 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::fix::Fixer;
-use super::report::Report;
-use super::stack::{Hints, Role, Stack};
+use super::report::CheckReport;
+use super::stack::{Hints, Stack, StackRole};
 use super::{analysis, input, text};
 
 /// An instance's address, its attributes, and the blocks that it depends on.
@@ -22,7 +22,7 @@ fn load(resources: Vec<Value>) -> Stack {
     .unwrap()
 }
 
-fn report(rows: &[Row]) -> Report {
+fn report(rows: &[Row]) -> CheckReport {
     let row = |(address, values, needs): &Row| json!({"address": address, "values": values, "depends_on": needs});
     analysis::analyse(&load(rows.iter().map(row).collect()), &Hints::default()).unwrap()
 }
@@ -405,8 +405,8 @@ proptest! {
             json!({"address": address(at), "depends_on": needs.map(address).collect::<Vec<_>>()})
         }).collect());
         let mut fixer = Fixer::new(&stack);
-        for release in stack.with_role(Role::Release) {
-            for pool in stack.with_role(Role::Pool) {
+        for release in stack.with_role(StackRole::Release) {
+            for pool in stack.with_role(StackRole::Pool) {
                 let possible = !fixer.graph().needs(pool.id).has(release.id);
                 prop_assert_eq!(fixer.order(release, &[pool]).is_some(), possible);
                 prop_assert_eq!(fixer.graph().needs(release.id).has(pool.id), possible);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use teardown_support::words::printable;
 
-use super::report::{Edit, Flaw, Input, Report};
+use super::report::{CheckReport, Flaw, InputKind, SourceEdit};
 use super::wording::nothing_drains;
 use crate::cli::style::{BAD, GOOD, STRONG, WARN, code_block, paint, wrap};
 
@@ -13,7 +13,7 @@ const NAMES_SHOWN: usize = 3;
 /// Advice that is longer than this is printed once.
 const SHORT_ADVICE: usize = 2 * WIDTH;
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &CheckReport) -> String {
     let mut text = String::new();
     let mut listed = vec![false; report.findings.len()];
     let mut without_edits: HashMap<_, Vec<usize>> = HashMap::new();
@@ -131,7 +131,7 @@ fn body<'a>(finding: &'a Flaw, advised: &mut HashMap<&'a str, &'a str>) -> Strin
     text + "\n"
 }
 
-fn place(edit: &Edit) -> String {
+fn place(edit: &SourceEdit) -> String {
     let verb = if edit.replaces {
         "Replace the depends_on of"
     } else {
@@ -145,7 +145,7 @@ fn place(edit: &Edit) -> String {
     }
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &CheckReport) -> String {
     let certain = report.count_certain();
     let unsure = report.findings.len() - certain;
     let verdict = match (certain, unsure) {
@@ -161,7 +161,7 @@ fn summary(report: &Report) -> String {
         "{verdict} Checked {} and {} in the {}.\n",
         counted(report.checked, "Kubernetes resource"),
         counted(report.pools.len(), "node pool"),
-        if report.input == Input::Plan {
+        if report.input == InputKind::Plan {
             "plan"
         } else {
             "state"

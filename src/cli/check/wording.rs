@@ -3,43 +3,47 @@
 use std::collections::HashSet;
 
 use super::instance::Instance;
-use super::problem::{Cause, Consent, Doubt, Problem};
-use super::report::{Addition, Flaw, Input, Kind, Report};
-use super::stack::{Hints, Resource, Role, Stack, matches};
+use super::problem::{Consent, Doubt, OrderFault, Problem};
+use super::report::{Addition, CheckReport, FindingKind, Flaw, InputKind};
+use super::stack::{Hints, Stack, StackResource, StackRole, matches};
 
 /// Terraform orders blocks, and not their instances.
 pub const ONE_MODULE_EACH: &str = "A guard beside a release with count or for_each is destroyed by -target on any instance. \
      Put the release and its guard in a module, as modules/helm-release does, and repeat that instead.";
 
 /// The finding, as yet with no fix.
-pub fn describe(problem: &Problem, input: Input) -> Flaw {
+pub fn describe(problem: &Problem, input: InputKind) -> Flaw {
     let subject = problem.subject;
     let mut instances: Vec<&Instance> = subject.instances.iter().collect();
     let (kind, related) = match &problem.cause {
-        Cause::Race(pools) => (Kind::Race, addresses(pools)),
-        Cause::AfterPools(pools) => (Kind::AfterPools, addresses(pools)),
-        Cause::Unguarded {
+        OrderFault::Race(pools) => (FindingKind::Race, addresses(pools)),
+        OrderFault::AfterPools(pools) => (FindingKind::AfterPools, addresses(pools)),
+        OrderFault::Unguarded {
             instances: unguarded,
             ..
         } => {
             instances.clone_from(unguarded);
-            (Kind::Unguarded, Vec::new())
+            (FindingKind::Unguarded, Vec::new())
         }
-        Cause::LateGuard(release)
-        | Cause::EarlyAnchor(release)
-        | Cause::WrongNamespace(release) => (Kind::Misplaced, addresses(&[release])),
-        Cause::HoldsNothing | Cause::HoldsForNobody => (Kind::Misplaced, Vec::new()),
-        Cause::LateCleaner(releases) => (Kind::Misplaced, addresses(releases)),
-        Cause::SharedGuard(release) => (Kind::Misplaced, addresses(&[release])),
-        Cause::NoSuchRelease => (Kind::Misplaced, Vec::new()),
-        Cause::Spared { by, .. }
-        | Cause::LacksRecipe { by, .. }
-        | Cause::MayNotDrain { by, .. } => (Kind::Unguarded, addresses(&[by])),
-        Cause::WideInModule | Cause::WideOnForeignCluster => (Kind::TooWide, Vec::new()),
+        OrderFault::LateGuard(release)
+        | OrderFault::EarlyAnchor(release)
+        | OrderFault::WrongNamespace(release) => (FindingKind::Misplaced, addresses(&[release])),
+        OrderFault::HoldsNothing | OrderFault::HoldsForNobody => {
+            (FindingKind::Misplaced, Vec::new())
+        }
+        OrderFault::LateCleaner(releases) => (FindingKind::Misplaced, addresses(releases)),
+        OrderFault::SharedGuard(release) => (FindingKind::Misplaced, addresses(&[release])),
+        OrderFault::NoSuchRelease => (FindingKind::Misplaced, Vec::new()),
+        OrderFault::Spared { by, .. }
+        | OrderFault::LacksRecipe { by, .. }
+        | OrderFault::MayNotDrain { by, .. } => (FindingKind::Unguarded, addresses(&[by])),
+        OrderFault::WideInModule | OrderFault::WideOnForeignCluster => {
+            (FindingKind::TooWide, Vec::new())
+        }
     };
     let named = instances
         .iter()
-        .filter(|_| matches!(subject.role, Role::Release | Role::Guard));
+        .filter(|_| matches!(subject.role, StackRole::Release | StackRole::Guard));
     let mut releases: Vec<String> = named.filter_map(|it| it.shown_release()).collect();
     releases.sort_unstable();
     releases.dedup();
@@ -58,51 +62,55 @@ pub fn describe(problem: &Problem, input: Input) -> Flaw {
         cured_with: None,
         advice: None,
         undrained: match problem.cause {
-            Cause::Unguarded { controller, .. } => Some(controller.into()),
+            OrderFault::Unguarded { controller, .. } => Some(controller.into()),
             _ => None,
         },
     }
 }
 
-fn message(cause: &Cause, related: &str) -> String {
+fn message(cause: &OrderFault, related: &str) -> String {
     match cause {
-        Cause::Race(_) => format!("Can be destroyed at the same time as {related}."),
-        Cause::AfterPools(_) => format!("Is destroyed after {related}, with those nodes gone."),
-        Cause::Unguarded { controller, .. } => nothing_drains(&[controller.to_string()]),
-        Cause::Spared { controller, .. } => format!(
+        OrderFault::Race(_) => format!("Can be destroyed at the same time as {related}."),
+        OrderFault::AfterPools(_) => {
+            format!("Is destroyed after {related}, with those nodes gone.")
+        }
+        OrderFault::Unguarded { controller, .. } => nothing_drains(&[controller.to_string()]),
+        OrderFault::Spared { controller, .. } => format!(
             "{related} leaves the objects of {controller}, so their finalizers can be left with \
              no controller."
         ),
-        Cause::LacksRecipe { controller, .. } | Cause::MayNotDrain { controller, .. } => format!(
-            "{related} does not remove the objects of {controller}, so their finalizers can be left with no controller."
-        ),
-        Cause::SharedGuard(_) => {
+        OrderFault::LacksRecipe { controller, .. } | OrderFault::MayNotDrain { controller, .. } => {
+            format!(
+                "{related} does not remove the objects of {controller}, so their finalizers can be left with no controller."
+            )
+        }
+        OrderFault::SharedGuard(_) => {
             format!("Depends on every instance of {related}, so -target on one drains the others.")
         }
-        Cause::NoSuchRelease => {
+        OrderFault::NoSuchRelease => {
             "Has an entry in helm_releases that is no release here, so it waits for nothing.".into()
         }
-        Cause::WideInModule => {
+        OrderFault::WideInModule => {
             "Cleans every namespace from inside a module, so a destroy of just that module \
              empties a cluster that stays."
                 .into()
         }
-        Cause::WideOnForeignCluster => {
+        OrderFault::WideOnForeignCluster => {
             "Cleans every namespace of a cluster that this state does not own, so its destroy \
              empties a cluster that stays."
                 .into()
         }
-        Cause::LateGuard(_) | Cause::LateCleaner(_) => {
+        OrderFault::LateGuard(_) | OrderFault::LateCleaner(_) => {
             format!("Does not run before the uninstall of {related}, so it drains too late.")
         }
-        Cause::EarlyAnchor(_) => {
+        OrderFault::EarlyAnchor(_) => {
             format!("Can start to wait for {related} before its uninstall, and time out.")
         }
-        Cause::WrongNamespace(_) => {
+        OrderFault::WrongNamespace(_) => {
             format!("Names another namespace than {related} has, so it finds nothing to drain.")
         }
-        Cause::HoldsNothing => "Has no steps and holds nothing, so it does nothing.".into(),
-        Cause::HoldsForNobody => {
+        OrderFault::HoldsNothing => "Has no steps and holds nothing, so it does nothing.".into(),
+        OrderFault::HoldsForNobody => {
             "Has no steps and nothing depends on it, so it does nothing.".into()
         }
     }
@@ -116,34 +124,36 @@ pub fn nothing_drains(controllers: &[String]) -> String {
     )
 }
 
-pub fn advice(cause: &Cause) -> Option<&'static str> {
+pub fn advice(cause: &OrderFault) -> Option<&'static str> {
     Some(match cause {
-        Cause::AfterPools(_) => {
+        OrderFault::AfterPools(_) => {
             "The nodes depend on it, so no added line can help: remove that dependency and check \
              again. If the nodes need it, as with a network plugin, pass --ignore with its address."
         }
-        Cause::WrongNamespace(_) => "Set its namespace from the release's namespace attribute.",
-        Cause::SharedGuard(_) => ONE_MODULE_EACH,
-        Cause::MayNotDrain { .. } => {
+        OrderFault::WrongNamespace(_) => {
+            "Set its namespace from the release's namespace attribute."
+        }
+        OrderFault::SharedGuard(_) => ONE_MODULE_EACH,
+        OrderFault::MayNotDrain { .. } => {
             "`plan -destroy` names what the guard leaves. If all of that may go, set drain = \"all\"."
         }
-        Cause::NoSuchRelease => {
+        OrderFault::NoSuchRelease => {
             "Write it as namespace/name. If the release is installed from elsewhere, pass --ignore with this address."
         }
-        Cause::HoldsNothing => "Refer to the node pools in its `holds`, or remove it.",
-        Cause::HoldsForNobody => "Name it in the depends_on of your releases, or remove it.",
-        Cause::Spared { lacking, .. } => match lacking {
+        OrderFault::HoldsNothing => "Refer to the node pools in its `holds`, or remove it.",
+        OrderFault::HoldsForNobody => "Name it in the depends_on of your releases, or remove it.",
+        OrderFault::Spared { lacking, .. } => match lacking {
             Consent::DeleteData => "They hold data. If it may go, set data = \"delete\".",
             Consent::AlsoDelete => {
                 "Deleting them may reach outside the cluster. If they may go, name their kinds in \
                  also_delete: `plan -destroy` prints the line."
             }
         },
-        Cause::WideInModule => {
+        OrderFault::WideInModule => {
             "Move it to the root module, or set namespaces. If the module only ever goes with the \
              cluster, pass --ignore with its address."
         }
-        Cause::WideOnForeignCluster => {
+        OrderFault::WideOnForeignCluster => {
             "Set namespaces to those of this state, or move it to the state that creates the cluster."
         }
         _ => return None,
@@ -154,7 +164,7 @@ pub fn give_it_the_recipe(recipe: &str) -> String {
     format!("Give the instance for this release a step with recipe = {recipe:?}.")
 }
 
-pub fn turn_it_round(first: &Resource, later: &[&Resource]) -> String {
+pub fn turn_it_round(first: &StackResource, later: &[&StackResource]) -> String {
     format!(
         "Turn the dependency round: {} must depend on {}. While the reverse holds, that would be \
          a cycle.",
@@ -163,7 +173,7 @@ pub fn turn_it_round(first: &Resource, later: &[&Resource]) -> String {
     )
 }
 
-fn explain(doubt: Doubt, input: Input) -> &'static str {
+fn explain(doubt: Doubt, input: InputKind) -> &'static str {
     match (doubt, input) {
         (Doubt::Locals, _) => {
             "The order may come from a local value, which a plan does not show until it is applied."
@@ -178,20 +188,20 @@ fn explain(doubt: Doubt, input: Input) -> &'static str {
         }
         (Doubt::Targeting, _) => "A whole destroy is not affected.",
         (Doubt::WhatExists, _) => "Only the cluster shows whether there are any.",
-        (Doubt::WhichCluster, Input::State) => {
+        (Doubt::WhichCluster, InputKind::State) => {
             "The state does not show whether they are in the same cluster. A plan may."
         }
-        (Doubt::WhichCluster, Input::Plan) => {
+        (Doubt::WhichCluster, InputKind::Plan) => {
             "The plan does not show whether they are in the same cluster."
         }
     }
 }
 
-pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
+pub fn notes(report: &CheckReport, stack: &Stack, hints: &Hints) -> Vec<String> {
     let mut notes = Vec::new();
     for (flag, patterns, role) in [
-        ("--pool", &hints.pools, Role::Pool),
-        ("--cluster", &hints.clusters, Role::Cluster),
+        ("--pool", &hints.pools, StackRole::Pool),
+        ("--cluster", &hints.clusters, StackRole::Cluster),
     ] {
         let unused =
             |pattern: &&String| !stack.with_role(role).any(|it| matches(pattern, &it.block));
@@ -200,7 +210,7 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
     }
     let edits = || report.findings.iter().flat_map(|finding| &finding.edits);
     let adds = |any_of: &[Addition]| edits().any(|edit| any_of.contains(&edit.adds));
-    let from_state = report.input == Input::State;
+    let from_state = report.input == InputKind::State;
     let inside_modules: HashSet<_> = edits()
         .map(|it| &it.module)
         .filter(|it| !it.is_empty())
@@ -216,8 +226,8 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
         ),
         (
             report.findings.iter().any(|it| it.undrained.is_some())
-                && stack.with_role(Role::Cluster).next().is_none()
-                && stack.with_role(Role::Cleaner).next().is_none(),
+                && stack.with_role(StackRole::Cluster).next().is_none()
+                && stack.with_role(StackRole::Cleaner).next().is_none(),
             "No cluster is in it, so the advice is for one that stays. If a resource here creates \
              the cluster, name it with --cluster: one teardown_cluster can then replace the guards.",
         ),
@@ -253,7 +263,7 @@ pub fn notes(report: &Report, stack: &Stack, hints: &Hints) -> Vec<String> {
     notes
 }
 
-pub fn addresses(resources: &[&Resource]) -> Vec<String> {
+pub fn addresses(resources: &[&StackResource]) -> Vec<String> {
     resources
         .iter()
         .map(|resource| resource.block.to_string())

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use serde_json::json;
+use teardown_support::hcl;
 use teardown_support::words::printable;
 
 use crate::cli::style::{self, WARN, code_block, paint};
@@ -21,8 +23,10 @@ pub fn warn_if_hidden(plugins: &Path, default: Option<&Path>) {
         .collect();
     // Forward slashes need no escape in HCL, and work on Windows too.
     let folder = shown(plugins).replace('\\', "/");
-    let mirror =
-        format!("filesystem_mirror {{\n  path    = \"{folder}\"\n  include = [\"{SOURCE}\"]\n}}");
+    let mirror = hcl::block(
+        "filesystem_mirror",
+        &hcl::arguments([("path", json!(folder)), ("include", json!([SOURCE]))]),
+    );
     for (path, _) in configs
         .iter()
         .filter(|(_, config)| !names_folder(config, &folder))
@@ -36,15 +40,10 @@ pub fn warn_if_hidden(plugins: &Path, default: Option<&Path>) {
     }
     let searched = Some(plugins) == default || plugins.ends_with("terraform.d/plugins");
     if configs.is_empty() && !searched {
+        let direct = hcl::block("direct", &hcl::arguments([("exclude", json!([SOURCE]))]));
         warn(&format!(
             "`init` may not look in this folder by itself. Name it in your CLI configuration:\n\n{}",
-            code_block(
-                2,
-                &format!(
-                    "provider_installation {{\n  {}\n  direct {{\n    exclude = [\"{SOURCE}\"]\n  }}\n}}",
-                    mirror.replace('\n', "\n  ")
-                )
-            )
+            code_block(2, &hcl::block("provider_installation", &(mirror + &direct)))
         ));
     }
 }

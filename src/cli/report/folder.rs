@@ -15,20 +15,20 @@ const MOST_MIB: usize = 256;
 const MOST_NODES: usize = 16_000_000;
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct ReportFolder {
     pub reports: Vec<(String, StoredReport)>,
     pub unreadable: Vec<Unreadable>,
     bytes: usize,
     nodes: usize,
 }
 
-pub(super) fn read(folder: &Path) -> io::Result<Found> {
-    let mut found = Found::default();
+pub(super) fn read(folder: &Path) -> io::Result<ReportFolder> {
+    let mut found = ReportFolder::default();
     found.add(folder, folder)?;
     Ok(found)
 }
 
-impl Found {
+impl ReportFolder {
     fn add(&mut self, top: &Path, folder: &Path) -> io::Result<()> {
         let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
         entries.sort_unstable_by_key(fs::DirEntry::file_name);

@@ -5,9 +5,9 @@ mod render;
 
 use std::path::PathBuf;
 
-use super::status::{Failure, Status};
+use super::status::{ExitStatus, Failure};
 use super::style;
-use crate::report::receipt::{self, Outcome, Receipt};
+use crate::report::receipt::{self, Receipt, StoredOutcome};
 use crate::run::json;
 
 /// Merge a folder of reports into one list of what may still bill
@@ -22,41 +22,41 @@ Exit status:
   1  a last attempt failed, a file cannot be read, or there is no report
   2  the folder cannot be read
   3  something may bill or was not torn down, under --fail-on-leak")]
-pub(super) struct Args {
+pub(super) struct ReportArgs {
     /// The folder that TEARDOWN_REPORT_DIR or report_dir named
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The format of the receipt
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
-    output: Output,
+    output: ReceiptFormat,
     /// Exit with 3 unless the receipt is clean
     #[arg(long)]
     fail_on_leak: bool,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Output {
+enum ReceiptFormat {
     #[default]
     Text,
     Json,
     Markdown,
 }
 
-pub(super) fn run(args: &Args) -> Result<Status, Failure> {
+pub(super) fn run(args: &ReportArgs) -> Result<ExitStatus, Failure> {
     let found = folder::read(&args.folder)
         .map_err(|cause| Failure::bad_input(format!("{}: {cause}", args.folder.display())))?;
     let receipt = receipt::merge(&found.reports, found.unreadable);
     style::print(&match args.output {
-        Output::Text => render::receipt(&receipt, render::Markup::Text),
-        Output::Markdown => render::receipt(&receipt, render::Markup::Markdown),
-        Output::Json => json::pretty(&receipt).map_err(Failure::failed)?,
+        ReceiptFormat::Text => render::receipt(&receipt, render::Markup::Text),
+        ReceiptFormat::Markdown => render::receipt(&receipt, render::Markup::Markdown),
+        ReceiptFormat::Json => json::pretty(&receipt).map_err(Failure::failed)?,
     })?;
     Ok(if has_failure(&receipt) {
-        Status::Failed
+        ExitStatus::Failed
     } else if args.fail_on_leak && !receipt.clean {
-        Status::PossibleLeaks
+        ExitStatus::PossibleLeaks
     } else {
-        Status::Done
+        ExitStatus::Done
     })
 }
 
@@ -65,5 +65,10 @@ fn has_failure(receipt: &Receipt) -> bool {
     let mut unfinished = receipt.clusters.iter().flat_map(|it| &it.unfinished);
     receipt.reports == 0
         || !receipt.unreadable.is_empty()
-        || unfinished.any(|it| !matches!(it.outcome, Outcome::Skipped | Outcome::Continued))
+        || unfinished.any(|it| {
+            !matches!(
+                it.outcome,
+                StoredOutcome::Skipped | StoredOutcome::Continued
+            )
+        })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use teardown_support::words::{count, excerpt, first_few, is_unprintable, join};
 
 use crate::cli::style::{BAD, CODE, GOOD, STRONG, WARN, paint};
-use crate::report::receipt::{ClusterReceipt, Outcome, Receipt, Thing, Unfinished};
+use crate::report::receipt::{ClusterReceipt, Receipt, StoredOutcome, Thing, UnfinishedSubject};
 
 const OBJECTS_SHOWN: usize = 10;
 
@@ -181,13 +181,15 @@ fn thing(number: usize, thing: &Thing, markup: Markup) -> String {
     )
 }
 
-fn unfinished(attempt: &Unfinished, markup: Markup) -> String {
+fn unfinished(attempt: &UnfinishedSubject, markup: Markup) -> String {
     let ending = match attempt.outcome {
-        Outcome::Failed => "failed",
-        Outcome::Interrupted => "was interrupted",
-        Outcome::Skipped => "was skipped",
-        Outcome::Continued => "went on past a step that failed",
-        Outcome::Done | Outcome::Unknown => "ended in a way that this release does not know",
+        StoredOutcome::Failed => "failed",
+        StoredOutcome::Interrupted => "was interrupted",
+        StoredOutcome::Skipped => "was skipped",
+        StoredOutcome::Continued => "went on past a step that failed",
+        StoredOutcome::Done | StoredOutcome::Unknown => {
+            "ended in a way that this release does not know"
+        }
     };
     let why = (attempt.error.iter()).map(|it| format!("why: {}", markup.literal(excerpt(it))));
     let details = Vec::from_iter(why.chain([format!("report: {}", markup.literal(&attempt.file))]));

@@ -5,7 +5,7 @@ use teardown_support::problem::{Problem, Segment};
 use teardown_support::words::join;
 
 use super::session::{self, Output, Work};
-use crate::cli::status::{Failure, Status};
+use crate::cli::status::{ExitStatus, Failure};
 use crate::config::{CleaningArguments, Plan, Policy};
 
 /// Empty a cluster of what bills or would block an uninstall, as teardown_cluster does
@@ -18,7 +18,7 @@ Examples:
   {bin} clean --data keep --dry-run
   {bin} clean --data delete --also-delete '*' --yes --report teardown.json
   {bin} clean --data delete -n 'preview-*' -o plan")]
-pub(in crate::cli) struct Args {
+pub(in crate::cli) struct CleanArgs {
     /// Whether claims, and the databases that run on them, are deleted
     #[arg(long, value_name = "WHAT", value_parser = ["keep", "delete"])]
     data: String,
@@ -40,10 +40,10 @@ pub(in crate::cli) struct Args {
     output: Output,
 
     #[command(flatten)]
-    flags: session::Flags,
+    flags: session::RunFlags,
 }
 
-pub(in crate::cli) fn run(args: &Args) -> Result<Status, Failure> {
+pub(in crate::cli) fn run(args: &CleanArgs) -> Result<ExitStatus, Failure> {
     let arguments = json!({
         "data": args.data,
         "also_delete": args.also_delete,

@@ -121,18 +121,18 @@ fn key_problems(mapping: &Value, at: &Place, known: &[String]) -> Vec<Problem> {
 /// Where the keys are in the text.
 #[derive(Default)]
 struct Lines {
-    top: Keys,
-    steps: Vec<Keys>,
+    top: KeyLines,
+    steps: Vec<KeyLines>,
 }
 
 #[derive(Default)]
-struct Keys(Vec<(String, u64)>);
+struct KeyLines(Vec<(String, u64)>);
 
 impl Lines {
     fn of(text: &str) -> Self {
         #[derive(Deserialize)]
         struct Steps {
-            steps: Vec<Keys>,
+            steps: Vec<KeyLines>,
         }
         Self {
             top: read(text).unwrap_or_default(),
@@ -142,7 +142,7 @@ impl Lines {
 
     /// A key that is missing gets the first line of its step.
     fn find(&self, place: &Place) -> Option<u64> {
-        let line = |keys: &Keys, key: &str| keys.0.iter().find(|it| it.0 == key).map(|it| it.1);
+        let line = |keys: &KeyLines, key: &str| keys.0.iter().find(|it| it.0 == key).map(|it| it.1);
         match &place.0[..] {
             [_, Segment::Index(index), Segment::Name(key), ..] => {
                 let step = self.steps.get(*index)?;
@@ -154,13 +154,13 @@ impl Lines {
     }
 }
 
-impl<'de> Deserialize<'de> for Keys {
+impl<'de> Deserialize<'de> for KeyLines {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_map(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Keys {
+impl<'de> Visitor<'de> for KeyLines {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

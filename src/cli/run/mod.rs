@@ -16,7 +16,7 @@ use teardown_support::text::{self, MAX_INPUT_BYTES};
 use teardown_support::words::join;
 
 use super::connect::Format;
-use super::status::{Failure, Status};
+use super::status::{ExitStatus, Failure};
 use crate::config::Plan;
 use session::Work;
 
@@ -30,7 +30,7 @@ Examples:
   {bin} run teardown.yaml --dry-run
   {bin} run --recipe load_balancers --recipe volumes --yes --report teardown.json
   {bin} why namespace/shop -o plan | {bin} run -")]
-pub(super) struct Args {
+pub(super) struct RunArgs {
     /// The steps, or - for standard input
     #[arg(required_unless_present = "recipe", conflicts_with = "recipe")]
     file: Option<PathBuf>,
@@ -47,10 +47,10 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
     output: Format,
     #[command(flatten)]
-    flags: session::Flags,
+    flags: session::RunFlags,
 }
 
-pub(super) fn run(args: &Args) -> Result<Status, Failure> {
+pub(super) fn run(args: &RunArgs) -> Result<ExitStatus, Failure> {
     let (subject, plan) = args.plan()?;
     let work = Work {
         subject,
@@ -61,7 +61,7 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     session::run(&args.flags, work)
 }
 
-impl Args {
+impl RunArgs {
     fn reads_stdin(&self) -> bool {
         self.file.as_deref() == Some(Path::new("-"))
     }

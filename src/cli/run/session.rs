@@ -11,7 +11,7 @@ use super::display;
 use super::signals::cancel_on_signal;
 use crate::api::Limit;
 use crate::cli::connect::{self, Format};
-use crate::cli::status::{Failure, Status};
+use crate::cli::status::{ExitStatus, Failure};
 use crate::cli::style::{self, STRONG, paint};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};
 use crate::config::Plan;
@@ -21,7 +21,7 @@ use crate::run::{Options, ReportFile, RunArguments, Teardown, json, unconnected}
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(super) struct Flags {
+pub(super) struct RunFlags {
     /// Only show what would be done
     #[arg(long)]
     dry_run: bool,
@@ -48,7 +48,7 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroU16>,
     #[command(flatten)]
-    connection: connect::Flags,
+    connection: connect::ConnectionFlags,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -75,7 +75,7 @@ pub(super) struct Work {
     pub stdin_is_taken: bool,
 }
 
-pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
+pub(super) fn run(args: &RunFlags, mut work: Work) -> Result<ExitStatus, Failure> {
     let arguments = RunArguments {
         deadline: args.deadline,
         concurrency: args.concurrency,
@@ -89,7 +89,7 @@ pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
     let keyboard = asks
         .then(|| Keyboard::find(work.stdin_is_taken))
         .transpose()?;
-    let session = Session {
+    let session = CommandRun {
         args,
         options,
         work,
@@ -104,16 +104,16 @@ pub(super) fn run(args: &Flags, mut work: Work) -> Result<Status, Failure> {
     connect::block_on(session.run(keyboard))
 }
 
-struct Session<'a> {
-    args: &'a Flags,
+struct CommandRun<'a> {
+    args: &'a RunFlags,
     options: Options,
     work: Work,
     is_dry_run: bool,
     stop: CancellationToken,
 }
 
-impl Session<'_> {
-    async fn run(&self, keyboard: Option<Keyboard>) -> Result<Status, Failure> {
+impl CommandRun<'_> {
+    async fn run(&self, keyboard: Option<Keyboard>) -> Result<ExitStatus, Failure> {
         if self.options.skip {
             return self.finish(&self.unattempted(
                 Outcome::Skipped,
@@ -206,7 +206,7 @@ impl Session<'_> {
         Report::unattempted(self.work.subject.clone(), outcome, Some(why))
     }
 
-    fn finish_dry_run(&self, preview: &Preview) -> Result<Status, Failure> {
+    fn finish_dry_run(&self, preview: &Preview) -> Result<ExitStatus, Failure> {
         let refusal = preview.cleaning.as_ref().and_then(|it| it.error.as_ref());
         if let Some(error) = refusal.filter(|_| self.work.output == Output::Plan) {
             return Err(Failure::failed(error));
@@ -221,14 +221,14 @@ impl Session<'_> {
         })?;
         Ok(
             if refusal.is_some() || preview.steps.iter().any(|step| step.error.is_some()) {
-                Status::Failed
+                ExitStatus::Failed
             } else {
-                Status::Done
+                ExitStatus::Done
             },
         )
     }
 
-    fn finish(&self, report: &Report) -> Result<Status, Failure> {
+    fn finish(&self, report: &Report) -> Result<ExitStatus, Failure> {
         let id = std::process::id().to_string();
         let in_folder = self.options.report_dir.iter();
         let in_folder = in_folder.map(|folder| ReportFile::in_folder(folder, report, &id, None));
@@ -250,13 +250,13 @@ impl Session<'_> {
         })?;
         saved.map_err(Failure::failed)?;
         Ok(match report.outcome {
-            Outcome::Failed | Outcome::Interrupted => Status::Failed,
+            Outcome::Failed | Outcome::Interrupted => ExitStatus::Failed,
             _ if self.args.fail_on_leak
                 && (report.has_possible_leaks() || !report.left_behind.is_empty()) =>
             {
-                Status::PossibleLeaks
+                ExitStatus::PossibleLeaks
             }
-            Outcome::Done | Outcome::Continued | Outcome::Skipped => Status::Done,
+            Outcome::Done | Outcome::Continued | Outcome::Skipped => ExitStatus::Done,
         })
     }
 }

@@ -6,7 +6,7 @@ use teardown_support::process::Signals;
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::status::{Failure, Status};
+use crate::cli::status::{ExitStatus, Failure};
 use crate::cli::style::{self, BAD, paint};
 
 /// How long the run may be deaf to a stop. One that is winding down is never cut short.
@@ -44,5 +44,5 @@ async fn exit_if_deaf(run: &Handle) {
     }
     let error = paint(BAD, "error:");
     style::eprint(&format!("{error} interrupted while reading input\n"));
-    std::process::exit(Status::Failed as i32);
+    std::process::exit(ExitStatus::Failed as i32);
 }

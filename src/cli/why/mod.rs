@@ -11,7 +11,7 @@ use teardown_support::words::printable;
 use tokio::time::timeout;
 
 use super::connect;
-use super::status::{Failure, Status};
+use super::status::{ExitStatus, Failure};
 use super::style::{self, GOOD, WARN, notes, paint};
 use crate::api::Name;
 use crate::cluster::Cluster;
@@ -32,7 +32,7 @@ Examples:
   {bin} why namespace/shop
   {bin} why pvc/data -n shop
   {bin} why namespace/shop -o plan | {bin} run -")]
-pub(super) struct Args {
+pub(super) struct WhyArgs {
     /// The object [default: everything that is terminating]
     #[arg(value_name = "KIND/NAME")]
     object: Option<KindAndName>,
@@ -41,20 +41,20 @@ pub(super) struct Args {
     namespace: Option<Name>,
     /// With plan, print steps that `run` takes
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t)]
-    output: Format,
+    output: WhyFormat,
     #[command(flatten)]
-    connection: connect::Flags,
+    connection: connect::ConnectionFlags,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+enum WhyFormat {
     #[default]
     Text,
     Json,
     Plan,
 }
 
-pub(super) fn run(args: &Args) -> Result<Status, Failure> {
+pub(super) fn run(args: &WhyArgs) -> Result<ExitStatus, Failure> {
     let options = args.connection.options(RunArguments::default())?;
     let settings = args.connection.settings()?;
     let diagnosis = connect::block_on(async {
@@ -66,7 +66,7 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
     })?;
     let (is_stuck, warnings) = (diagnosis.is_stuck(), &diagnosis.warnings);
     style::print(&match args.output {
-        Format::Json => json::pretty(&json!({
+        WhyFormat::Json => json::pretty(&json!({
             "stuck": is_stuck,
             "complete": diagnosis.is_complete,
             "blocking": diagnosis.blockages().collect::<Vec<_>>(),
@@ -74,22 +74,22 @@ pub(super) fn run(args: &Args) -> Result<Status, Failure> {
             "warnings": warnings,
         }))
         .map_err(Failure::failed)?,
-        Format::Plan => {
+        WhyFormat::Plan => {
             style::eprint(&notes(warnings));
             rescue::plan(&diagnosis).map_err(Failure::failed)?
         }
-        Format::Text if is_stuck => {
+        WhyFormat::Text if is_stuck => {
             tree::draw(&diagnosis, jiff::Timestamp::now())
                 + &notes(warnings)
                 + &notes(without_the_provider(&diagnosis).as_slice())
         }
-        Format::Text => format!("{}\n{}", args.all_clear(&diagnosis), notes(warnings)),
+        WhyFormat::Text => format!("{}\n{}", args.all_clear(&diagnosis), notes(warnings)),
     })?;
     Ok(
-        if !diagnosis.is_complete || (is_stuck && args.output != Format::Plan) {
-            Status::Failed
+        if !diagnosis.is_complete || (is_stuck && args.output != WhyFormat::Plan) {
+            ExitStatus::Failed
         } else {
-            Status::Done
+            ExitStatus::Done
         },
     )
 }
@@ -105,7 +105,7 @@ fn without_the_provider(diagnosis: &Diagnosis) -> Option<String> {
         })
 }
 
-impl Args {
+impl WhyArgs {
     async fn subject(&self, cluster: &Cluster, patience: Duration) -> Result<Subject, Failure> {
         let unreachable = |cause: &dyn std::fmt::Display| {
             Failure::failed(format!(

@@ -18,11 +18,11 @@ const PLACES_SHOWN: usize = 4;
 const WIDTH: usize = 100;
 
 #[derive(Default)]
-struct Node {
+struct TreeNode {
     uid: Option<Uid>,
     label: String,
     details: Vec<(String, String)>,
-    children: Vec<Node>,
+    children: Vec<TreeNode>,
 }
 
 struct Painter<'a> {
@@ -43,7 +43,7 @@ pub fn draw(diagnosis: &Diagnosis, now: Timestamp) -> String {
             .collect(),
         now,
     };
-    let mut forest = Node::default();
+    let mut forest = TreeNode::default();
     diagnosis
         .blockages()
         .for_each(|blockage| painter.add(&mut forest, blockage));
@@ -56,7 +56,7 @@ pub fn draw(diagnosis: &Diagnosis, now: Timestamp) -> String {
 }
 
 impl Painter<'_> {
-    fn add(&self, forest: &mut Node, blockage: &Blockage) {
+    fn add(&self, forest: &mut TreeNode, blockage: &Blockage) {
         let mut places = BTreeMap::<Vec<_>, (_, Vec<_>)>::new();
         for blocker in &blockage.objects {
             let key = blocker.holds_up.iter().map(|id| id.sort_key()).collect();
@@ -76,9 +76,9 @@ impl Painter<'_> {
                 .fold(&mut *forest, |node, id| self.child(node, id));
             let leaf = match objects[..] {
                 [only] => self.child(parent, only),
-                _ => parent.children.push_mut(Node {
+                _ => parent.children.push_mut(TreeNode {
                     label: paint(STRONG, by_kind(objects.clone()).join("; ")),
-                    ..Node::default()
+                    ..TreeNode::default()
                 }),
             };
             if index == 0 {
@@ -122,7 +122,7 @@ impl Painter<'_> {
         objects.iter().filter_map(line).collect()
     }
 
-    fn child<'n>(&self, parent: &'n mut Node, id: &Arc<Identity>) -> &'n mut Node {
+    fn child<'n>(&self, parent: &'n mut TreeNode, id: &Arc<Identity>) -> &'n mut TreeNode {
         match parent
             .children
             .iter()
@@ -135,10 +135,10 @@ impl Painter<'_> {
                     paint(STRONG, printable(&id.to_string())),
                     self.age(&id.uid)
                 );
-                parent.children.push_mut(Node {
+                parent.children.push_mut(TreeNode {
                     uid: Some(id.uid.clone()),
                     label,
-                    ..Node::default()
+                    ..TreeNode::default()
                 })
             }
         }
@@ -159,7 +159,7 @@ impl Painter<'_> {
     }
 }
 
-impl Node {
+impl TreeNode {
     fn write(&self, out: &mut String, lead: &str, indent: &str) {
         *out += &format!("{lead}{}\n", self.label);
         let gutter = format!(

@@ -9,8 +9,8 @@ const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
 }
 
-fn delete() -> Operation {
-    Operation::Write("DELETE widgets".into())
+fn delete() -> RequestClass {
+    RequestClass::Write("DELETE widgets".into())
 }
 
 /// It serves one request at a time.
@@ -33,7 +33,7 @@ const fn server(round_trip: u64, service_micros: u64) -> Server {
 struct Client {
     pace: Pace,
     now: Instant,
-    operation: Operation,
+    operation: RequestClass,
 }
 
 struct Outcome {
@@ -117,7 +117,7 @@ fn a_distant_server_is_kept_busy_and_its_latency_at_most_doubles() {
 
 #[test]
 fn latency_alone_takes_it_down_to_a_floor() {
-    for (operation, floor) in [(delete(), FEWEST_WHEN_SLOW), (Operation::Read, USUAL)] {
+    for (operation, floor) in [(delete(), FEWEST_WHEN_SLOW), (RequestClass::Read, USUAL)] {
         let mut client = Client::new();
         client.operation = operation;
         assert_eq!(client.send(300, server(1, 100_000)).lowest_limit, floor);
@@ -143,7 +143,7 @@ fn a_longer_route_or_a_slower_operation_is_not_taken_for_load_for_long() {
     client.send(1000, server(20, 100));
     client.send(2000, server(200, 100));
     assert_eq!(client.pace.limit(), MOST);
-    client.operation = Operation::Write("PATCH widgets".into());
+    client.operation = RequestClass::Write("PATCH widgets".into());
     client.send(200, server(900, 100));
     assert_eq!(client.pace.limit(), MOST);
 }
@@ -181,7 +181,7 @@ fn writes_to_a_distant_server_are_spread_over_a_round_trip() {
             pace.start_for(ms(ping));
         }
         pace.note(&Exchange {
-            answer: Answer::Served(Operation::Read),
+            answer: Answer::Served(RequestClass::Read),
             sent: now,
             answered: now + ms(latency),
             in_flight: 1,
@@ -200,7 +200,7 @@ fn writes_to_a_distant_server_are_spread_over_a_round_trip() {
 fn long_lists_do_not_slow_the_rise_for_the_writes_after_them() {
     let mut client = Client::new();
     client.pace.start_for(ms(80));
-    client.operation = Operation::Read;
+    client.operation = RequestClass::Read;
     assert_eq!(client.send(400, server(80, 20_000)).lowest_limit, USUAL);
     client.operation = delete();
     client.send(200, server(80, 100));

@@ -1,6 +1,6 @@
 //! What would keep Helm from uninstalling some releases, on a cluster whose controllers are dead.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,25 +13,9 @@ use crate::engine::survey::Surveyor;
 use crate::model::{Fetched, Identity, Object, Workloads};
 use crate::observe::controllers::are_all_dead;
 use crate::observe::nodes::Nodes;
-use crate::rules::abandoning::{self, Bounds};
+use crate::rules::abandoning::{self, Bounds, Obstacles};
 use crate::rules::select::History;
 use crate::rules::{Facts, PreparedStep, StepError};
-
-#[derive(Default)]
-pub struct Obstacles {
-    /// All that the uninstalls would delete.
-    pub objects: Vec<Object>,
-    /// By the finalizers that nobody is left to clear.
-    pub held: BTreeMap<Vec<Box<str>>, Vec<Arc<Identity>>>,
-    /// They have such a finalizer too, and must stay as they are.
-    pub spared: Vec<Arc<Identity>>,
-    /// They are on dead nodes, and keep a release's claim from going.
-    pub pods: Vec<Arc<Identity>>,
-    /// These have a delete hook that has no node to run on, or no controller to work with.
-    pub hooks: Vec<NamespacedName>,
-    /// These cannot be read, or would take a protected object along. Nothing of them is in the rest.
-    pub refused: Vec<(NamespacedName, StepError)>,
-}
 
 pub struct ObstacleSearch<'a> {
     pub cluster: &'a Cluster,

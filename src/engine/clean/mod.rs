@@ -68,12 +68,8 @@ async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Deriv
     let rules = cx
         .bounded(persist(patience, || rules::read(cluster, cleaning)))
         .await??;
-    let (tracker, outcome) = Box::pin(step::track(
-        cx,
-        &rules.clone().into_step(),
-        &Facts::default(),
-    ))
-    .await;
+    let (tracker, outcome) =
+        Box::pin(step::run(cx, &rules.clone().into_step(), &Facts::default())).await;
     outcome?;
     let derived = tracker.cleaning.unwrap_or_default().derived;
     cx.bounded(rights::check(cluster, &derived)).await??;
@@ -154,12 +150,8 @@ impl CleanUp<'_> {
             }
             (cx.events)(event)
         };
-        let (tracker, outcome) = Box::pin(step::track(
-            Context { events, ..cx },
-            step,
-            &Facts::default(),
-        ))
-        .await;
+        let (tracker, outcome) =
+            Box::pin(step::run(Context { events, ..cx }, step, &Facts::default())).await;
         self.rules
             .stuck
             .extend(tracker.objects().map(|it| it.uid().clone()));

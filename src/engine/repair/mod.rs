@@ -1,7 +1,6 @@
 //! Repairs of a broken cluster. Each needs the opt-in and proof of its cause.
 
 mod api_services;
-pub(super) mod lease;
 mod namespaces;
 mod pods;
 mod suspension;
@@ -21,10 +20,12 @@ use super::context::Context;
 use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, LONGEST_PAUSE, Trouble};
 use crate::config::{Policy, Repair};
+use crate::engine::holder;
 use crate::model::Identity;
 use crate::report::Repaired;
 use crate::rules::gate::Refusal;
 use crate::rules::progress::Tracker;
+use crate::rules::{lease, repair};
 use suspension::Suspension;
 
 pub(super) use suspension::restore_leftovers;
@@ -49,22 +50,14 @@ impl<'a> Repairs<'a> {
         Self {
             cx,
             policy,
-            holder: lease::new_holder(),
+            holder: holder::new(),
             held: Mutex::default(),
             looked_into: Mutex::default(),
         }
     }
 
     pub fn may_cure(&self, cause: &ApiError) -> bool {
-        match cause.trouble() {
-            Trouble::WebhookDown(_) => {
-                self.policy.repairs(Repair::Webhooks) || self.cx.guarded.is_some()
-            }
-            Trouble::ConversionDown | Trouble::Initializing => {
-                self.policy.repairs(Repair::ConversionWebhooks)
-            }
-            _ => false,
-        }
+        repair::may_cure(cause, self.policy, self.cx.guarded.is_some())
     }
 
     /// Looks into a request that failed. True if that led to a repair that this step had not made yet.

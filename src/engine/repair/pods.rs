@@ -3,26 +3,19 @@
 use jiff::Timestamp;
 
 use super::Repairs;
-use crate::api::Builtin;
 use crate::cluster::ApiError;
 use crate::config::Repair;
 use crate::engine::write;
 use crate::observe::pods::{self, BoundPod, NodeState};
 use crate::rules::gate::Write;
 use crate::rules::progress::Tracker;
+use crate::rules::repair;
 
 impl Repairs<'_> {
     pub(super) async fn remove_dead_node_pods(&self, tracker: &Tracker) -> Result<bool, ApiError> {
-        let (writer, now) = (self.cx.writer, Timestamp::now());
-        let overdue = (tracker.terminating(Builtin::Pod))
-            .filter(|pod| {
-                pod.deletion_time.is_some_and(|end_of_grace| {
-                    end_of_grace < now || !self.cx.run_policy.waits_for_the_dead
-                })
-            })
-            .filter(|pod| tracker.gate.refusal_to_remove(pod).is_none())
-            .map(|pod| pod.id.clone())
-            .collect();
+        let writer = self.cx.writer;
+        let grace_ended_by = self.cx.run_policy.waits_for_the_dead.then(Timestamp::now);
+        let overdue = repair::overdue_pods(tracker, grace_ended_by);
         let mut repaired = false;
         for BoundPod {
             pod,

@@ -7,13 +7,14 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use teardown_support::retry::retry;
 
-use super::lease::{self, Ledger};
 use crate::api::Builtin;
 use crate::cluster::{ApiError, Detail, Query, Trouble, Writer};
 use crate::engine::context::Context;
+use crate::engine::holder;
 use crate::engine::write;
 use crate::model::Identity;
 use crate::rules::gate::Gate;
+use crate::rules::lease::{self, Ledger};
 
 const ATTEMPTS: usize = 8;
 
@@ -49,7 +50,7 @@ impl Suspension {
 
     pub async fn release(&self, writer: Writer<'_>, own: &str) -> Result<(), ApiError> {
         let is_done = |name: &str, holder: &str| {
-            (name == self.name && holder == own) || lease::has_crashed(holder)
+            (name == self.name && holder == own) || holder::has_crashed(holder)
         };
         edit(writer, &self.object, |ledger| {
             ledger.release(is_done, Timestamp::now())
@@ -76,7 +77,7 @@ pub async fn restore_leftovers(cx: Context<'_>) {
             .map(|found| found.object().id)
         {
             let release = |ledger: &mut Ledger| {
-                ledger.release(|_, holder| lease::has_crashed(holder), Timestamp::now())
+                ledger.release(|_, holder| holder::has_crashed(holder), Timestamp::now())
             };
             match edit(cx.writer, &id, release).await {
                 Ok(names) => names.into_iter().flatten().for_each(|name| {

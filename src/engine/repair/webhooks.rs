@@ -1,33 +1,19 @@
 //! Admission and conversion webhooks whose backend is dead.
 
-use std::collections::HashSet;
-
 use teardown_support::lock::locked;
 
-use super::{Repairs, Suspension, lease};
+use super::{Repairs, Suspension};
 use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, Detail, Trouble};
 use crate::config::Repair;
 use crate::engine::write;
 use crate::helm::inventory::is_stamped_by;
-use crate::model::{Fetched, Object};
+use crate::model::Fetched;
 use crate::observe::webhooks::{
     WebhookBackend, conversion_webhook, unconvertible_contents, webhooks_named,
 };
 use crate::rules::progress::Tracker;
-use crate::rules::select::Role;
-
-/// The most objects that one inspection asks about.
-const MOST_PROBES: usize = 20;
-
-/// Webhooks choose by kind and namespace, so one object of each stands for the rest.
-fn sample<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<&'a Object> {
-    let mut seen = HashSet::new();
-    objects
-        .filter(|it| !it.protected && seen.insert((it.id.kind.to_string(), &it.id.namespace)))
-        .take(MOST_PROBES)
-        .collect()
-}
+use crate::rules::{lease, repair};
 
 impl Repairs<'_> {
     pub(super) async fn suspend_admission_webhook(
@@ -147,20 +133,8 @@ impl Repairs<'_> {
     /// A dead webhook also stops the garbage collector and the namespace controller. A dry run of
     /// the delete that they owe is the proof.
     pub(super) async fn probe_undeleted_dependents(&self, tracker: &Tracker) -> bool {
-        let overdue = (tracker.iter())
-            .filter(|(tracked, inclusion)| {
-                let parent = inclusion
-                    .parent
-                    .as_ref()
-                    .and_then(|parent| tracker.get(parent));
-                inclusion.role == Role::Dependent
-                    && inclusion.wait_only.is_none()
-                    && !tracked.object.is_terminating()
-                    && parent.is_none_or(|(parent, _)| parent.object.is_terminating())
-            })
-            .map(|(tracked, _)| &tracked.object);
         let mut repaired = false;
-        for object in sample(overdue) {
+        for object in repair::undeleted_dependents(tracker) {
             if let Err(cause) = write::dry_run_delete(self.cx.writer, object).await {
                 repaired |= self.cure(&object.id.kind, &cause).await;
             }
@@ -171,12 +145,8 @@ impl Repairs<'_> {
     /// A dead webhook also stops a healthy controller from removing its finalizer. With the
     /// webhook out of the way it may finish, and nothing need be forced.
     pub(super) async fn probe_finalizers(&self, tracker: &Tracker) -> bool {
-        let held = (tracker.iter())
-            .filter(|(_, inclusion)| inclusion.wait_only.is_none())
-            .map(|(tracked, _)| &tracked.object)
-            .filter(|object| object.is_terminating() && !object.finalizers.is_empty());
         let mut repaired = false;
-        for object in sample(held) {
+        for object in repair::held_by_finalizers(tracker) {
             if let Err(cause) = self.cx.writer.dry_run_update(object).await
                 && matches!(cause.trouble(), Trouble::WebhookDown(_))
             {
@@ -188,12 +158,8 @@ impl Repairs<'_> {
 
     /// What a namespace or CRD holds is only swept, so no failure of the step's own shows this.
     pub(super) async fn probe_containers(&self, tracker: &Tracker) -> Result<bool, ApiError> {
-        let containers: Vec<_> = (tracker.terminating(Builtin::CustomResourceDefinition))
-            .chain(tracker.terminating(Builtin::Namespace))
-            .take(MOST_PROBES)
-            .collect();
         let mut repaired = false;
-        for container in containers {
+        for container in repair::terminating_containers(tracker) {
             let Some(whole) = self.cx.writer.refresh(&container.id, Detail::Whole).await? else {
                 continue;
             };

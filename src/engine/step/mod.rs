@@ -16,21 +16,11 @@ use crate::config::OnFailure;
 use crate::render::advice;
 use crate::rules::outlook::Outlook;
 use crate::rules::progress::{Gone, Tracker};
-use crate::rules::{Facts, Halt, PreparedStep, StepError, Unfinished, explain, leftover};
+use crate::rules::{Facts, Halt, PreparedStep, StepError, explain, leftover};
 use driver::Driver;
 
-/// Gives what a retry must remember, and how the step ended.
+/// Gives all that was last known, and how the step ended.
 pub(super) async fn run(
-    cx: Context<'_>,
-    step: &PreparedStep,
-    facts: &Facts,
-) -> (Unfinished, Result<(), StepError>) {
-    let (tracker, outcome) = track(cx, step, facts).await;
-    (tracker.unfinished(), outcome)
-}
-
-/// Like [`run`], with all that was last known.
-pub(super) async fn track(
     cx: Context<'_>,
     step: &PreparedStep,
     facts: &Facts,

@@ -27,7 +27,7 @@ const SLOW_DIAGNOSIS: Duration = Duration::from_secs(2);
 const BULK: usize = 100;
 
 /// What lasts from one survey to the next.
-struct Round<'a> {
+struct BetweenSurveys<'a> {
     matcher: &'a Matcher<'a>,
     schedule: Schedule,
     /// Nothing is watched, so the replies to the writes tell what has gone.
@@ -59,7 +59,7 @@ impl Driver<'_> {
         );
         let cascade = &*self.cascade.clone();
         let mut writes = FuturesUnordered::new();
-        let mut round = Round {
+        let mut round = BetweenSurveys {
             matcher,
             schedule,
             is_bulk,
@@ -116,7 +116,7 @@ impl Driver<'_> {
         }
     }
 
-    fn situation(&mut self, in_flight: usize, round: &Round<'_>) -> Situation {
+    fn situation(&mut self, in_flight: usize, round: &BetweenSurveys<'_>) -> Situation {
         let now = Instant::now();
         self.state.note_progress(now);
         Situation {
@@ -144,7 +144,7 @@ impl Driver<'_> {
                 .all(|(tracked, it)| it.is_root() && tracked.refusal.is_none())
     }
 
-    async fn repair(&mut self, round: &mut Round<'_>) {
+    async fn repair(&mut self, round: &mut BetweenSurveys<'_>) {
         if let Some((kind, cause)) = round.to_repair.take()
             && self.repairs.cure(&kind, &cause).await
         {
@@ -167,7 +167,7 @@ impl Driver<'_> {
     fn changed(
         &mut self,
         change: Result<Change, ApiError>,
-        round: &mut Round<'_>,
+        round: &mut BetweenSurveys<'_>,
     ) -> Result<(), StepError> {
         match change {
             Ok(Change::Gone(uid)) => self.state.gone(&uid),
@@ -196,7 +196,7 @@ impl Driver<'_> {
         written: Written,
         id: &Identity,
         task: Task,
-        round: &mut Round<'_>,
+        round: &mut BetweenSurveys<'_>,
     ) -> Result<(), StepError> {
         let now = Instant::now();
         match written {

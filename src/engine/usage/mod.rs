@@ -3,9 +3,7 @@
 //! A policy and its binding cannot be changed together, so neither is ever changed. Each revision
 //! of a usage is a new pair, and the old pair goes once the new one is in force.
 
-mod documents;
 mod objects;
-mod target;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -20,11 +18,9 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Builtin, Kind, Span, is_builtin_group};
 use crate::cluster::{ApiError, Cluster, Detail, Trouble, Writer};
 use crate::model::{Fetched, Object};
-use documents::{LABEL, Revision};
+use crate::rules::usage::policy::{LABEL, Revision};
+use crate::rules::usage::{Unresolved, Usage, UsageSide};
 use objects::{ensure, is_denial_by, try_beacon};
-use target::Unresolved;
-
-pub use target::{Target, TargetArguments, Usage};
 
 const TIME_TO_UNDO: Duration = Duration::from_secs(20);
 /// The process exits half a second after a cancellation.
@@ -55,7 +51,7 @@ pub struct Enforced {
     /// The name of its policy and its binding.
     pub policy: String,
     /// The sides that match nothing yet.
-    pub absent: Vec<Target>,
+    pub absent: Vec<UsageSide>,
 }
 
 /// Never used before, so that a denial cannot come from an earlier policy of the same name.
@@ -82,7 +78,7 @@ pub async fn enforce(
     cancel: &CancellationToken,
 ) -> Result<Enforced, UsageError> {
     let policy = new_policy_name(id);
-    let mut attempt = Attempt {
+    let mut attempt = Enforcement {
         writer,
         id,
         policy: &policy,
@@ -141,7 +137,7 @@ pub async fn is_intact(cluster: &Cluster, id: &str, policy: &str) -> Result<bool
     Ok(found.iter().all(unedited) && !outdated)
 }
 
-struct Attempt<'a> {
+struct Enforcement<'a> {
     writer: Writer<'a>,
     id: &'a str,
     policy: &'a str,
@@ -150,8 +146,8 @@ struct Attempt<'a> {
     why: String,
 }
 
-impl Attempt<'_> {
-    async fn run(&mut self, usage: &Usage) -> Result<Vec<Target>, UsageError> {
+impl Enforcement<'_> {
+    async fn run(&mut self, usage: &Usage) -> Result<Vec<UsageSide>, UsageError> {
         let mut backoff = Backoff::default();
         loop {
             match self.once(usage).await {
@@ -164,7 +160,7 @@ impl Attempt<'_> {
         }
     }
 
-    async fn once(&mut self, usage: &Usage) -> Result<Vec<Target>, UsageError> {
+    async fn once(&mut self, usage: &Usage) -> Result<Vec<UsageSide>, UsageError> {
         let usage = self.resolve(usage).await?;
         let revision = Revision {
             id: self.id,
@@ -211,7 +207,10 @@ impl Attempt<'_> {
     }
 
     /// Gives the sides that match nothing.
-    async fn await_denial(&mut self, revision: &Revision<'_>) -> Result<Vec<Target>, UsageError> {
+    async fn await_denial(
+        &mut self,
+        revision: &Revision<'_>,
+    ) -> Result<Vec<UsageSide>, UsageError> {
         let usage = revision.usage;
         let may_rehearse = self.honours_dry_runs(&usage.of.kind).await;
         let (mut backoff, mut on_trial) = (objects::backoff(), false);

@@ -6,12 +6,12 @@ use futures::future::try_join;
 use teardown_support::retry::Backoff;
 use tokio::time::{sleep, timeout};
 
-use super::documents::{BEACON, Document, LABEL, beacon};
 use crate::api::Builtin;
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble, Writer};
 use crate::engine::write;
 use crate::model::Fetched;
 use crate::rules::gate::Gate;
+use crate::rules::usage::policy::{BEACON, LABEL, PolicyObject, beacon};
 
 /// The API server reloads its policies once a second.
 const RELOAD: Duration = Duration::from_millis(1500);
@@ -33,7 +33,7 @@ pub async fn try_beacon(writer: Writer<'_>, policy: &str) -> Result<(), ApiError
 }
 
 /// A name is either this revision's alone or a keeper's, so one that is taken is already done.
-pub async fn ensure(writer: Writer<'_>, document: &Document) -> Result<(), ApiError> {
+pub async fn ensure(writer: Writer<'_>, document: &PolicyObject) -> Result<(), ApiError> {
     let created = writer.create(document.kind.kind(), None, &document.body, false);
     match created.await {
         Err(error) if *error.trouble() != Trouble::Conflict => Err(error),

@@ -23,7 +23,7 @@ const CONFIGURATIONS: [Builtin; 2] = [
 
 /// An object of the release that has to become ready.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Part {
+pub struct AwaitedObject {
     kind: Builtin,
     namespace: Option<String>,
     name: String,
@@ -50,7 +50,7 @@ pub struct Look {
     pub unproven: Vec<NotReady>,
 }
 
-impl Part {
+impl AwaitedObject {
     pub fn all_of(release: &Release) -> Vec<Self> {
         let templated = release.objects.iter().filter_map(|object| {
             let kind = (JUDGED.into_iter().chain(CONFIGURATIONS))
@@ -223,7 +223,11 @@ async fn why_uncallable(
 }
 
 /// Looks at all of a release's webhooks together, since one request may pass through several.
-pub async fn webhooks(writer: Writer<'_>, parts: &[Part], home: &str) -> Result<Look, ReadyError> {
+pub async fn webhooks(
+    writer: Writer<'_>,
+    parts: &[AwaitedObject],
+    home: &str,
+) -> Result<Look, ReadyError> {
     let mut look = Look::default();
     let mut configurations = Vec::new();
     let reads = join_all(parts.iter().map(|part| part.read(&writer))).await;

@@ -18,7 +18,7 @@ use super::storage::{self, StorageError};
 use crate::api::{Builtin, NamespacedName, Span};
 use crate::cluster::{Cluster, Detail, Query, Trouble, Writer};
 use crate::helm::readiness::error::{NotReady, ReadyError};
-use look::{Cue, Part, Unready};
+use look::{AwaitedObject, Cue, Unready};
 
 /// A watch covers one blocker, and something else may end it: a webhook moved to another Service.
 const RECHECK: Duration = Duration::from_secs(15);
@@ -64,8 +64,8 @@ struct Wait<'a> {
     writer: Writer<'a>,
     release: &'a NamespacedName,
     /// The parts of the release that have not been seen ready yet.
-    objects: Vec<Part>,
-    configurations: Vec<Part>,
+    objects: Vec<AwaitedObject>,
+    configurations: Vec<AwaitedObject>,
     blockers: Vec<Unready>,
 }
 
@@ -88,8 +88,9 @@ impl Wait<'_> {
         }
     }
 
-    async fn until_ready(&mut self, parts: &[Part]) -> Result<Vec<NotReady>, ReadyError> {
-        (self.configurations, self.objects) = parts.iter().cloned().partition(Part::has_webhooks);
+    async fn until_ready(&mut self, parts: &[AwaitedObject]) -> Result<Vec<NotReady>, ReadyError> {
+        (self.configurations, self.objects) =
+            parts.iter().cloned().partition(AwaitedObject::has_webhooks);
         self.blockers = vec![about(self.release, NO_ANSWER)];
         let mut backoff = Backoff::default();
         loop {
@@ -136,7 +137,7 @@ fn about(release: &NamespacedName, why: &str) -> Unready {
 /// A release's latest record.
 struct Record {
     /// What has to become ready, or why the release is not deployed yet.
-    parts: Result<Vec<Part>, String>,
+    parts: Result<Vec<AwaitedObject>, String>,
     /// A list to watch for each of Helm's stores that can be watched.
     cues: Vec<Cue>,
 }
@@ -188,14 +189,14 @@ impl Record {
 }
 
 /// The outer error is final, and the inner one says what is still awaited.
-fn deployed(release: Option<Release>) -> Result<Result<Vec<Part>, String>, ReadyError> {
+fn deployed(release: Option<Release>) -> Result<Result<Vec<AwaitedObject>, String>, ReadyError> {
     let Some(release) = release else {
         let why =
             "Helm has no record of it in a Secret or a ConfigMap; check release and namespace";
         return Ok(Err(why.into()));
     };
     match release.status {
-        Status::Deployed => Ok(Ok(Part::all_of(&release))),
+        Status::Deployed => Ok(Ok(AwaitedObject::all_of(&release))),
         status @ (Status::Failed | Status::Uninstalling | Status::Uninstalled) => {
             Err(ReadyError::Failed {
                 status,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use teardown_plugin::{Block, Diagnostic, Value};
 use teardown_support::problem::{self, Place, Problem};
 
-use super::removal::Resource;
+use super::removal::DeletedResource;
 use crate::api::{Name, NamespacedName};
 use crate::cluster::ClusterPin;
 use crate::config::compile::{check, compile};
@@ -91,7 +91,7 @@ pub struct Anchor {
     pub pin: Option<ClusterPin>,
 }
 
-struct Written {
+struct WrittenArguments {
     anchor: AnchorArguments,
     guard: GuardArguments,
     cleaning: CleaningArguments,
@@ -99,7 +99,7 @@ struct Written {
     steps: Vec<WrittenStep>,
 }
 
-impl Written {
+impl WrittenArguments {
     fn read(input: &Input) -> Result<Self, Vec<Problem>> {
         let (json, top) = (&input.json, &Place::default());
         let own = problem::both(problem::read(json, top), problem::read(json, top));
@@ -152,7 +152,7 @@ impl Flavor {
                 .read(config)
                 .map_or_else(|errors| errors, |it| diagnostics(it.idle_keeps));
         }
-        diagnostics(match Written::read(&input) {
+        diagnostics(match WrittenArguments::read(&input) {
             Ok(written) => written
                 .steps
                 .iter()
@@ -165,13 +165,13 @@ impl Flavor {
     }
 
     pub(super) fn read(self, value: &Value) -> Result<Anchor, Vec<Diagnostic>> {
-        let Written {
+        let WrittenArguments {
             cleaning,
             anchor,
             guard,
             policy,
             steps,
-        } = Written::read(&Input::of(value)).map_err(diagnostics)?;
+        } = WrittenArguments::read(&Input::of(value)).map_err(diagnostics)?;
         let (policy, idle_keeps) = (Policy::default().with(&policy), keep::problems(&steps));
         let release = (self == Self::Guard).then(|| guard.release()).transpose();
         let (steps, release) =
@@ -225,8 +225,8 @@ impl Anchor {
         self.plan.cleaning.is_some()
     }
 
-    pub fn resource(&self) -> Resource<'_> {
-        Resource {
+    pub fn resource(&self) -> DeletedResource<'_> {
+        DeletedResource {
             id: &self.id,
             name: self.name.as_deref(),
             cleans_a_cluster: self.cleans_a_cluster(),

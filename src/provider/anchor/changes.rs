@@ -8,7 +8,7 @@ use teardown_support::lock::locked;
 use super::{Flavor, edits, messages};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Change {
+pub enum PlannedChange {
     Create,
     /// An update that gives an instance another release, or other steps.
     TakeOver,
@@ -16,7 +16,7 @@ pub enum Change {
 }
 
 #[derive(Clone, PartialEq)]
-enum Subject {
+enum Responsibility {
     /// A namespace and a name, either of which may be unknown until the apply.
     Release([Option<String>; 2]),
     Steps(Value),
@@ -24,9 +24,9 @@ enum Subject {
 
 /// What one plan has done so far. Its calls come in any order, so the later of two fails.
 #[derive(Default)]
-pub struct Changes(Mutex<Vec<(Subject, Change)>>);
+pub struct Changes(Mutex<Vec<(Responsibility, PlannedChange)>>);
 
-impl Subject {
+impl Responsibility {
     fn of(flavor: Flavor, resource: &Value) -> Self {
         match flavor {
             Flavor::Guard => Self::Release(
@@ -40,39 +40,51 @@ impl Subject {
 impl Changes {
     /// Like [`Self::note`], for a plan that is not a destroy.
     pub fn note_plan(&self, flavor: Flavor, prior: &Value, planned: &Value) -> Option<Diagnostic> {
-        let takes_over = match (Subject::of(flavor, prior), Subject::of(flavor, planned)) {
+        let takes_over = match (
+            Responsibility::of(flavor, prior),
+            Responsibility::of(flavor, planned),
+        ) {
             // While a release is being upgraded, its name may be unknown and yet stay the same.
-            (Subject::Release(old), Subject::Release(new)) => old
+            (Responsibility::Release(old), Responsibility::Release(new)) => old
                 .iter()
                 .zip(&new)
                 .any(|(old, new)| new.is_some() && old != new),
             (old, new) => old != new,
         };
         match (prior.is_null(), takes_over) {
-            (true, _) => self.note(flavor, planned, Change::Create),
-            (false, true) => self.note(flavor, planned, Change::TakeOver),
+            (true, _) => self.note(flavor, planned, PlannedChange::Create),
+            (false, true) => self.note(flavor, planned, PlannedChange::TakeOver),
             (false, false) => None,
         }
     }
 
     /// Gives the error if the change conflicts with an earlier one.
-    pub fn note(&self, flavor: Flavor, resource: &Value, change: Change) -> Option<Diagnostic> {
-        let subject = Subject::of(flavor, resource);
+    pub fn note(
+        &self,
+        flavor: Flavor,
+        resource: &Value,
+        change: PlannedChange,
+    ) -> Option<Diagnostic> {
+        let subject = Responsibility::of(flavor, resource);
         let mut changes = locked(&self.0);
-        let mut opposed = changes
-            .iter()
-            .filter(|(_, other)| (*other == Change::Destroy) != (change == Change::Destroy));
+        let mut opposed = changes.iter().filter(|(_, other)| {
+            (*other == PlannedChange::Destroy) != (change == PlannedChange::Destroy)
+        });
         let conflict = opposed.find_map(|(other, its)| {
-            conflict(&subject, other, [change, *its].contains(&Change::Create))
+            conflict(
+                &subject,
+                other,
+                [change, *its].contains(&PlannedChange::Create),
+            )
         });
         changes.push((subject, change));
         conflict
     }
 }
 
-fn conflict(one: &Subject, other: &Subject, is_rename: bool) -> Option<Diagnostic> {
+fn conflict(one: &Responsibility, other: &Responsibility, is_rename: bool) -> Option<Diagnostic> {
     match (one, other) {
-        (Subject::Release(a), Subject::Release(b)) => {
+        (Responsibility::Release(a), Responsibility::Release(b)) => {
             let may_be_same = a
                 .iter()
                 .zip(b)
@@ -86,7 +98,7 @@ fn conflict(one: &Subject, other: &Subject, is_rename: bool) -> Option<Diagnosti
             })
         }
         // To rename an anchor is to destroy it, as the manual says.
-        (Subject::Steps(steps), _) => {
+        (Responsibility::Steps(steps), _) => {
             let writes = matches!(steps, Value::List(steps) if steps.iter().any(|step| edits::writes(&step.to_known_json().0)));
             (one == other && writes && !is_rename)
                 .then(|| messages::shifted("an anchor with the same steps"))

@@ -3,7 +3,7 @@
 use teardown_plugin::{ApplyRequest, Diagnostic, Response};
 
 use super::look::Unseen;
-use super::{Anchor, Anchors, Flavor, Outcome, forget, messages, stored};
+use super::{Anchor, Anchors, Flavor, Reply, forget, messages, stored};
 use crate::engine::Memory;
 use crate::provider::input::warning;
 use crate::provider::private::Private;
@@ -17,7 +17,7 @@ impl Anchors {
         flavor: Flavor,
         session: &Session,
         request: &ApplyRequest,
-    ) -> Outcome {
+    ) -> Reply {
         let Some((anchor, private)) = stored(flavor, session, &request.prior, &request.private)?
         else {
             return Ok(Response {

@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use crate::api::Glob;
+use crate::config::{PolicyArguments, keys_of};
 
 /// A destroy reads none of these.
 const INERT: [&str; 5] = [
@@ -12,17 +13,6 @@ const INERT: [&str; 5] = [
     "cluster_uid",
     "teardown_on_removal",
     "teardown_on_replace",
-];
-/// The arguments of a step that do not change what it selects or writes.
-const POLICY: [&str; 8] = [
-    "timeout",
-    "force",
-    "on_failure",
-    "force_finalizers",
-    "repair",
-    "dead_controller_timeout",
-    "controller",
-    "settle",
 ];
 
 /// The names of the edited arguments.
@@ -87,9 +77,13 @@ fn covers(wide: &Value, narrow: &Value) -> bool {
 
 /// Whether a step that writes, or one that such a step selects by, is changed or gone.
 fn drops_a_write(old: &[Value], new: &[Value]) -> bool {
+    let policy = keys_of::<PolicyArguments>();
+    let selects = |name: &String| {
+        !policy.contains(name) && !["name", "controller", "settle"].contains(&name.as_str())
+    };
     let selection = |step: &Value| {
         let mut arguments = step.as_object().cloned().unwrap_or_default();
-        arguments.retain(|name, _| name != "name" && !POLICY.contains(&name.as_str()));
+        arguments.retain(|name, _| selects(name));
         arguments
     };
     let is_referred_to = |step: &Value| {

@@ -21,8 +21,8 @@ use teardown_plugin::{ApplyRequest, Diagnostic, PlanRequest, ReadRequest, Respon
 use teardown_support::lock::locked;
 
 use super::input::{error, new_id, warning};
-use super::outcome::{Outcome, interrupted, or_unchanged};
 use super::private::Private;
+use super::reply::{Reply, interrupted, or_unchanged};
 use super::session::Session;
 use crate::cluster::SharedReads;
 use crate::engine::{self, Memory};
@@ -150,7 +150,7 @@ impl Anchors {
 }
 
 /// Create and update. The cluster is contacted only to bind a resource that has none yet.
-async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Outcome {
+async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Reply {
     let mut state = request.planned.clone();
     if state.get("id").is_unknown() {
         state.set("id", new_id());

@@ -6,8 +6,8 @@ use teardown_plugin::{Diagnostic, Path, PlanRequest, Response, Value};
 use teardown_support::words::printable;
 
 use super::edits::Edits;
-use super::removal::{Question, Removal};
-use super::{Anchor, Anchors, Flavor, Outcome, binding, open, questions};
+use super::removal::{Disposal, Question};
+use super::{Anchor, Anchors, Flavor, Reply, binding, open, questions};
 use crate::provider::command::Command;
 use crate::provider::input::Input;
 use crate::provider::private::Private;
@@ -31,7 +31,7 @@ impl Anchors {
         flavor: Flavor,
         session: &Session,
         request: &PlanRequest,
-    ) -> Outcome {
+    ) -> Reply {
         let (prior, mut planned) = (&request.prior, request.proposed.clone());
         let (mut diagnostics, mut requires_replace) = (Vec::new(), Vec::new());
         if !self.has_applied.load(Ordering::SeqCst) {
@@ -153,7 +153,7 @@ fn check_cluster(
         .answer(Question::Removed, &session.options.consents);
     match cluster_change(anchor, session, planned) {
         ClusterChange::None => Ok(false),
-        ClusterChange::LikelyReplacement if answer == Some(Removal::Forget) => Ok(true),
+        ClusterChange::LikelyReplacement if answer == Some(Disposal::Forget) => Ok(true),
         ClusterChange::LikelyReplacement if session.command != Command::Test => {
             Err(vec![questions::cluster_replaced(meant, session)])
         }

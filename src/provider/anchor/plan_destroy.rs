@@ -5,17 +5,17 @@ use std::sync::atomic::Ordering;
 use teardown_plugin::{Diagnostic, PlanRequest, Response};
 use teardown_support::lock::locked;
 
-use super::changes::Change;
+use super::changes::PlannedChange;
 use super::look::{Unseen, preview};
-use super::removal::{Question, Removal};
-use super::{Anchor, Anchors, Flavor, Outcome, forget, messages, questions, stored};
+use super::removal::{Disposal, Question};
+use super::{Anchor, Anchors, Flavor, Reply, forget, messages, questions, stored};
 use crate::engine::Preview;
 use crate::provider::command::Command;
 use crate::provider::private::Private;
 use crate::provider::session::{NoCluster, Session};
 use crate::run::OnUnreachable;
 
-fn planned(private: &Private, diagnostics: Vec<Diagnostic>) -> Outcome {
+fn planned(private: &Private, diagnostics: Vec<Diagnostic>) -> Reply {
     Ok(Response {
         private: private.encode(),
         diagnostics,
@@ -30,7 +30,7 @@ impl Anchors {
         flavor: Flavor,
         session: &Session,
         request: &PlanRequest,
-    ) -> Outcome {
+    ) -> Reply {
         let Some((anchor, stored)) = stored(flavor, session, &request.prior, &request.private)?
         else {
             return Ok(Response {
@@ -49,7 +49,7 @@ impl Anchors {
                 .resource()
                 .answer(Question::Removed, &session.options.consents);
             private.destroy_planned_by = None;
-            private.is_forgotten = anchor.teardown_on_replace && answer == Some(Removal::Forget);
+            private.is_forgotten = anchor.teardown_on_replace && answer == Some(Disposal::Forget);
             return planned(&private, Vec::new());
         }
         if !anchor.is_armed() {
@@ -66,7 +66,7 @@ impl Anchors {
         let resource = anchor.resource();
         let removal = resource.removal(command, block_is_gone);
         let mut removal = resource.answered(removal, command, &session.options.consents);
-        if let Removal::Ask(question) = removal {
+        if let Disposal::Ask(question) = removal {
             if let Err(Unseen::NoCluster(cause)) = &seen
                 && cause.is_unreachable()
                 && session.options.on_unreachable == OnUnreachable::Skip
@@ -80,27 +80,29 @@ impl Anchors {
                 .unwrap_or(removal);
         }
         // By the time that the provider is configured, the old cluster would be gone.
-        if let (Removal::TearDown, Command::Ordinary, Err(cause)) =
+        if let (Disposal::TearDown, Command::Ordinary, Err(cause)) =
             (removal, command, session.cluster())
             && anchor.cleans_a_cluster()
         {
             removal = resource
                 .answer(Question::Removed, &session.options.consents)
                 .unwrap_or(removal);
-            if removal != Removal::Forget {
+            if removal != Disposal::Forget {
                 return Err(vec![questions::out_of_reach(anchor, session, &cause)]);
             }
         }
-        if removal == Removal::Forget {
+        if removal == Disposal::Forget {
             let private = Private {
                 is_forgotten: true,
                 ..Private::unmarked(private.memory)
             };
             return planned(&private, would_forget(anchor, session, seen).await);
         }
-        let conflict = self.changes.note(flavor, &request.prior, Change::Destroy);
+        let conflict = self
+            .changes
+            .note(flavor, &request.prior, PlannedChange::Destroy);
         let mut diagnostics = Vec::from_iter(conflict.map(|it| session.stop(it)).transpose()?);
-        if let Removal::Ask(question) = removal {
+        if let Disposal::Ask(question) = removal {
             return Err(vec![ask(anchor, session, question, &seen)]);
         }
         diagnostics.extend(would_tear_down(anchor, session, &seen)?);

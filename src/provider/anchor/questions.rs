@@ -1,6 +1,7 @@
 //! The errors with which a plan asks what the user means. Each says how to go on.
 
 use teardown_plugin::Diagnostic;
+use teardown_support::shell;
 use teardown_support::words::join;
 
 use super::Anchor;
@@ -196,6 +197,6 @@ fn clean_command(anchor: &Anchor, session: &Session) -> Option<String> {
     };
     Some(format!(
         " Run this with a kubeconfig for that cluster.{steps}\n\n  terraform-provider-teardown clean {}",
-        shlex::try_join(words).ok()?
+        shell::command(words)
     ))
 }

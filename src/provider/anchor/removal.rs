@@ -4,7 +4,7 @@ use crate::provider::command::Command;
 use crate::run::Consents;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Removal {
+pub enum Disposal {
     TearDown,
     Forget,
     Ask(Question),
@@ -26,17 +26,17 @@ pub enum Question {
 
 /// A resource that a plan would delete.
 #[derive(Clone, Copy)]
-pub struct Resource<'a> {
+pub struct DeletedResource<'a> {
     pub id: &'a str,
     pub name: Option<&'a str>,
     pub cleans_a_cluster: bool,
     pub teardown_on_removal: Option<bool>,
 }
 
-impl Resource<'_> {
+impl DeletedResource<'_> {
     /// What the command alone means. `block_is_gone` counts only for a destroy.
-    pub fn removal(&self, command: Command, block_is_gone: bool) -> Removal {
-        use Removal::{Ask, Forget, TearDown};
+    pub fn removal(&self, command: Command, block_is_gone: bool) -> Disposal {
+        use Disposal::{Ask, Forget, TearDown};
         match (command, self.teardown_on_removal) {
             (
                 Command::Destroy {
@@ -60,20 +60,20 @@ impl Resource<'_> {
     }
 
     /// Applies `TEARDOWN_CLEAN` and `TEARDOWN_FORGET`.
-    pub fn answered(&self, removal: Removal, command: Command, consents: &Consents) -> Removal {
+    pub fn answered(&self, removal: Disposal, command: Command, consents: &Consents) -> Disposal {
         match removal {
-            Removal::Ask(question) => self.answer(question, consents).unwrap_or(removal),
+            Disposal::Ask(question) => self.answer(question, consents).unwrap_or(removal),
             // A destroy asks about edits in its first plan, and another process makes the second.
-            Removal::TearDown if command.is_destroy() => {
+            Disposal::TearDown if command.is_destroy() => {
                 self.answer(Question::Edited, consents).unwrap_or(removal)
             }
-            Removal::TearDown | Removal::Forget => removal,
+            Disposal::TearDown | Disposal::Forget => removal,
         }
     }
 
     /// A `name` outlives its resource and may stay set in a pipeline. So it never permits a
     /// teardown, and never keeps a whole destroy from one.
-    pub fn answer(&self, question: Question, consents: &Consents) -> Option<Removal> {
+    pub fn answer(&self, question: Question, consents: &Consents) -> Option<Disposal> {
         let has = |entries: &[String], wanted: &str| entries.iter().any(|it| it == wanted);
         let takes_a_name = !matches!(question, Question::BlockGone | Question::Edited);
         let is_named = takes_a_name && self.name.is_some_and(|it| has(&consents.forget, it));
@@ -82,18 +82,18 @@ impl Resource<'_> {
             has(&consents.forget, self.id),
         ) {
             (true, true) => None,
-            (true, false) => Some(Removal::TearDown),
-            (false, true) => Some(Removal::Forget),
-            (false, false) => is_named.then_some(Removal::Forget),
+            (true, false) => Some(Disposal::TearDown),
+            (false, true) => Some(Disposal::Forget),
+            (false, false) => is_named.then_some(Disposal::Forget),
         }
     }
 
     /// What to do without asking, once the teardown is seen to be harmless. For a `teardown_cluster`
     /// that means nothing to clean; for the others, no data and nothing outside the cluster.
-    pub fn if_harmless(&self, question: Question) -> Option<Removal> {
+    pub fn if_harmless(&self, question: Question) -> Option<Disposal> {
         match (question, self.cleans_a_cluster, self.teardown_on_removal) {
-            (Question::Removed, true, _) => Some(Removal::Forget),
-            (_, false, None) => Some(Removal::TearDown),
+            (Question::Removed, true, _) => Some(Disposal::Forget),
+            (_, false, None) => Some(Disposal::TearDown),
             _ => None,
         }
     }
@@ -101,8 +101,8 @@ impl Resource<'_> {
 
 #[cfg(test)]
 mod tests {
+    use super::Disposal::*;
     use super::Question::*;
-    use super::Removal::*;
     use super::*;
 
     const fn destroy(is_targeted: bool, refreshes: bool) -> Command {
@@ -113,7 +113,7 @@ mod tests {
     }
 
     const WHOLE: Command = destroy(false, true);
-    const CLUSTER: Resource = Resource {
+    const CLUSTER: DeletedResource = DeletedResource {
         id: "id",
         name: Some("main"),
         cleans_a_cluster: true,
@@ -136,7 +136,7 @@ mod tests {
             (false, Command::Ordinary, true, [Ask(Removed), TearDown, Forget]),
         ] {
             let found = [None, Some(true), Some(false)].map(|teardown_on_removal| {
-                Resource { cleans_a_cluster, teardown_on_removal, ..CLUSTER }.removal(command, block_is_gone)
+                DeletedResource { cleans_a_cluster, teardown_on_removal, ..CLUSTER }.removal(command, block_is_gone)
             });
             assert_eq!(found, expected, "{cleans_a_cluster} {command:?} {block_is_gone}");
         }

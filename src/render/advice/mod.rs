@@ -373,10 +373,14 @@ impl Advice<'_> {
     }
 }
 
-type Judged = (Box<str>, Permission);
+type FinalizerPermission = (Box<str>, Permission);
 
 impl Advice<'_> {
-    fn finalizers(&mut self, finalizers: &[Judged], refusal: Option<Refusal>) -> String {
+    fn finalizers(
+        &mut self,
+        finalizers: &[FinalizerPermission],
+        refusal: Option<Refusal>,
+    ) -> String {
         let first = match self.evidence.missing_approval {
             Some(annotation) if self.evidence.controller_is_dead != Some(true) => format!(
                 "if its resources may go, annotate it with {annotation} set to the current time, in RFC 3339"
@@ -402,7 +406,7 @@ impl Advice<'_> {
     }
 
     /// Advice on how to permit a force, or `None` if the step may force them all already.
-    fn permission_to_force(&mut self, finalizers: &[Judged]) -> Option<String> {
+    fn permission_to_force(&mut self, finalizers: &[FinalizerPermission]) -> Option<String> {
         let unlisted = finalizers.iter().filter(|it| it.1 == Permission::NotListed);
         let unlisted: Vec<_> = unlisted.map(|it| it.0.to_string()).collect();
         let (mut variables, mut arguments) = (Vec::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::stored::{ObjectReference, Outcome, StoredId, StoredReport, StoredStep};
+use super::stored::{StoredId, StoredObject, StoredOutcome, StoredReport, StoredStep};
 use crate::catalog;
 
 /// The reasons for which a thing is left though it only blocks or breaks.
@@ -18,7 +18,7 @@ pub(super) struct Attempt<'a> {
 }
 
 pub(super) struct Mention<'a> {
-    pub object: &'a ObjectReference,
+    pub object: &'a StoredObject,
     pub source: MentionedAs<'a>,
     pub why: String,
     pub is_on_purpose: bool,
@@ -78,16 +78,16 @@ impl<'a> Attempt<'a> {
         )
     }
 
-    pub fn names(&self, object: &ObjectReference) -> bool {
+    pub fn names(&self, object: &StoredObject) -> bool {
         self.named.contains(object.uid.as_str())
     }
 
     /// Whether it ran the same step, and each such step found everything gone.
     pub fn finished(&self, step: &StoredStep) -> bool {
         let steps = &self.report.steps;
-        let is_done = |step: &StoredStep| step.outcome == Outcome::Done;
+        let is_done = |step: &StoredStep| step.outcome == StoredOutcome::Done;
         // If no step failed and the attempt did, it may have been looking at another cluster.
-        let is_credible = self.report.outcome == Outcome::Done || !steps.iter().all(is_done);
+        let is_credible = self.report.outcome == StoredOutcome::Done || !steps.iter().all(is_done);
         let mut named = steps.iter().filter(|it| it.repeats(step)).peekable();
         is_credible && named.peek().is_some() && named.all(is_done)
     }
@@ -144,7 +144,7 @@ fn in_step(index: usize, step: &StoredStep) -> Vec<Mention<'_>> {
         }
     }
     // An interrupted step does not say what remains.
-    if step.outcome != Outcome::Done && step.blocking.is_empty() {
+    if step.outcome != StoredOutcome::Done && step.blocking.is_empty() {
         let why = "its deletion was requested, and the step ended before it was seen to be gone";
         let costly = (step.deleted.iter())
             .filter(|it| !catalog::has(|file| &file.free_kinds, &it.group_kind()));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::attempt::{Attempt, Mention, MentionedAs, TeardownId};
-use super::stored::{ObjectReference, Outcome, StoredKind};
+use super::stored::{StoredKind, StoredObject, StoredOutcome};
 
 /// The attempts on one cluster.
 pub(super) struct Attempts<'a> {
@@ -73,7 +73,7 @@ impl<'a> Attempts<'a> {
     }
 
     /// Whether a retry looked where this step had, and no longer found the object.
-    fn was_retried(&self, attempt: &Attempt, step: usize, object: &ObjectReference) -> bool {
+    fn was_retried(&self, attempt: &Attempt, step: usize, object: &StoredObject) -> bool {
         let (before, step) = (&attempt.report.steps[..step], &attempt.report.steps[step]);
         let is_command = matches!(attempt.subject(), TeardownId::CommandLine(_));
         // Flags narrow a command, and only a step's key shows how.
@@ -89,7 +89,7 @@ impl<'a> Attempts<'a> {
         let had_no_need = |retry: &Attempt| {
             let steps = &retry.report.steps;
             derives_its_last_steps
-                && retry.report.outcome == Outcome::Done
+                && retry.report.outcome == StoredOutcome::Done
                 && !steps.is_empty()
                 && (steps.iter()).all(|it| before.iter().any(|earlier| earlier.name == it.name))
         };
@@ -101,7 +101,7 @@ impl<'a> Attempts<'a> {
     fn deleter(
         &self,
         attempt: &Attempt,
-        object: &ObjectReference,
+        object: &StoredObject,
     ) -> Option<(&'a Attempt<'a>, usize)> {
         let later = self.attempts.iter();
         let mut later = later.filter(|it| it.report.finished_at > attempt.report.finished_at);
@@ -121,7 +121,7 @@ impl<'a> Attempts<'a> {
                 .steps
                 .iter()
                 .filter(|it| key.is_some_and(|key| it.awaits_volumes_of.contains(key)));
-            (report.kind == Some(StoredKind::CleanUp) && report.outcome == Outcome::Done)
+            (report.kind == Some(StoredKind::CleanUp) && report.outcome == StoredOutcome::Done)
                 || waits.any(|it| attempt.finished(it))
         };
         awaits_them(deleter) || self.retries(deleter).into_iter().any(awaits_them)

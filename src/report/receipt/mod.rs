@@ -15,7 +15,7 @@ use serde::Serialize;
 use attempt::{Attempt, TeardownId};
 use history::Attempts;
 
-pub use stored::{ObjectReference, Outcome, StoredReport};
+pub use stored::{StoredObject, StoredOutcome, StoredReport};
 
 /// Rises only when a field is removed or changes its meaning.
 const RECEIPT_VERSION: u32 = 1;
@@ -44,15 +44,15 @@ pub struct ClusterReceipt {
     pub may_bill: Vec<Thing>,
     /// How many things were named, and cleaned up later.
     pub cleaned_up: usize,
-    pub unfinished: Vec<Unfinished>,
+    pub unfinished: Vec<UnfinishedSubject>,
     /// The warnings of each subject's last attempt.
     pub warnings: Vec<String>,
 }
 
 #[derive(Serialize)]
 pub struct Thing {
-    pub objects: Vec<ObjectReference>,
-    pub cloud_ids: Vec<CloudId>,
+    pub objects: Vec<StoredObject>,
+    pub cloud_ids: Vec<ReceiptCloudId>,
     /// The latest first.
     pub findings: Vec<Finding>,
 }
@@ -65,7 +65,7 @@ impl Thing {
 }
 
 #[derive(Serialize)]
-pub struct CloudId {
+pub struct ReceiptCloudId {
     pub r#type: String,
     pub id: String,
     pub commands: Vec<String>,
@@ -84,9 +84,9 @@ pub struct Finding {
 
 /// A subject's last attempt, which did not end as done.
 #[derive(Serialize)]
-pub struct Unfinished {
+pub struct UnfinishedSubject {
     pub subject: String,
-    pub outcome: Outcome,
+    pub outcome: StoredOutcome,
     pub error: Option<String>,
     pub started_at: Timestamp,
     pub file: String,
@@ -99,7 +99,12 @@ pub fn merge(reports: &[(String, StoredReport)], unreadable: Vec<Unreadable>) ->
         .map(|it| Attempt::new(&it.0, &it.1))
         .collect();
     // Of two that began at once, the one that did not finish counts as the last.
-    attempts.sort_by_key(|it| (it.report.started_at, it.report.outcome != Outcome::Done));
+    attempts.sort_by_key(|it| {
+        (
+            it.report.started_at,
+            it.report.outcome != StoredOutcome::Done,
+        )
+    });
     let clusters: Vec<_> = by_cluster(attempts)
         .iter()
         .map(|(uid, attempts)| of_cluster(*uid, attempts))
@@ -154,7 +159,7 @@ fn last_attempts<'a>(attempts: &'a [Attempt<'a>]) -> Vec<&'a Attempt<'a>> {
     for attempt in attempts {
         let report = attempt.report;
         // A resource whose steps were removed is done without a look, which makes up for nothing.
-        let did_not_look = report.outcome == Outcome::Done && report.cluster_uid.is_none();
+        let did_not_look = report.outcome == StoredOutcome::Done && report.cluster_uid.is_none();
         if !did_not_look {
             last.insert(attempt.subject(), attempt);
         }
@@ -164,10 +169,10 @@ fn last_attempts<'a>(attempts: &'a [Attempt<'a>]) -> Vec<&'a Attempt<'a>> {
     last
 }
 
-fn unfinished(attempt: &Attempt) -> Option<Unfinished> {
+fn unfinished(attempt: &Attempt) -> Option<UnfinishedSubject> {
     let report = attempt.report;
     let of_a_step = || report.steps.iter().find_map(|it| it.error.clone());
-    (report.outcome != Outcome::Done).then(|| Unfinished {
+    (report.outcome != StoredOutcome::Done).then(|| UnfinishedSubject {
         subject: report.subject.clone(),
         outcome: report.outcome,
         error: report.error.clone().or_else(of_a_step),

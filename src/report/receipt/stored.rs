@@ -15,12 +15,12 @@ pub struct StoredReport {
     pub cluster_uid: Option<String>,
     pub started_at: Timestamp,
     pub finished_at: Timestamp,
-    pub outcome: Outcome,
+    pub outcome: StoredOutcome,
     pub error: Option<String>,
     pub steps: Vec<StoredStep>,
     pub warnings: Vec<String>,
     #[serde(default)]
-    pub left_behind: Vec<LeftBehind>,
+    pub left_behind: Vec<StoredLeftBehind>,
     #[serde(default)]
     pub detached: Vec<About>,
 }
@@ -49,7 +49,7 @@ impl StoredReport {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum StoredOutcome {
     Done,
     Continued,
     Failed,
@@ -78,10 +78,10 @@ pub struct StoredStep {
     #[serde(default)]
     pub awaits_volumes_of: Vec<String>,
     pub action: String,
-    pub outcome: Outcome,
+    pub outcome: StoredOutcome,
     pub error: Option<String>,
-    pub deleted: Vec<ObjectReference>,
-    pub kept: Vec<Kept>,
+    pub deleted: Vec<StoredObject>,
+    pub kept: Vec<StoredKept>,
     pub forced: Vec<About>,
     pub possible_leaks: Vec<StoredLeak>,
     pub repaired: Vec<StoredRepair>,
@@ -97,7 +97,7 @@ impl StoredStep {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct ObjectReference {
+pub struct StoredObject {
     pub api_version: String,
     pub kind: String,
     pub namespace: Option<String>,
@@ -106,7 +106,7 @@ pub struct ObjectReference {
     pub uid: String,
 }
 
-impl ObjectReference {
+impl StoredObject {
     /// `Kind.group`, or the kind alone in the core group.
     pub fn group_kind(&self) -> String {
         match self.api_version.split_once('/') {
@@ -124,7 +124,7 @@ impl ObjectReference {
     }
 }
 
-impl std::fmt::Display for ObjectReference {
+impl std::fmt::Display for StoredObject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.namespace {
             Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
@@ -135,18 +135,18 @@ impl std::fmt::Display for ObjectReference {
 
 #[derive(Deserialize)]
 pub struct About {
-    pub object: ObjectReference,
+    pub object: StoredObject,
 }
 
 #[derive(Deserialize)]
-pub struct Kept {
-    pub object: ObjectReference,
+pub struct StoredKept {
+    pub object: StoredObject,
     pub reason: String,
 }
 
 #[derive(Deserialize)]
 pub struct StoredLeak {
-    pub object: ObjectReference,
+    pub object: StoredObject,
     pub finalizer: String,
     pub what: String,
     pub cloud_ids: Vec<StoredId>,
@@ -155,7 +155,7 @@ pub struct StoredLeak {
 #[derive(Deserialize)]
 pub struct StoredRepair {
     pub repair: String,
-    pub object: ObjectReference,
+    pub object: StoredObject,
     pub detail: String,
 }
 
@@ -170,12 +170,12 @@ pub struct StoredBlockage {
 
 #[derive(Deserialize)]
 pub struct StoredBlocker {
-    pub object: ObjectReference,
-    pub holds_up: Vec<ObjectReference>,
+    pub object: StoredObject,
+    pub holds_up: Vec<StoredObject>,
 }
 
 #[derive(Deserialize)]
-pub struct LeftBehind {
+pub struct StoredLeftBehind {
     pub reason: String,
     pub why: String,
     #[serde(default)]
@@ -185,7 +185,7 @@ pub struct LeftBehind {
 
 #[derive(Deserialize)]
 pub struct StoredLeftObject {
-    pub object: ObjectReference,
+    pub object: StoredObject,
     pub cloud_ids: Vec<StoredId>,
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::attempt::{Attempt, Mention, MentionedAs};
 use super::history::Resolution;
-use super::stored::{ObjectReference, StoredId};
-use super::{CloudId, Finding, Thing};
+use super::stored::{StoredId, StoredObject};
+use super::{Finding, ReceiptCloudId, Thing};
 use crate::catalog;
 
 pub(super) type Judged<'a> = (&'a Attempt<'a>, &'a Mention<'a>, Resolution);
@@ -29,7 +29,7 @@ pub(super) fn things(all: &[Judged]) -> (Vec<Thing>, usize) {
     (things, cleaned_up)
 }
 
-fn object_key(object: &ObjectReference) -> String {
+fn object_key(object: &StoredObject) -> String {
     match object.uid.as_str() {
         "" => format!("{} {object}", object.group_kind()),
         uid => uid.to_owned(),
@@ -140,7 +140,7 @@ fn finding(&(attempt, mention, resolution): &Judged) -> Finding {
     }
 }
 
-fn cloud_ids(group: &[Judged]) -> Vec<CloudId> {
+fn cloud_ids(group: &[Judged]) -> Vec<ReceiptCloudId> {
     let all = || {
         let mentions = group.iter().map(|it| it.1);
         mentions.flat_map(|it| {
@@ -158,7 +158,7 @@ fn cloud_ids(group: &[Judged]) -> Vec<CloudId> {
     let cloud_id = |(id, known): (&str, Option<&str>)| {
         let check = catalog::cloud_commands(id).filter(|_| !has_only_volume_names);
         let r#type = known.or(check.as_ref().map(|(entry, _)| &*entry.r#type));
-        CloudId {
+        ReceiptCloudId {
             r#type: r#type.unwrap_or("other").into(),
             id: id.into(),
             note: check.as_ref().and_then(|(entry, _)| entry.note.as_deref()),

@@ -22,7 +22,7 @@ use crate::rules::{CleanRules, Undecided};
 
 /// How a clean-up stands at one survey.
 #[derive(Debug, Default)]
-pub struct Progress {
+pub struct CleanUpProgress {
     pub derived: Derived,
     /// All that is to go, sooner or later.
     pub foreseen: HashSet<Uid>,
@@ -32,8 +32,8 @@ pub struct Progress {
     pub is_unserved: bool,
 }
 
-pub struct Found<'a> {
-    pub progress: Progress,
+pub struct CleanUpSurvey<'a> {
+    pub progress: CleanUpProgress,
     /// The objects that no write may take along.
     pub barred: HashSet<&'a Uid>,
     pub warnings: Vec<String>,
@@ -44,7 +44,7 @@ pub fn include<'a>(
     rules: &'a CleanRules,
     graph: &Graph<'a>,
     included: &mut Included,
-) -> Result<Found<'a>, Undecided> {
+) -> Result<CleanUpSurvey<'a>, Undecided> {
     coverage::require_every_kind(&rules.cleaning, graph.snapshot)?;
     let topology = &Topology::new(graph);
     let servers = &Servers::new(rules, topology);
@@ -155,8 +155,8 @@ pub fn include<'a>(
         .flat_map(|it| &it.members)
         .filter(|it| holders.tops.contains_key(it));
     let is_unserved: HashSet<_> = awaited.map(|it| servers.of(*it).is_unserved).collect();
-    Ok(Found {
-        progress: Progress {
+    Ok(CleanUpSurvey {
+        progress: CleanUpProgress {
             derived,
             foreseen: members().map(|it| it.object.uid().clone()).collect(),
             has_more: under_way.len() < units.len() || is_unserved.contains(&true),

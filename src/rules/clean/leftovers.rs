@@ -25,7 +25,7 @@ pub struct Leftovers<'t, 'a> {
 
 /// What the objects of one entry have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Group<'t, 'a> {
+struct LeftoverKey<'t, 'a> {
     keep_reason: &'t KeepReason,
     /// The reason is another object's.
     is_indirect: bool,
@@ -44,7 +44,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
     }
 
     /// The holders that stay with their top owners, and whatever is out of bounds.
-    fn groups(&self) -> BTreeMap<Group<'t, 'a>, Vec<Index>> {
+    fn groups(&self) -> BTreeMap<LeftoverKey<'t, 'a>, Vec<Index>> {
         let (topology, staying) = (self.topology, self.staying);
         let holders = self
             .holders
@@ -71,7 +71,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for &index in named {
             if let Some(keep_reason) = staying.keep_reasons.get(&self.origin(index)) {
-                let group = Group {
+                let group = LeftoverKey {
                     keep_reason,
                     is_indirect: self.origin(index) != index,
                     kind: topology[index].object.id.kind.to_string(),
@@ -111,7 +111,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
 
     fn entry(
         &self,
-        group: &Group<'_, '_>,
+        group: &LeftoverKey<'_, '_>,
         objects: &[Index],
         also_delete: &BTreeSet<String>,
     ) -> Leftover {

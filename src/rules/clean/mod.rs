@@ -35,7 +35,7 @@ use crate::config::{Action, Deletion, Drain, DrainMode, Origin, Policy, Selectio
 use crate::helm::inventory::Inventory;
 use crate::model::Identity;
 
-pub use include::Progress;
+pub use include::CleanUpProgress;
 pub(super) use include::include;
 pub(super) use keep_reasons::effect_of;
 pub(super) use profile::{Profile, Profiles};

@@ -12,7 +12,7 @@ use serde_json::Value;
 use teardown_support::words::first_few;
 
 use super::error::{Narrowing, READ_THE_OWNER};
-use super::select::{Graph, Included, Observed, Question, WaitOnly};
+use super::select::{Graph, Included, Observed, SelectionInput, WaitOnly};
 use super::{StepError, Undecided};
 use crate::catalog::Detachment;
 use crate::config::{Action, Propagation, Repair};
@@ -145,7 +145,7 @@ fn unless_protected(object: &Object, write: Write) -> Result<Permit, Refusal> {
 /// Checks every write that the step could make next. If one of its own is refused, so are all,
 /// and the error says why.
 pub(super) fn open(
-    question: Question<'_>,
+    question: SelectionInput<'_>,
     graph: &Graph<'_>,
     included: &Included,
     kept: HashSet<&Uid>,

@@ -30,7 +30,7 @@ pub struct Tracker {
     /// A watch showed something that only a survey can judge.
     pub outdated: bool,
     /// For a step that cleans the cluster: as of the last survey, but `foreseen` as of the first.
-    pub cleaning: Option<clean::Progress>,
+    pub cleaning: Option<clean::CleanUpProgress>,
     /// Under `TEARDOWN_ABANDON`: the finalizers whose controllers are dead.
     pub unserved: HashMap<Uid, Vec<Box<str>>>,
     remaining: Remaining,

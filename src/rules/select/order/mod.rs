@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use super::relation::Relation;
 use super::{History, Included, Observed, Role, Snapshot};
 use crate::model::{Manager, Uid};
-use rounds::{Precedence, Reason};
+use rounds::{EdgeReason, Precedence};
 
 /// Each survey orders what is left, in waves below all that have begun. So the dependents of an
 /// object that has gone still hold back the next.
@@ -93,7 +93,7 @@ fn precedence(objects: &[&Observed]) -> Precedence {
             .filter_map(|it| providers.get(it))
             .flatten();
         for other in needed.filter(is_apart) {
-            order.before(index, *other, Reason::Needs);
+            order.before(index, *other, EdgeReason::Needs);
         }
         if relation.is_early {
             order.hasten(index);

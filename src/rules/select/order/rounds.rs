@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 /// A cycle is broken at the least of its reasons.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reason {
+pub enum EdgeReason {
     DependsOn,
     Needs,
     AppliedBy,
@@ -26,13 +26,13 @@ enum Urgency {
 pub struct Precedence {
     objects: usize,
     /// For each node, those that precede it.
-    earlier: Vec<Vec<(usize, Reason)>>,
+    earlier: Vec<Vec<(usize, EdgeReason)>>,
     urgency: Vec<Urgency>,
 }
 
 impl Precedence {
     pub fn new(objects: usize) -> Self {
-        let own_start = (0..objects).map(|it| vec![(objects + it, Reason::Start)]);
+        let own_start = (0..objects).map(|it| vec![(objects + it, EdgeReason::Start)]);
         Self {
             objects,
             earlier: own_start.chain(vec![Vec::new(); objects]).collect(),
@@ -40,22 +40,22 @@ impl Precedence {
         }
     }
 
-    pub fn before(&mut self, first: usize, then: usize, reason: Reason) {
+    pub fn before(&mut self, first: usize, then: usize, reason: EdgeReason) {
         self.earlier[then].push((first, reason));
     }
 
     pub fn nest(&mut self, inner: usize, outer: usize) {
-        self.before(inner, outer, Reason::AppliedBy);
+        self.before(inner, outer, EdgeReason::AppliedBy);
         self.before(
             self.objects + outer,
             self.objects + inner,
-            Reason::AppliedBy,
+            EdgeReason::AppliedBy,
         );
     }
 
     /// Also before all that is nested in `then`.
     pub fn before_all_of(&mut self, first: usize, then: usize) {
-        self.before(first, self.objects + then, Reason::DependsOn);
+        self.before(first, self.objects + then, EdgeReason::DependsOn);
     }
 
     pub fn hasten(&mut self, object: usize) {

@@ -3,7 +3,7 @@
 use super::{History, Matcher};
 
 #[derive(Clone, Copy)]
-pub struct Question<'a> {
+pub struct SelectionInput<'a> {
     pub matcher: &'a Matcher<'a>,
     pub history: &'a History,
     /// A force may follow, so all that it would take along must be known.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use teardown_support::words::join;
 
-use super::target::{Pick, Target, Usage};
+use super::side::{Pick, Usage, UsageSide};
 use crate::api::{Builtin, Kind, Requirement, Test, is_builtin_group};
 
 /// On every object of a usage, with its id.
@@ -17,7 +17,7 @@ pub const BEACON: Builtin = Builtin::ClusterRole;
 const POLICY: Builtin = Builtin::ValidatingAdmissionPolicy;
 const BINDING: Builtin = Builtin::ValidatingAdmissionPolicyBinding;
 
-pub struct Document {
+pub struct PolicyObject {
     pub kind: Builtin,
     pub body: Value,
 }
@@ -31,7 +31,7 @@ pub struct Revision<'a> {
 }
 
 impl Revision<'_> {
-    pub fn policy(&self) -> Document {
+    pub fn policy(&self) -> PolicyObject {
         let Usage { of, by } = self.usage;
         let beacon = BEACON.kind();
         let spec = json!({
@@ -64,7 +64,7 @@ impl Revision<'_> {
         self.own(POLICY, self.name, spec)
     }
 
-    pub fn binding(&self) -> Document {
+    pub fn binding(&self) -> PolicyObject {
         let by = &self.usage.by;
         let mut parameter = match &by.pick {
             Pick::Name(name) => json!({"name": name}),
@@ -84,14 +84,14 @@ impl Revision<'_> {
 
     /// While there is no `by`, the policy is not evaluated. This binding has it evaluated with no
     /// parameter, so that it holds nothing and denies only the beacon.
-    pub fn trial_binding(&self) -> Document {
+    pub fn trial_binding(&self) -> PolicyObject {
         let name = format!("{}-trial", self.name);
         self.own(BINDING, &name, binding_of(self.name))
     }
 
     /// The API server stops watching a built-in kind when the last policy with it as parameter
     /// goes, and a later policy sees that kind frozen. This pair matches nothing, and stays.
-    pub fn keeper(&self) -> Vec<Document> {
+    pub fn keeper(&self) -> Vec<PolicyObject> {
         let kind = &self.usage.by.kind;
         if !is_builtin_group(&kind.group) {
             return Vec::new();
@@ -112,7 +112,7 @@ impl Revision<'_> {
         ]
     }
 
-    fn own(&self, kind: Builtin, name: &str, spec: Value) -> Document {
+    fn own(&self, kind: Builtin, name: &str, spec: Value) -> PolicyObject {
         let mut document = document(kind, name, &format!("The {}.", self.usage), spec);
         document.body["metadata"]["labels"][LABEL] = json!(self.id);
         document
@@ -124,7 +124,7 @@ pub fn beacon(policy: &str) -> Value {
     json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"name": policy}})
 }
 
-fn document(kind: Builtin, name: &str, description: &str, spec: Value) -> Document {
+fn document(kind: Builtin, name: &str, description: &str, spec: Value) -> PolicyObject {
     let body = json!({
         "apiVersion": kind.kind().api_version(),
         "kind": kind.kind().kind,
@@ -135,7 +135,7 @@ fn document(kind: Builtin, name: &str, description: &str, spec: Value) -> Docume
         },
         "spec": spec,
     });
-    Document { kind, body }
+    PolicyObject { kind, body }
 }
 
 fn binding_of(policy: &str) -> Value {
@@ -192,7 +192,7 @@ fn is_held(Usage { of, by }: &Usage<Arc<Kind>>) -> String {
 }
 
 /// CEL that is true if `target` selects the object in the variable `object`.
-fn selects(target: &Target, object: &str) -> String {
+fn selects(target: &UsageSide, object: &str) -> String {
     let in_namespace = (target.namespace.iter())
         .map(|it| format!("{object}.metadata.namespace == {}", literal(it.as_str())));
     let picked = match &target.pick {
@@ -220,7 +220,7 @@ fn has_label(Requirement { key, test }: &Requirement, object: &str) -> String {
 }
 
 /// CEL for `Kind namespace/name`.
-fn title(target: &Target, object: &str) -> String {
+fn title(target: &UsageSide, object: &str) -> String {
     let namespace = target.namespace.as_ref().map(|it| format!("{it}/"));
     let prefix = format!("{} {}", target.kind.kind, namespace.unwrap_or_default());
     format!("{} + {object}.metadata.name", literal(&prefix))
@@ -235,8 +235,8 @@ fn literal(text: &str) -> String {
 mod tests {
     use super::*;
 
-    fn target(kind: Builtin, namespace: &str, name: &str) -> Target {
-        Target {
+    fn target(kind: Builtin, namespace: &str, name: &str) -> UsageSide {
+        UsageSide {
             kind: kind.kind().clone(),
             namespace: namespace.parse().ok(),
             pick: Pick::Name(name.into()),

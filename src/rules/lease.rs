@@ -2,13 +2,11 @@
 //! It survives a crash, and lets parallel destroys share one repair. Later releases must read it.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teardown_support::process::{host, is_running};
 
 use crate::model::Fetched;
 
@@ -25,7 +23,7 @@ struct Entry {
     holders: BTreeMap<String, Timestamp>,
 }
 
-/// A webhook configuration or CRD, being changed. Pure.
+/// A webhook configuration or CRD, being changed.
 pub struct Ledger {
     body: Value,
     entries: BTreeMap<String, Entry>,
@@ -155,25 +153,6 @@ fn switched_off(is_conversion: bool) -> Value {
         true => json!({"strategy": "None"}),
         false => json!({"failurePolicy": "Ignore", "timeoutSeconds": 1}),
     }
-}
-
-/// `host/pid/number`.
-pub fn new_holder() -> String {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    format!(
-        "{}/{}/{}",
-        host(),
-        std::process::id(),
-        NEXT.fetch_add(1, Ordering::Relaxed)
-    )
-}
-
-/// Spares a retry on the same machine the wait for a lease to run out.
-pub fn has_crashed(holder: &str) -> bool {
-    let pid = holder
-        .strip_prefix(&format!("{}/", host()))
-        .and_then(|rest| rest.split_once('/')?.0.parse().ok());
-    pid.is_some_and(|pid| !is_running(pid))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use crate::api::{Kind, KindError, KindPattern, LabelSelector, Name, Served};
 use crate::cluster::{Detail, Query};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct TargetArguments {
+pub struct UsageSideArguments {
     /// One kind, as kubectl spells it: `pvc`, `Service`, `subnets.ec2.aws.upbound.io`.
     pub kind: KindPattern,
     /// Required for a namespaced kind, and refused for a cluster-scoped one.
@@ -30,7 +30,7 @@ pub enum Pick {
 
 /// One side of a usage. `K` is its kind, as spelled or as served.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Target<K = Arc<Kind>> {
+pub struct UsageSide<K = Arc<Kind>> {
     pub kind: K,
     pub namespace: Option<Name>,
     pub pick: Pick,
@@ -39,8 +39,8 @@ pub struct Target<K = Arc<Kind>> {
 /// `of` cannot be deleted while `by` exists.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Usage<K = KindPattern> {
-    pub of: Target<K>,
-    pub by: Target<K>,
+    pub of: UsageSide<K>,
+    pub by: UsageSide<K>,
 }
 
 /// Why a side has no kind in this cluster.
@@ -50,9 +50,9 @@ pub enum Unresolved {
     Wrong(Problem),
 }
 
-impl TargetArguments {
+impl UsageSideArguments {
     /// Checks what can be checked with no cluster.
-    pub fn check(&self, at: &Place) -> Result<Target<KindPattern>, Vec<Problem>> {
+    pub fn check(&self, at: &Place) -> Result<UsageSide<KindPattern>, Vec<Problem>> {
         let kind = match &self.kind {
             KindPattern::Named { .. } => Ok(self.kind.clone()),
             _ => Err(at
@@ -69,7 +69,7 @@ impl TargetArguments {
             (None, None) => Err(at.problem("set name or labels")),
         };
         let (kind, pick) = both(kind.map_err(|it| vec![it]), pick.map_err(|it| vec![it]))?;
-        let target = Target {
+        let target = UsageSide {
             kind,
             namespace: self.namespace.clone(),
             pick,
@@ -87,8 +87,8 @@ fn is_exact_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= 253 && !name.contains(refused)
 }
 
-impl Target<KindPattern> {
-    fn resolve(&self, served: &Served, at: &Place) -> Result<Target, Unresolved> {
+impl UsageSide<KindPattern> {
+    fn resolve(&self, served: &Served, at: &Place) -> Result<UsageSide, Unresolved> {
         let problem = |error: KindError| {
             let message = error.to_string();
             at.name("kind")
@@ -110,14 +110,14 @@ impl Target<KindPattern> {
         }
     }
 
-    fn with_kind(&self, kind: &Arc<Kind>, at: &Place) -> Result<Target, Problem> {
+    fn with_kind(&self, kind: &Arc<Kind>, at: &Place) -> Result<UsageSide, Problem> {
         let at = at.name("namespace");
         match (kind.namespaced, &self.namespace) {
             (true, None) => Err(at.problem(format!("is required, since {kind} are namespaced"))),
             (false, Some(_)) => {
                 Err(at.problem(format!("must be left out, since {kind} are cluster-scoped")))
             }
-            _ => Ok(Target {
+            _ => Ok(UsageSide {
                 kind: kind.clone(),
                 namespace: self.namespace.clone(),
                 pick: self.pick.clone(),
@@ -126,7 +126,7 @@ impl Target<KindPattern> {
     }
 }
 
-impl Target {
+impl UsageSide {
     pub fn query(&self) -> Query {
         let namespace = self.namespace.as_ref().map(Name::as_str);
         let query = Query::new(&self.kind, namespace, Detail::Metadata);
@@ -137,7 +137,7 @@ impl Target {
     }
 }
 
-impl<K: fmt::Display> fmt::Display for Target<K> {
+impl<K: fmt::Display> fmt::Display for UsageSide<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = &self.kind;
         match (&self.pick, &self.namespace) {
@@ -152,7 +152,7 @@ impl<K: fmt::Display> fmt::Display for Target<K> {
 }
 
 impl Usage {
-    pub fn new(of: &TargetArguments, by: &TargetArguments) -> Result<Self, Vec<Problem>> {
+    pub fn new(of: &UsageSideArguments, by: &UsageSideArguments) -> Result<Self, Vec<Problem>> {
         let at = Place::default();
         let (of, by) = both(of.check(&at.name("of")), by.check(&at.name("by")))?;
         let usage = Self { of, by };
@@ -160,7 +160,7 @@ impl Usage {
         Ok(usage)
     }
 
-    pub(super) fn resolve(&self, served: &Served) -> Result<Usage<Arc<Kind>>, Unresolved> {
+    pub fn resolve(&self, served: &Served) -> Result<Usage<Arc<Kind>>, Unresolved> {
         let at = Place::default();
         let (of, by) = match (
             self.of.resolve(served, &at.name("of")),
