@@ -22,6 +22,20 @@ finalizers:
     source: https://github.com/Azure/azure-service-operator/blob/07d6026bfee38670e3b8dab9f01deb8ff9275fd7/v2/internal/controllers/edge_case_test.go
 
 kinds:
-  # Other clusters.
-  - kinds: [managedclusters.containerservice.azure.com]
+  # Other clusters and what they run on, then backups.
+  - kinds:
+      - managedclusters.containerservice.azure.com
+      - managedclustersagentpools.containerservice.azure.com
+      - fleet*.containerservice.azure.com
+      - "*.redhatopenshift.azure.com"
+      - "*.dataprotection.azure.com"
     effect: out_of_bounds
+    source: https://github.com/Azure/azure-service-operator/tree/main/v2/api
+  - kinds:
+      - roleassignments.authorization.azure.com
+      - "*.managedidentity.azure.com"
+      - networksecuritygroups*.network.azure.com
+      - "*dnszones*records.network.azure.com"
+    effect: reaches_outside
+    holds_data: false
+    source: https://github.com/Azure/azure-service-operator/tree/main/v2/api

@@ -25,6 +25,14 @@ kinds:
   - kinds: ["*.cert-manager.io"]
     effect: frees_infrastructure
 
+ties:
+  # A Challenge needs the solver's credentials to remove its DNS record.
+  - kinds: [challenges.acme.cert-manager.io]
+    tie: needs
+    targets: [secrets]
+    at: [spec.solver.dns01.*.*]
+    source: https://github.com/cert-manager/cert-manager/blob/master/pkg/issuer/acme/dns/dns.go
+
 recipes:
   - name: cert_manager
     orders_kinds: true

@@ -73,9 +73,86 @@ finalizers:
     source: https://github.com/crossplane/crossplane/blob/main/internal/controller/pkg/resolver/reconciler.go
 
 kinds:
-  # Other clusters.
-  - kinds: ["clusters.eks.aws.*upbound.io", "clusters.container.gcp.*upbound.io", "kubernetesclusters.containerservice.azure.*upbound.io"]
+  # Other clusters and what they run on, then backups and what makes or keeps them.
+  - kinds:
+      - clusters.eks.aws.*upbound.io
+      - nodegroups.eks.aws.*upbound.io
+      - fargateprofiles.eks.aws.*upbound.io
+      - addons.eks.aws.*upbound.io
+      - capabilities.eks.aws.*upbound.io
+      - "*.backup.aws.*upbound.io"
+      - backuppolicies.efs.aws.*upbound.io
+      - vault*.glacier.aws.*upbound.io
+      - ebssnapshot*.ec2.aws.*upbound.io
+      - dbsnapshotcopies.rds.aws.*upbound.io
+      - dbinstanceautomatedbackupsreplications.rds.aws.*upbound.io
     effect: out_of_bounds
+    source: https://github.com/crossplane-contrib/provider-upjet-aws/tree/main/package/crds
+  - kinds:
+      - clusters.container*.gcp.*upbound.io
+      - nodepools.container*.gcp.*upbound.io
+      - memberships.gkehub.gcp.*upbound.io
+      - backupbackupplans.gke.gcp.*upbound.io
+      - backupschedules.spanner.gcp.*upbound.io
+    effect: out_of_bounds
+    source: https://github.com/crossplane-contrib/provider-upjet-gcp/tree/main/package/crds
+  - kinds:
+      - "*.containerservice.azure.*upbound.io"
+      - "*.dataprotection.azure.*upbound.io"
+      - "*.recoveryservices.azure.*upbound.io"
+    effect: out_of_bounds
+    source: https://github.com/crossplane-contrib/provider-upjet-azure/tree/main/package/crds
+  # Identities, firewall rules and DNS records.
+  - kinds:
+      - role*.iam.aws.*upbound.io
+      - policies.iam.aws.*upbound.io
+      - group*.iam.aws.*upbound.io
+      - users.iam.aws.*upbound.io
+      - usergroupmemberships.iam.aws.*upbound.io
+      - userpolicyattachments.iam.aws.*upbound.io
+      - accesskeys.iam.aws.*upbound.io
+      - instanceprofiles.iam.aws.*upbound.io
+      - openidconnectproviders.iam.aws.*upbound.io
+      - servicelinkedroles.iam.aws.*upbound.io
+      - securitygroup*.ec2.aws.*upbound.io
+      - accessentries.eks.aws.*upbound.io
+      - accesspolicyassociations.eks.aws.*upbound.io
+      - podidentityassociations.eks.aws.*upbound.io
+      - records.route53.aws.*upbound.io
+      - healthchecks.route53.aws.*upbound.io
+    effect: reaches_outside
+    holds_data: false
+    source: https://github.com/crossplane-contrib/provider-upjet-aws/tree/main/package/crds
+  - kinds:
+      - "*iammembers.*.gcp.*upbound.io"
+      - "*iamcustomroles.cloudplatform.gcp.*upbound.io"
+      - serviceaccount*.cloudplatform.gcp.*upbound.io
+      - "*.iam.gcp.*upbound.io"
+      - "*firewall*.compute.gcp.*upbound.io"
+      - recordsets.dns.gcp.*upbound.io
+    effect: reaches_outside
+    holds_data: false
+    source: https://github.com/crossplane-contrib/provider-upjet-gcp/tree/main/package/crds
+  - kinds:
+      - roleassignments.authorization.azure.*upbound.io
+      - roledefinitions.authorization.azure.*upbound.io
+      - "*.managedidentity.azure.*upbound.io"
+      - securitygroups.network.azure.*upbound.io
+      - securityrules.network.azure.*upbound.io
+      - "*securitygroupassociations.network.azure.*upbound.io"
+      - "*dns*records.network.azure.*upbound.io"
+    effect: reaches_outside
+    holds_data: false
+    source: https://github.com/crossplane-contrib/provider-upjet-azure/tree/main/package/crds
+  # Credentials, and the records of who uses them.
+  - kinds:
+      - providerconfig*.*upbound.io
+      - clusterproviderconfigs.*upbound.io
+      - providerconfig*.*crossplane.io
+      - clusterproviderconfigs.*crossplane.io
+    effect: reaches_outside
+    holds_data: false
+    source: https://github.com/crossplane/crossplane-runtime/blob/main/pkg/reconciler/providerconfig/reconciler.go
 
 ties:
   # https://github.com/crossplane/crossplane-runtime/blob/main/pkg/xcrd/schemas.go

@@ -23,6 +23,12 @@ kinds:
   - kinds: [targetgroupbindings.eks.amazonaws.com]
     effect: frees_infrastructure
     cloud_ids: [{ type: target_group_arn, at: spec.targetGroupARN }]
+  # The controller is closed, and nothing shows that it spares a target group that someone else made or shares.
+  # Its open counterpart names its own groups `k8s-…`.
+  - kinds: [targetgroupbindings.eks.amazonaws.com]
+    unless: ["spec.targetGroupARN~=*:targetgroup/k8s-*,spec.multiClusterTargetGroup!=true"]
+    effect: reaches_outside
+    holds_data: false
   - kinds: [nodeclasses.eks.amazonaws.com]
     effect: frees_infrastructure
 

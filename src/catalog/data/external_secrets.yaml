@@ -33,7 +33,47 @@ finalizers:
     owner: External Secrets Operator
     leaks: its ExternalSecrets, and its finalizers on their namespaces
     source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/clusterexternalsecret/clusterexternalsecret_controller.go
+  # On each Namespace in which a ClusterExternalSecret has an ExternalSecret.
+  - name: externalsecrets.external-secrets.io/ces-*
+    class: harmless
+    owner: External Secrets Operator
+    source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/clusterexternalsecret/clusterexternalsecret_controller.go
 
 kinds:
-  - kinds: [pushsecrets.external-secrets.io]
+  - kinds:
+      - externalsecrets.external-secrets.io
+      - clusterexternalsecrets.external-secrets.io
+      - pushsecrets.external-secrets.io
+      - generatorstates.generators.external-secrets.io
+    effect: frees_infrastructure
+  # It deletes its target, which may be of any kind.
+  - kinds: [externalsecrets.external-secrets.io]
+    fields: spec.target.deletionPolicy=Delete,spec.target.manifest.kind!=
+    unless: [spec.target.manifest.kind=ConfigMap]
     effect: reaches_outside
+    source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/externalsecret/externalsecret_controller_manifest.go
+  - kinds: [pushsecrets.external-secrets.io]
+    fields: spec.deletionPolicy=Delete
+    effect: reaches_outside
+    source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/pushsecret/pushsecret_controller.go
+  # Only this generator revokes what it made.
+  - kinds: [generatorstates.generators.external-secrets.io]
+    fields: spec.resource.kind=Grafana
+    effect: reaches_outside
+    holds_data: false
+    source: https://github.com/external-secrets/external-secrets/blob/main/generators/v1/grafana/grafana.go
+
+ties:
+  # With the policy Delete, the pushed secrets are also erased when their source goes.
+  - kinds: [pushsecrets.external-secrets.io]
+    tie: needs
+    targets: [secrets]
+    at: [spec.selector.secret]
+    source: https://github.com/external-secrets/external-secrets/blob/main/pkg/controllers/pushsecret/pushsecret_controller.go
+  - { kinds: [pushsecrets.external-secrets.io], tie: needs, targets: ["*secretstores.external-secrets.io"], at: [spec.secretStoreRefs.*] }
+  # Each provider nests its credentials in its own way.
+  - { kinds: ["*secretstores.external-secrets.io"], tie: needs, targets: [secrets], at: [spec.provider.*.auth.*, spec.provider.*.auth.*.*, spec.provider.*.authSecretRef.*] }
+
+in_use_finalizers: [secretstore.externalsecrets.io/finalizer, externalsecrets.external-secrets.io/ces-*]
+# Their Secrets go with them, and other controllers may need those to finish.
+sources: [externalsecrets.external-secrets.io, clusterexternalsecrets.external-secrets.io]

@@ -12,6 +12,7 @@ finalizers:
   - name: finalizer.keda.sh
     class: harmless
     owner: KEDA
+    leaks: the workload's scaled replica count, if a ScaledObject was to restore the original
     source: https://github.com/kedacore/keda/blob/main/controllers/keda/scaledobject_finalizer.go
 
 kinds:

@@ -28,3 +28,11 @@ kinds:
   - kinds: [backups.velero.io, backuprepositories.velero.io, podvolumebackups.velero.io, datauploads.velero.io]
     effect: out_of_bounds
     source: https://github.com/vmware-tanzu/velero/tree/main/config/crd/v1/bases
+  # The delete erases the restore's logs and results beside the backups.
+  - kinds: [restores.velero.io]
+    effect: reaches_outside
+    source: https://github.com/vmware-tanzu/velero/blob/main/pkg/controller/restore_controller.go
+  # The delete only cancels a transfer into this cluster.
+  - kinds: [datadownloads.velero.io, podvolumerestores.velero.io]
+    effect: frees_infrastructure
+    source: https://github.com/vmware-tanzu/velero/blob/main/pkg/controller/data_download_controller.go
