@@ -26,3 +26,10 @@ kinds:
 
 storage:
   - { drivers: [driver.longhorn.io], kinds: ["*.longhorn.io"] }
+
+# Without the chart's hook, nothing tells the webhook that this is an uninstall.
+refusals:
+  - kinds: [nodes.longhorn.io]
+    fields: spec.allowScheduling=true
+    remedy: run Longhorn's uninstall job first, or set teardown/protect on its namespace to leave it
+    source: https://github.com/longhorn/longhorn-manager/blob/master/webhook/resources/node/validator.go
