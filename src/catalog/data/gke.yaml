@@ -2,7 +2,7 @@
 
 controllers:
   - name: GKE
-    finalizers: [networking.gke.io/*, gke.networking.io/*, gateway.finalizer.networking.gke.io]
+    finalizers: [networking.gke.io/*, gke.networking.io/*, "*.finalizer.networking.gke.io", accelerator.gke.io/slice-finalizer]
     recipe: load_balancers
 
 finalizers:
@@ -47,12 +47,54 @@ finalizers:
     leaks: this Service's endpoints in the network endpoint groups
     cloud_id: ['status.networkEndpointGroups.*.resourceURL']
     source: https://github.com/kubernetes/ingress-gce/blob/master/pkg/neg/negbinding_manager.go
+  - name: networking.gke.io/gnp-controller
+    class: harmless
+    owner: GKE's cloud controller manager
+    source: https://github.com/kubernetes/cloud-provider-gcp/blob/master/pkg/controller/gkenetworkparamset/gkenetworkparamset_controller.go
+  - name: networking.gke.io/high-perf-finalizer
+    class: guarding
+    owner: GKE's network controller
+    leaks: the Network's devices, still set aside on the nodes
+  - name: mc*.finalizer.networking.gke.io
+    class: guarding
+    owner: the Multi Cluster Ingress controller
+    leaks: the fleet's load balancer, and the Services that it made in the member clusters
+    source: https://cloud.google.com/kubernetes-engine/docs/how-to/multi-cluster-ingress-setup
+  - name: accelerator.gke.io/slice-finalizer
+    class: guarding
+    owner: GKE's slice controller
+    leaks: the TPU slice, which still joins its node pools
+    cloud_id: ['spec.partitionIds.*']
+    source: https://docs.cloud.google.com/kubernetes-engine/docs/how-to/create-dynamic-slices
 
 kinds:
   - kinds: [servicenetworkendpointgroups.networking.gke.io]
     effect: frees_infrastructure
     cloud_ids: [{ type: network_endpoint_group, at: status.networkEndpointGroups.*.selfLink }]
+  - kinds: [serviceattachments.networking.gke.io]
+    effect: frees_infrastructure
+    cloud_ids: [{ type: self_link, at: status.serviceAttachmentURL }]
+  - kinds: [slices.accelerator.gke.io]
+    effect: frees_infrastructure
+  # These balance the traffic of a whole fleet.
+  - kinds: [multiclusteringresses.networking.gke.io, multiclusterservices.networking.gke.io]
+    effect: reaches_outside
+    holds_data: false
+  - kinds: [gateways.gateway.networking.k8s.io]
+    fields: spec.gatewayClassName~=gke-*-mc
+    effect: reaches_outside
+    holds_data: false
+    source: https://cloud.google.com/kubernetes-engine/docs/how-to/deploying-multi-cluster-gateways
 
+ties:
+  # It publishes the Service's forwarding rule. https://github.com/kubernetes/ingress-gce/blob/master/pkg/psc/controller.go
+  - { kinds: [serviceattachments.networking.gke.io], tie: needs, targets: [services], at: [spec.resourceRef] }
+  - { kinds: [networks.networking.gke.io], tie: needs, targets: [gkenetworkparamsets.networking.gke.io], at: [spec.parametersRef] }
+  - { kinds: [nodes], tie: needs, targets: [slices.accelerator.gke.io], label: cloud.google.com/gke-tpu-slice }
+
+node_kinds: [slices.accelerator.gke.io]
+# A Network and its parameters only name a subnet that exists already, and pods may still be attached to it.
+in_use_finalizers: [networking.gke.io/gnp-controller, networking.gke.io/high-perf-finalizer]
 vendor_drivers: ["*.csi.storage.gke.io"]
 vendor_namespaces: ["gke-*", gmp-system, gmp-public]
 

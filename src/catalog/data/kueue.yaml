@@ -26,6 +26,10 @@ kinds:
     source: https://github.com/kubernetes-sigs/kueue/blob/main/pkg/controller/jobframework/reconciler.go
   - kinds: ["*.kueue.x-k8s.io"]
     effect: frees_infrastructure
+  # A Workload's request for nodes.
+  - kinds: [provisioningrequests.autoscaling.x-k8s.io]
+    effect: frees_infrastructure
+    source: https://github.com/kubernetes-sigs/kueue/blob/main/pkg/controller/admissionchecks/provisioning/controller.go
 
 ties:
   # https://github.com/kubernetes-sigs/kueue/tree/main/apis/kueue/v1beta2
