@@ -35,6 +35,7 @@ builtin_kinds! {
     PersistentVolume "" "persistentvolumes" "pv" false;
     PersistentVolumeClaim "" "persistentvolumeclaims" "pvc" true;
     Pod "" "pods" "po" true;
+    PodDisruptionBudget "policy" "poddisruptionbudgets" "pdb" true;
     PriorityClass "scheduling.k8s.io" "priorityclasses" "pc" false;
     ReplicaSet "apps" "replicasets" "rs" true;
     Secret "" "secrets" "" true;
@@ -90,7 +91,7 @@ pub fn rbac_kind(name: &str) -> Arc<Kind> {
 /// Whether Kubernetes itself serves this group. Other `k8s.io` groups, such as the Gateway API's,
 /// come from CRDs.
 pub fn is_builtin_group(group: &str) -> bool {
-    const PREFIXES: [&str; 17] = [
+    const PREFIXES: [&str; 19] = [
         "admissionregistration",
         "apiextensions",
         "apiregistration",
@@ -102,12 +103,14 @@ pub fn is_builtin_group(group: &str) -> bool {
         "events",
         "flowcontrol.apiserver",
         "internal.apiserver",
+        "lifecycle",
         "networking",
         "node",
         "rbac.authorization",
         "resource",
         "scheduling",
         "storage",
+        "storagemigration",
     ];
     !group.contains('.')
         || group

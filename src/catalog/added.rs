@@ -32,7 +32,7 @@ pub fn parse_added(text: &str) -> Result<File, Invalid> {
     if let Some(index) = file
         .ties
         .iter()
-        .position(|it| it.at.is_empty() && it.label.is_none())
+        .position(|it| it.at.is_empty() && it.label.is_none() && it.default.is_none())
     {
         return Err(Invalid(format!("ties[{index}]: set `at` or `label`")));
     }
@@ -121,6 +121,7 @@ fn full_names(file: &File) -> Vec<(&'static str, Glob)> {
     ];
     let lists = (lists.into_iter())
         .chain(file.controllers.iter().map(|it| ("defines", &it.defines)))
+        .chain(file.refusals.iter().map(|it| ("refusals", &it.kinds)))
         .chain(file.storage.iter().map(|it| ("storage", &it.kinds)))
         .chain(
             file.ties

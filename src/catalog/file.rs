@@ -9,7 +9,8 @@ use teardown_support::yaml::{self, Dialect};
 
 use super::cloud_commands::CloudCommands;
 use super::format::{
-    Approved, Collected, Controller, Finalizer, KindEntry, Ordered, Recipe, Storage, TieRule,
+    Approved, Collected, Controller, DeletionProtection, Disarming, Finalizer, KindEntry, Ordered,
+    Recipe, Storage, TieRule,
 };
 use super::managers::ManagerKind;
 use crate::api::{FieldPath, Glob, LabelSelector};
@@ -38,6 +39,8 @@ lists! {
     finalizers: Finalizer,
     kinds: KindEntry,
     ties: TieRule,
+    refusals: DeletionProtection,
+    left_to_terraform: Disarming,
     storage: Storage,
     managers: ManagerKind,
     ordered: Ordered,
@@ -47,6 +50,7 @@ lists! {
     recipes: Recipe,
     entry_points: Glob,
     addresses: FieldPath,
+    dns_names: FieldPath,
     holders: Glob,
     in_use_finalizers: Glob,
     inert: Glob,

@@ -51,11 +51,59 @@ pub enum DrainedByGuard {
 pub struct KindEntry {
     pub kinds: Vec<KindOrGlob>,
     pub effect: Effect,
+    fields: Option<FieldFilter>,
+    #[serde(default)]
+    unless: Vec<FieldFilter>,
+    pub holds_data: Option<bool>,
     #[serde(default)]
     pub cloud_ids: Vec<CloudIdField>,
-    #[serde(default)]
-    pub left_to_hook: bool,
+    pub left_to_hook: Option<bool>,
     pub job_record: Option<String>,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+impl KindEntry {
+    pub fn depends_on_fields(&self) -> bool {
+        self.fields.is_some() || !self.unless.is_empty()
+    }
+
+    pub fn applies_to(&self, object: &Value) -> bool {
+        passes(self.fields.as_ref(), &self.unless, object)
+    }
+}
+
+fn passes(fields: Option<&FieldFilter>, unless: &[FieldFilter], object: &Value) -> bool {
+    fields.is_none_or(|it| it.matches(object)) && !unless.iter().any(|it| it.matches(object))
+}
+
+/// A setting under which a controller or its webhook never lets an object go.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeletionProtection {
+    pub kinds: Vec<Glob>,
+    fields: FieldFilter,
+    #[serde(default)]
+    unless: Vec<FieldFilter>,
+    pub remedy: String,
+    #[serde(rename = "source")]
+    _source: Option<String>,
+}
+
+impl DeletionProtection {
+    pub fn applies_to(&self, object: &Value) -> bool {
+        passes(Some(&self.fields), &self.unless, object)
+    }
+}
+
+/// For a kind whose Terraform resource fails its delete if the object has gone.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Disarming {
+    pub kind: KindName,
+    /// After it, the object holds and makes nothing.
+    pub patch: Value,
+    pub done: FieldFilter,
     #[serde(rename = "source")]
     _source: Option<String>,
 }
@@ -143,7 +191,7 @@ pub struct Orphaning {
 
 impl Orphaning {
     pub fn applies_to(&self, object: &Value) -> bool {
-        self.fields.matches(object) && !self.unless.iter().any(|it| it.matches(object))
+        passes(Some(&self.fields), &self.unless, object)
     }
 }
 
@@ -238,6 +286,10 @@ pub struct TieRule {
     pub at: Vec<FieldPath>,
     pub label: Option<String>,
     pub namespace: Option<String>,
+    pub default: Option<String>,
+    pub fields: Option<FieldFilter>,
+    #[serde(default)]
+    pub else_reaches_outside: bool,
     #[serde(rename = "source")]
     _source: Option<String>,
 }
@@ -249,6 +301,7 @@ pub enum TieKind {
     NeededBy,
     KeptWith,
     MadeBy,
+    Blocks,
 }
 
 #[derive(Debug, Deserialize)]

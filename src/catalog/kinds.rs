@@ -18,9 +18,10 @@ pub fn entries_for(kind: &Kind) -> impl Iterator<Item = &'static KindEntry> {
     entries().filter(|entry| entry.is_for(kind))
 }
 
-/// The gravest that any entry gives it.
+/// The gravest that any entry gives all its objects. A setting may make that of one graver.
 pub fn effect(kind: &Kind) -> Option<Effect> {
-    entries_for(kind).map(|it| it.effect).max()
+    let for_all = entries_for(kind).filter(|it| !it.depends_on_fields());
+    for_all.map(|it| it.effect).max()
 }
 
 /// The controller and the finalizer of a kind that stands for its owner's work.
@@ -53,7 +54,7 @@ mod tests {
             ("backups.example.com", false, None),
         ] {
             assert_eq!(
-                entries_for(&Kind::named(kind)).any(|it| it.left_to_hook),
+                entries_for(&Kind::named(kind)).any(|it| it.left_to_hook == Some(true)),
                 left_to_hook,
                 "{kind}"
             );

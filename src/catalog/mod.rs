@@ -16,8 +16,8 @@ pub use added::{CatalogError, built_in_recipe, check_added, parse_added};
 pub use cloud_commands::CloudCommands;
 pub use file::{BUILT_IN, File, Section, add, all, has};
 pub use format::{
-    Class, Collected, Controller, DrainedByGuard, Effect, Finalizer, Ordered, Orphaning, Recipe,
-    TieKind, TieRule, includes,
+    Class, Collected, Controller, DeletionProtection, Disarming, DrainedByGuard, Effect, Finalizer,
+    KindEntry, Ordered, Orphaning, Recipe, TieKind, TieRule, includes,
 };
 pub use managers::{Detachment, ManagerKind};
 
@@ -77,6 +77,12 @@ pub fn detached_finalizers(detachment: &Detachment, finalizers: &[Box<str>]) -> 
 /// The first entry that fits a cloud's identifier, and its commands.
 pub fn cloud_commands(id: &str) -> Option<(&'static CloudCommands, Vec<String>)> {
     all(|file| &file.cloud_commands).find_map(|entry| Some((entry, entry.for_id(id)?)))
+}
+
+/// Whether the text names a resource in a cloud. An address may be anybody's, so it does not count.
+pub fn is_cloud_id(text: &str) -> bool {
+    text.starts_with("arn:")
+        || cloud_commands(text).is_some_and(|(entry, _)| !entry.r#type.starts_with("load_balancer"))
 }
 
 pub fn is_structural(finalizer: &str, claim_in_use: bool) -> bool {

@@ -172,6 +172,12 @@ impl Plan {
         self.steps.is_empty() && self.drain.is_none() && self.cleaning.is_none()
     }
 
+    pub fn also_delete(&mut self, kinds: &[KindPattern]) {
+        if let Some(cleaning) = &mut self.cleaning {
+            cleaning.also_delete.extend_from_slice(kinds);
+        }
+    }
+
     pub fn apply_overrides(&mut self, overrides: &Overrides) {
         let abandoning = overrides.abandons.then(PolicyArguments::abandoning);
         let steps = self.steps.iter_mut().map(|step| &mut step.policy);

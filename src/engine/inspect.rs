@@ -68,7 +68,7 @@ impl Preview {
             |step: &StepPreview| step.action != ActionName::Job && step.objects.is_empty();
         self.errors().next().is_none()
             && self.writing_steps().all(is_idle)
-            && self.cleaning.iter().all(|it| it.rounds.is_empty())
+            && self.cleaning.iter().all(CleaningPreview::has_nothing_to_do)
     }
 
     /// Whether a step would destroy data or reach outside the cluster, or could not be previewed.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::manifest::{self, Manifested};
-use crate::model::{Installation, Rbac};
+use crate::model::{Installation, Rbac, declared};
 
 #[derive(Default)]
 pub struct Footprint {
@@ -50,16 +50,7 @@ fn claim_prefixes(set: &Value, default_namespace: &str) -> Vec<(String, String)>
     let keeps_them = set["kind"] == "StatefulSet"
         && spec["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] != "Delete";
     let namespace = metadata["namespace"].as_str().filter(|it| !it.is_empty());
-    let prefix = |template: &Value| {
-        let prefix = format!(
-            "{}-{}-",
-            template["metadata"]["name"].as_str()?,
-            metadata["name"].as_str()?
-        );
-        Some((namespace.unwrap_or(default_namespace).to_owned(), prefix))
-    };
-    let templates = spec["volumeClaimTemplates"]
-        .as_array()
-        .filter(|_| keeps_them);
-    templates.into_iter().flatten().filter_map(prefix).collect()
+    let namespace = namespace.unwrap_or(default_namespace);
+    let prefixes = declared::claim_prefixes(set).filter(|_| keeps_them);
+    prefixes.map(|it| (namespace.to_owned(), it)).collect()
 }

@@ -1,10 +1,12 @@
-//! A release's pre-delete hooks, which run after a guard and before Helm deletes anything.
+//! A release's delete hooks, which run after every teardown.
 //! <https://helm.sh/docs/topics/charts_hooks/>
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::manifest;
-use crate::model::{Rbac, ServiceAccount};
+use crate::model::{Rbac, ServiceAccount, declared};
 
 #[derive(Clone, Debug, Default)]
 pub struct PreDelete {
@@ -44,4 +46,52 @@ impl PreDelete {
         }
         Some(found)
     }
+}
+
+/// What the pod of one delete hook uses. It has no `Debug`, since its words may be chart values.
+pub struct HookPod {
+    pub namespace: String,
+    pub claims: Vec<String>,
+    /// Of its commands, arguments and variables.
+    words: BTreeSet<String>,
+}
+
+impl HookPod {
+    pub(super) fn all_in(text: &str, namespace: &str, runs_first: bool) -> Vec<Self> {
+        let mut pods = Vec::new();
+        let _ = manifest::visit(text, |document| {
+            let claims = declared::mounted_claims(&document["spec"]);
+            pods.extend(ServiceAccount::of(document, namespace).map(|account| Self {
+                namespace: account.namespace,
+                claims: claims.into_iter().map(String::from).collect(),
+                // After the uninstall, the release's Services have gone in any case.
+                words: if runs_first {
+                    words(document)
+                } else {
+                    BTreeSet::new()
+                },
+            }));
+        });
+        pods
+    }
+
+    /// Whether it names this Service, as `db` or as `db.shop.svc`.
+    pub fn may_call(&self, namespace: &str, service: &str) -> bool {
+        self.words.contains(service)
+            && (self.namespace == namespace || self.words.contains(namespace))
+    }
+}
+
+fn words(document: &Value) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    declared::walk(&document["spec"], &mut |container| {
+        let variables = container["env"].as_array().into_iter().flatten();
+        let lists = [&container["command"], &container["args"]].map(Value::as_array);
+        let texts = (lists.into_iter().flatten().flatten()).chain(variables.map(|it| &it["value"]));
+        for text in texts.filter_map(Value::as_str) {
+            let parts = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '-');
+            words.extend(parts.map(String::from));
+        }
+    });
+    words
 }

@@ -13,7 +13,7 @@ use teardown_support::words::excerpt;
 
 use super::allowance::{self, Allowance};
 use super::footprint::{Footprint, HookObject};
-use super::hooks::PreDelete;
+use super::hooks::{HookPod, PreDelete};
 use super::manifest::{self, DefinedKind, Manifested};
 use crate::api::qualified;
 
@@ -36,6 +36,7 @@ pub struct Installed {
     pub pre_delete: Option<PreDelete>,
     /// Before the deletes, or after them.
     pub has_delete_hook: bool,
+    pub hook_pods: Vec<HookPod>,
     /// The names of its ClusterRoles that have an `aggregationRule`.
     pub aggregated_roles: Vec<String>,
     pub footprint: Footprint,
@@ -147,17 +148,21 @@ impl RecordedHook {
         excerpt(&format!("{} {}", self.kind, self.name))
     }
 
+    fn runs_at(&self, event: &str) -> bool {
+        self.events.iter().flatten().any(|it| it == event)
+    }
+
+    fn is_for_the_uninstall(&self) -> bool {
+        self.runs_at("pre-delete") || self.runs_at("post-delete")
+    }
+
     /// The hook objects that would still exist after an uninstall.
     fn survivors(
         &self,
         namespace: &str,
         allowance: &mut Allowance,
     ) -> impl Iterator<Item = HookObject> + use<> {
-        let is_still_to_run = self
-            .events
-            .iter()
-            .flatten()
-            .any(|it| it.ends_with("-delete"));
+        let is_still_to_run = self.is_for_the_uninstall();
         let is_removed = is_still_to_run
             && self
                 .delete_policies
@@ -225,7 +230,7 @@ pub(super) fn decode(payload: &[u8], namespace: &str) -> Result<Installed, Recor
         .map(|it| qualified(&it.plural, &it.group))
         .collect();
     let (pre_delete, others): (Vec<_>, Vec<_>) =
-        (hooks.iter()).partition(|hook| hook.events.iter().flatten().any(|it| it == "pre-delete"));
+        (hooks.iter()).partition(|hook| hook.runs_at("pre-delete"));
     let pre_delete: Vec<_> = pre_delete
         .iter()
         .map(|it| (it.title(), &*it.manifest))
@@ -237,10 +242,10 @@ pub(super) fn decode(payload: &[u8], namespace: &str) -> Result<Installed, Recor
     Ok(Installed {
         release,
         footprint,
-        has_delete_hook: hooks
-            .iter()
-            .flat_map(|it| it.events.iter().flatten())
-            .any(|it| it.ends_with("-delete")),
+        has_delete_hook: hooks.iter().any(RecordedHook::is_for_the_uninstall),
+        hook_pods: (hooks.iter().filter(|it| it.is_for_the_uninstall()))
+            .flat_map(|it| HookPod::all_in(&it.manifest, namespace, it.runs_at("pre-delete")))
+            .collect(),
         pre_delete: PreDelete::of(&pre_delete, others, namespace),
         aggregated_roles: manifest::aggregated_roles(&record.manifest),
     })

@@ -15,7 +15,7 @@ pub struct Installation {
     pub workloads: Vec<NamespacedName>,
     /// Subcharts too, which only their objects' labels tell.
     pub charts: BTreeSet<String>,
-    /// The last part of each repository, which stays when an image is mirrored.
+    /// See [`image_name`].
     pub images: BTreeSet<String>,
     /// The `spec.controller` of its IngressClasses.
     pub ingress_controllers: Vec<String>,
@@ -120,12 +120,8 @@ impl Installation {
                 self.charts
                     .extend(dash.map(|(at, _)| label[..at].to_owned()));
                 let containers = object["spec"]["template"]["spec"]["containers"].as_array();
-                let name_of = |container: &Value| {
-                    let last = container["image"].as_str()?.rsplit('/').next()?;
-                    last.split([':', '@']).next().map(String::from)
-                };
-                self.images
-                    .extend(containers.into_iter().flatten().filter_map(name_of));
+                let images = containers.into_iter().flatten().filter_map(image_name);
+                self.images.extend(images.map(String::from));
             }
             Some("IngressClass") => {
                 let controller = object["spec"]["controller"].as_str();
@@ -135,6 +131,12 @@ impl Installation {
             _ => {}
         }
     }
+}
+
+/// The last part of its repository, which stays when an image is mirrored.
+pub fn image_name(container: &Value) -> Option<&str> {
+    let last = container["image"].as_str()?.rsplit('/').next()?;
+    last.split([':', '@']).next()
 }
 
 #[cfg(test)]

@@ -14,6 +14,10 @@ use crate::catalog;
 pub const PROTECT_ANNOTATION: &str = "teardown/protect";
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
+pub fn is_system_namespace(name: &str) -> bool {
+    SYSTEM_NAMESPACES.contains(&name)
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Uid(pub Arc<str>);
 
@@ -25,11 +29,22 @@ pub struct Metadata {
     pub namespace: Option<String>,
     pub uid: Uid,
     pub resource_version: String,
+    pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub finalizers: Vec<String>,
     pub owner_references: Vec<Owner>,
+    pub managed_fields: Vec<FieldManager>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct FieldManager {
+    pub manager: Box<str>,
+    /// Of its last change.
+    pub time: Option<Timestamp>,
+    pub subresource: Option<Box<str>>,
 }
 
 impl Metadata {
@@ -97,8 +112,7 @@ impl Fetched {
 
     pub fn is_protected(&self) -> bool {
         self.is_marked_protected()
-            || (Builtin::Namespace.is(&self.kind)
-                && SYSTEM_NAMESPACES.contains(&&*self.metadata.name))
+            || (Builtin::Namespace.is(&self.kind) && is_system_namespace(&self.metadata.name))
     }
 
     pub fn is_marked_protected(&self) -> bool {
@@ -164,6 +178,18 @@ impl Identity {
 
     pub fn sort(identities: &mut [Arc<Self>]) {
         identities.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+    }
+}
+
+impl Ord for Identity {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (self.sort_key(), &self.uid).cmp(&(other.sort_key(), &other.uid))
+    }
+}
+
+impl PartialOrd for Identity {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
     }
 }
 

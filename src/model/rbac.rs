@@ -179,6 +179,13 @@ impl Rbac {
             && scopes.all(|it| it.is_some() && it != object.namespace.as_deref())
     }
 
+    /// A chart binds `cluster-admin` without defining it.
+    pub fn may_update_everything(&self, accounts: &BTreeSet<ServiceAccount>) -> bool {
+        let mut bindings = self.bindings_of(accounts);
+        bindings.any(|(_, role, scope)| scope.is_none() && role.name == "cluster-admin")
+            || (self.updates(accounts)).any(|(it, scope)| scope.is_none() && it.is_for_everything())
+    }
+
     /// What they may update, each with the one namespace to which that is limited.
     pub fn updates<'a>(
         &'a self,

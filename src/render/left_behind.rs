@@ -5,11 +5,13 @@ use teardown_support::hcl;
 use teardown_support::words::{first_few, join, printable_lines};
 
 use super::removal::removal;
-use crate::catalog::BUILT_IN;
-use crate::report::LeftBehind;
+use crate::catalog::{BUILT_IN, Effect};
 use crate::report::left_behind::Reason;
+use crate::report::{LeftBehind, LeftObject};
 use crate::rules::controllers::Basis;
-use crate::rules::leftover::{KeepReason, KeptByCleanUp, LeftFor, Leftover, TiedToRelease};
+use crate::rules::leftover::{
+    KeepReason, KeptByCleanUp, LeftFor, Leftover, RecordsStay, TiedToRelease,
+};
 use crate::rules::uninstall::Tie;
 
 pub fn entries(all: impl IntoIterator<Item = Leftover>) -> Vec<LeftBehind> {
@@ -42,6 +44,23 @@ fn entry(
             "their reclaim policy keeps their disks, or no claim is bound to them",
             "nothing, if they are meant to stay. Otherwise remove their disks in the cloud",
         ),
+        LeftFor::NotKept(loss) => by_hand(
+            Reason::NotKept,
+            &format!("the clean-up leaves them, but their data is lost, since {loss}"),
+            "if that data matters, copy it elsewhere before the destroy",
+        ),
+        LeftFor::DnsRecords(controller, why) => {
+            let why = match why {
+                RecordsStay::Policy => "its policy never removes a record",
+                RecordsStay::NotRunning => "it does not run",
+                RecordsStay::Interval => "its next sync is too far off to wait for",
+            };
+            by_hand(
+                Reason::DnsRecord,
+                &format!("they go, and {controller} leaves their DNS records, since {why}"),
+                "remove those records, and the TXT records that mark them, from the zone",
+            )
+        }
         LeftFor::OtherCluster(cluster) => by_hand(
             Reason::OutOfBounds,
             &format!(
@@ -49,7 +68,7 @@ fn entry(
             ),
             "nothing, if that is meant to stay. Otherwise remove it from that cluster",
         ),
-        LeftFor::CleanUp(kept) => (why_kept(kept), removal_of_kept(kept)),
+        LeftFor::CleanUp(kept) => (why_kept(kept), removal_of_kept(kept, &objects)),
         LeftFor::Release(tied) => (why_tied(tied), removal(&tied.tie, effect, &tied.targets)),
     };
     let is_marked = |it: &KeptByCleanUp| {
@@ -75,19 +94,19 @@ fn why_kept(kept: &KeptByCleanUp) -> (Reason, String) {
             first_few(&kept.for_the_sake_of, 3)
         );
     }
-    if let Some(release) = &kept.uninstalled_with {
-        why += &format!(
-            ". The uninstall of {release} deletes them all the same, and a guard on it would drain them"
-        );
-        if let Some(finalizer) = &kept.first_finalizer {
-            why += &format!(". Their finalizer {finalizer} may block that uninstall");
+    if let Some(by) = &kept.deleted_by {
+        why += &format!(". They are deleted later, by {by}");
+        if kept.are_claims && kept.keep_reason == KeepReason::Data {
+            why += ", and their volumes are retained";
+        } else if let Some(finalizer) = &kept.first_finalizer {
+            why += &format!(". Their finalizer {finalizer} may block that");
         }
     }
     (reason, why)
 }
 
 /// The next step, and the lines for it.
-fn removal_of_kept(kept: &KeptByCleanUp) -> (String, String) {
+fn removal_of_kept(kept: &KeptByCleanUp, objects: &[LeftObject]) -> (String, String) {
     let node_recipe = BUILT_IN
         .recipes
         .iter()
@@ -95,8 +114,28 @@ fn removal_of_kept(kept: &KeptByCleanUp) -> (String, String) {
     let lines = match (&kept.keep_reason, node_recipe) {
         (KeepReason::Data, _) => hcl::arguments([("data", json!("delete"))]),
         (KeepReason::NotPermitted, _) => hcl::arguments([("also_delete", json!(kept.also_delete))]),
+        (KeepReason::UsedByHook(_), _) if kept.are_claims && kept.deleted_by.is_some() => {
+            let advice = "their driver must outlive that, so make this release depend on the driver's, and give the driver's release a guard";
+            return (advice.into(), String::new());
+        }
+        (KeepReason::UsedByHook(_), _) if kept.are_claims => {
+            let targets: Vec<_> = objects
+                .iter()
+                .map(|it| (it.object.clone(), false))
+                .collect();
+            let (advice, steps) = removal(&Tie::Claim, Some(Effect::DestroysData), &targets);
+            return (
+                format!(
+                    "nothing deletes them afterwards, so {advice}. Make the anchor depend on the driver's release"
+                ),
+                steps,
+            );
+        }
         // These nodes are needed only until the uninstalls are done.
-        (KeepReason::Uninstall(_) | KeepReason::LeftToHook(_), Some(recipe)) => {
+        (
+            KeepReason::Uninstall(_) | KeepReason::LeftToHook(_) | KeepReason::UsedByHook(_),
+            Some(recipe),
+        ) => {
             let step = hcl::step([("recipe", json!(recipe.name))]);
             return (
                 "add this block, with depends_on on their controller's release, and make the other releases depend on it".into(),
@@ -149,9 +188,14 @@ fn explain(keep_reason: &KeepReason) -> (Reason, String, &'static str) {
             "data is kept",
             "to delete the data too, set this and apply before the destroy, or run `clean --data delete`",
         ),
+        KeepReason::MayHoldData => (
+            Reason::NotPermitted,
+            "that reaches outside the cluster or is unknown, and may hold data, which is kept",
+            "nothing, if they are meant to stay. To delete them and any data that they stand for, name their kind in also_delete",
+        ),
         KeepReason::NotPermitted => (
             Reason::NotPermitted,
-            "the kind reaches outside the cluster or is unknown, and also_delete leaves it out",
+            "that reaches outside the cluster or is unknown, and also_delete leaves its kind out",
             "to delete them, set this and apply before the destroy, or give `clean` each kind with --also-delete",
         ),
         KeepReason::OwnerUnread => (
@@ -187,6 +231,13 @@ fn explain(keep_reason: &KeepReason) -> (Reason, String, &'static str) {
                 "nothing, if that release is uninstalled next and removes them. Otherwise delete them with a step",
             );
         }
+        KeepReason::UsedByHook(release) => {
+            return (
+                Reason::Needed,
+                format!("a delete hook of {release} uses that"),
+                WITH_A_STEP,
+            );
+        }
         KeepReason::Uninstall(release) => {
             return (
                 Reason::Needed,
@@ -214,6 +265,12 @@ fn why_tied(tied: &TiedToRelease) -> (Reason, String) {
                 ),
             )
         }
+        Tie::OwnNamespace { finalizer } => (
+            Reason::Finalizer,
+            format!(
+                "{release} may be what clears the finalizer {finalizer} of its own namespace, whose deletion would then hang"
+            ),
+        ),
         Tie::Instance => (
             Reason::Instance,
             format!(

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde_json::json;
 use teardown_support::hcl;
 
+use crate::api::{Kind, is_builtin_group};
 use crate::catalog::{self, Effect, controllers};
+use crate::config::recipes;
 use crate::model::Identity;
 use crate::rules::controllers::Basis;
 use crate::rules::uninstall::Tie;
@@ -19,6 +21,9 @@ pub fn removal(
 ) -> (String, String) {
     let by_hand = |advice: &str| (advice.to_owned(), String::new());
     let recipe = match tie {
+        Tie::OwnNamespace { finalizer } => {
+            return finalizer_removal(targets.iter().map(|it| &it.0), finalizer);
+        }
         Tie::Served {
             basis: Basis::Role | Basis::WildcardRole,
             ..
@@ -35,7 +40,8 @@ pub fn removal(
             );
         }
         Tie::Served { finalizer, .. } => {
-            controllers::clearing(finalizer).and_then(|it| it.recipe.as_deref())
+            let recipe = controllers::clearing(finalizer).and_then(|it| it.recipe.as_deref());
+            recipe.filter(|recipe| targets.iter().all(|it| removes(recipe, &it.0.kind)))
         }
         Tie::Volume { .. } => Some("volumes"),
         _ => None,
@@ -67,7 +73,7 @@ pub fn removal(
     };
     let place = match tie {
         Tie::Served { .. } | Tie::Instance | Tie::Volume { .. } => "the release's guard",
-        Tie::Claim | Tie::Hook | Tie::Caller { .. } => {
+        Tie::Claim | Tie::Hook | Tie::Caller { .. } | Tie::OwnNamespace { .. } => {
             "a teardown_anchor that the helm_release depends on"
         }
     };
@@ -83,6 +89,31 @@ pub fn removal(
         ),
         steps,
     )
+}
+
+/// Kubernetes' own kinds go with the objects that a recipe names.
+fn removes(recipe: &str, kind: &Kind) -> bool {
+    let steps = catalog::built_in_recipe(recipe)
+        .into_iter()
+        .flat_map(recipes::steps);
+    let mut kinds = steps.flatten().flat_map(|it| it.arguments.kinds).flatten();
+    is_builtin_group(&kind.group) || kinds.any(|it| it.may_mean(kind))
+}
+
+/// While its controller runs, it would put the finalizer back.
+pub fn finalizer_removal<'a>(
+    namespaces: impl IntoIterator<Item = &'a Arc<Identity>>,
+    finalizer: &str,
+) -> (String, String) {
+    let names: Vec<_> = namespaces.into_iter().map(|it| &it.name).collect();
+    let step = hcl::step([
+        ("action", json!("patch")),
+        ("kinds", json!(["namespaces"])),
+        ("names", json!(names)),
+        ("remove_finalizers", json!([finalizer])),
+    ]);
+    let advice = "add this step to a teardown_anchor that depends on the namespace, make the controller's helm_release depend on that, and apply before the destroy";
+    (advice.into(), step)
 }
 
 fn recipe_step(recipe: &str, targets: &[&Identity]) -> String {

@@ -48,6 +48,10 @@ pub enum Reason {
     ApiService,
     /// They hold data, and `data` is `keep`.
     Data,
+    /// `data` is `keep`, and the rest of the destroy loses their data even so.
+    NotKept,
+    /// They are deleted, and their DNS records stay.
+    DnsRecord,
     /// They reach outside the cluster or are unknown, and `also_delete` leaves them out.
     NotPermitted,
     /// They are backups or snapshots, or stand for another cluster.

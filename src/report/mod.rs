@@ -141,7 +141,7 @@ pub struct Forced {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Leak {
     pub object: Arc<Identity>,
-    /// The finalizer that stood for it. Empty for a release whose delete hooks were skipped.
+    /// The finalizer that stood for it. Empty for a release whose delete hooks were skipped, and for a disk that was still being made.
     pub finalizer: Box<str>,
     pub what: &'static str,
     /// Load balancer host names, volume handles or provider ids, read before the object went.

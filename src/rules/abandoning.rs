@@ -42,7 +42,7 @@ impl<'a> Bounds<'a> {
     pub fn new(report: &Report, cleaning: Option<&'a Cleaning>) -> Self {
         let keeps_data = cleaning.is_some_and(|it| it.data == Data::Keep);
         let must_stay = |it: &&LeftBehind| match it.reason {
-            Reason::Data | Reason::Protected | Reason::OutOfBounds => true,
+            Reason::Data | Reason::NotKept | Reason::Protected | Reason::OutOfBounds => true,
             Reason::Needed => keeps_data,
             _ => false,
         };

@@ -53,6 +53,8 @@ pub struct Serving {
     pub workloads: Vec<usize>,
     /// Workloads that may serve it. Only a role or an image speaks for them.
     pub suspects: Vec<usize>,
+    /// Any others whose roles name the kind. They count for the order alone.
+    pub others: Vec<usize>,
     /// One of these must run for the work to be done. If none is recognised, they are those that
     /// could be it under another name.
     pub responsible: Vec<usize>,
@@ -153,7 +155,14 @@ impl<'a> Controllers<'a> {
                 Basis::WildcardRole => (Vec::new(), found.clone()),
                 _ => (found.clone(), Vec::new()),
             };
-            return self.serving(Location::InCluster(best), workloads, suspects, found);
+            let mut others = self.narrow(candidates, |it| {
+                self.role(it, object) == Some(Basis::Role) && !is_builtin_group(&object.kind.group)
+            });
+            others.retain(|it| !found.contains(it));
+            return Serving {
+                others,
+                ..self.serving(Location::InCluster(best), workloads, suspects, found)
+            };
         }
         let with_a_role = self.narrow(candidates, |it| self.role(it, object).is_some());
         let named = self.narrow(&with_a_role, |it| {
@@ -237,6 +246,7 @@ impl<'a> Controllers<'a> {
             location,
             workloads,
             suspects,
+            others: Vec::new(),
             health: health.max().unwrap_or_default(),
             responsible,
         }

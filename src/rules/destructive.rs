@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::PreparedStep;
-use super::clean::{Profile, effect_of};
+use super::clean::{Profile, Stakes};
 use super::gate::{Going, fallout};
 use super::select::{Graph, Included, Snapshot};
 use crate::catalog::Effect;
@@ -36,9 +36,7 @@ pub fn destructive(
     let is_destructive = |object: &&Object| {
         let kind = &object.id.kind;
         let profile = (profiles.entry(kind.to_string())).or_insert_with(|| Profile::of(kind));
-        // With no finalizer, no controller acts on the delete of a kind that is unknown.
-        let may_act = profile.effect.is_some() || !object.finalizers.is_empty();
-        may_act && effect_of(object, profile) >= Some(Effect::DestroysData)
+        Stakes::at_worst(object, profile).effect >= Some(Effect::DestroysData)
     };
     let going = roots.iter().copied().chain(dependents);
     let mut found: Vec<_> = going

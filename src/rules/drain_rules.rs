@@ -2,7 +2,7 @@
 
 use crate::api::Kind;
 use crate::catalog::kinds::{effect, entries_for};
-use crate::catalog::{self, Effect};
+use crate::catalog::{self, Effect, KindEntry};
 use crate::helm::hooks::PreDelete;
 use crate::helm::manifest::DefinedKind;
 use crate::model::Fetched;
@@ -29,15 +29,23 @@ impl DrainRules {
 
     /// Whether only an object's body can tell if it is spared.
     pub fn may_spare_some(&self, kind: &Kind) -> bool {
-        self.default.is_some() && catalog::manager(kind).is_some()
+        self.default.is_some()
+            && (catalog::manager(kind).is_some() || out_of_bounds(kind).next().is_some())
     }
 
     /// A GitOps object deletes what it applied in its target, which may be another cluster.
     pub fn spares_object(&self, whole: &Fetched) -> Option<Spared> {
         self.default.as_ref()?;
-        catalog::other_cluster(catalog::manager(&whole.kind)?, &whole.body)?;
-        Some(Spared::OutOfBounds { is_selected: true })
+        let manager = catalog::manager(&whole.kind);
+        (manager.is_some_and(|it| catalog::other_cluster(it, &whole.body).is_some())
+            || out_of_bounds(&whole.kind).any(|it| it.applies_to(&whole.body)))
+        .then_some(Spared::OutOfBounds { is_selected: true })
     }
+}
+
+/// The entries by which a setting puts an object of the kind out of bounds.
+fn out_of_bounds(kind: &Kind) -> impl Iterator<Item = &'static KindEntry> {
+    entries_for(kind).filter(|it| it.effect == Effect::OutOfBounds && it.depends_on_fields())
 }
 
 pub struct DefaultDrain {
@@ -59,8 +67,8 @@ pub enum Spared {
 }
 
 pub fn is_left_to_hook(hook: &PreDelete, kind: &Kind) -> bool {
-    entries_for(kind).any(|it| it.left_to_hook)
-        || hook.rbac.names(&hook.accounts, &kind.plural, &kind.group)
+    (entries_for(kind).find_map(|it| it.left_to_hook))
+        .unwrap_or_else(|| hook.rbac.names(&hook.accounts, &kind.plural, &kind.group))
 }
 
 impl DefaultDrain {

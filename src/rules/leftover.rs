@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use teardown_support::words::excerpt;
 
+use super::hazard::{DataLoss, DeletedBy};
 use super::uninstall::{Tie, Tied, Uninstall};
 use crate::api::{Builtin, NamespacedName};
 use crate::catalog::{self, Effect, kinds};
@@ -26,10 +27,21 @@ pub enum LeftFor {
     /// Their resource was dropped without its teardown.
     Forgetting,
     ReclaimPolicy,
+    /// The clean-up leaves them, and the rest of the destroy loses their data.
+    NotKept(DataLoss),
+    /// They go, and this controller leaves their records.
+    DnsRecords(Arc<Identity>, RecordsStay),
     /// They are managers that apply to this cluster. They go, and what they applied stays.
     OtherCluster(String),
     CleanUp(KeptByCleanUp),
     Release(TiedToRelease),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RecordsStay {
+    Policy,
+    NotRunning,
+    Interval,
 }
 
 #[derive(Debug)]
@@ -37,8 +49,9 @@ pub struct KeptByCleanUp {
     pub keep_reason: KeepReason,
     /// The objects whose reason it is, if it is not their own.
     pub for_the_sake_of: Vec<Arc<Identity>>,
-    /// The release whose uninstall deletes them all the same.
-    pub uninstalled_with: Option<NamespacedName>,
+    /// What deletes them all the same, after the clean-up.
+    pub deleted_by: Option<DeletedBy>,
+    pub are_claims: bool,
     pub first_finalizer: Option<String>,
     /// Every kind that holds something back, so that one edit is enough.
     pub also_delete: BTreeSet<String>,
@@ -174,6 +187,8 @@ pub enum KeepReason {
     OutOfBounds,
     LeftToHook(NamespacedName),
     Data,
+    /// It reaches outside, `data` is `keep`, and `also_delete` does not name its kind.
+    MayHoldData,
     NotPermitted,
     OwnerUnread,
     ReleaseRecord,
@@ -181,6 +196,8 @@ pub enum KeepReason {
     TakesAStep,
     /// It is behind a webhook of this release, or is the node for its hook.
     Uninstall(NamespacedName),
+    /// A delete hook of this release mounts it or calls it.
+    UsedByHook(NamespacedName),
     Network,
     /// It is part of a storage system that has a volume which stays.
     StoresAVolume,

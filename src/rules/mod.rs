@@ -11,6 +11,7 @@ mod error;
 pub mod explain;
 mod facts;
 pub mod gate;
+pub mod hazard;
 pub mod jobs;
 pub mod lease;
 pub mod leftover;

@@ -138,5 +138,8 @@ pub struct CleanRules {
     pub api_addresses: Vec<String>,
     /// What an earlier step gave up on, under `on_failure = "continue"`.
     pub stuck: HashSet<Uid>,
+    /// Their controllers have work in hand that no finalizer shows. They wait, with all that they need.
+    pub busy: HashSet<Uid>,
+    pub disarming_tried: HashSet<Uid>,
     pub only_looks: bool,
 }

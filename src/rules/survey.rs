@@ -73,9 +73,9 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
     let (mut warnings, mut notes) = (matcher.warnings.clone(), Vec::new());
     let (mut cleaning, mut barred) = (None, HashSet::new());
     if let Some(rules) = step.cleaning() {
-        let found = clean::include(rules, &graph, &mut included)?;
+        let found = clean::include(rules, &graph, history.has_stalled, &mut included)?;
         warnings.extend(found.warnings);
-        (cleaning, barred, notes) = (Some(found.progress), found.barred, found.notes);
+        (cleaning, barred) = (Some(found.progress), found.barred);
     }
     if step.is_ordered_by_dependencies() {
         order_by_dependencies(snapshot, history, &mut included);

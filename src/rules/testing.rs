@@ -33,6 +33,10 @@ pub static SERVED: LazyLock<Arc<Served>> = LazyLock::new(|| {
         ("Backup", "velero.io", true),
         ("NodePool", "karpenter.sh", false),
         ("NodeClaim", "karpenter.sh", false),
+        ("Gateway", "gateway.networking.k8s.io", true),
+        ("HTTPRoute", "gateway.networking.k8s.io", true),
+        ("Kafka", "kafka.strimzi.io", true),
+        ("KafkaTopic", "kafka.strimzi.io", true),
     ];
     let custom = custom.map(|(kind, group, namespaced)| Kind {
         kind: kind.into(),

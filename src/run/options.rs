@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::ProgressTarget;
-use crate::api::Limit;
+use crate::api::{KindPattern, Limit};
 use crate::config::{Overrides, PolicyArguments};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -48,6 +48,8 @@ pub struct Options {
     pub concurrency: Option<usize>,
     pub overrides: Overrides,
     pub consents: Consents,
+    /// Added to a clean-up's own. It counts only when that is planned.
+    pub also_delete: Vec<KindPattern>,
     pub progress: ProgressTarget,
     /// A plan names every object that it would otherwise only count.
     pub lists_all: bool,
@@ -93,6 +95,7 @@ impl Options {
                 clean: env.list("TEARDOWN_CLEAN")?.unwrap_or_default(),
                 forget: env.list("TEARDOWN_FORGET")?.unwrap_or_default(),
             },
+            also_delete: env.list("TEARDOWN_ALSO_DELETE")?.unwrap_or_default(),
             overrides: Overrides {
                 abandons: env.flag("TEARDOWN_ABANDON")?.unwrap_or_default(),
                 delete_owners: env.flag("TEARDOWN_DELETE_OWNERS")?,
@@ -210,6 +213,7 @@ mod tests {
             ("TEARDOWN_TIMEOUT", "5"),
             ("TEARDOWN_ON_FAILURE", "ignore"),
             ("TEARDOWN_REPAIR", "all"),
+            ("TEARDOWN_ALSO_DELETE", "a b"),
             ("TEARDOWN_FORCE_FINALIZERS", "[\"a\"]"),
         ] {
             assert_eq!(

@@ -56,7 +56,11 @@ impl PreviewText {
         if let Some(error) = &preview.error {
             return vec![would_fail(error)];
         }
-        let mut paragraphs = vec![self.objects("pauses", &preview.pauses, &[])];
+        let mut paragraphs = vec![
+            self.objects("pauses", &preview.pauses, &[]),
+            self.objects("sets the reclaim policy Retain on", &preview.retains, &[]),
+            self.objects("disarms, and leaves to Terraform,", &preview.disarms, &[]),
+        ];
         for round in &preview.rounds {
             let mut lines = self.objects("deletes", &round.deletes, &round.destructive);
             lines.extend(self.objects("waits for", &round.awaits, &round.destructive));

@@ -45,4 +45,5 @@ ties:
     tie: needs
     targets: [eventbus.argoproj.io]
     at: [spec.eventBusName]
+    default: default
     source: https://github.com/argoproj/argo-events/blob/master/pkg/reconciler/eventbus/installer/installer.go

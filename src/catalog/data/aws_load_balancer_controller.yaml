@@ -105,12 +105,7 @@ ties:
     tie: needs
     targets: [services, ingresses.networking.k8s.io, gateways.gateway.networking.k8s.io]
     at: [spec.listeners.*.endpointGroups.*.endpoints.*]
-  # The controller reads a Gateway's class and configurations even to delete it, and holds each while it is in use.
-  - kinds: [gateways.gateway.networking.k8s.io]
-    tie: needs
-    targets: [gatewayclasses.gateway.networking.k8s.io]
-    at: [spec.gatewayClassName]
-    source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/controllers/gateway/gateway_controller.go
+  # The controller reads a Gateway's configurations even to delete it, and holds each while it is in use.
   - kinds: [gateways.gateway.networking.k8s.io, gatewayclasses.gateway.networking.k8s.io]
     tie: needs
     targets: [loadbalancerconfigurations.gateway.k8s.aws]
@@ -121,9 +116,6 @@ ties:
     targets: [targetgroupconfigurations.gateway.k8s.aws]
     at: [spec.defaultTargetGroupConfiguration]
     source: https://github.com/kubernetes-sigs/aws-load-balancer-controller/blob/main/controllers/gateway/targetgroup_configuration_controller.go
-  # So a Gateway that stays keeps the configurations of its routes and their Services.
-  - { kinds: ["*routes.gateway.networking.k8s.io"], tie: kept_with, targets: [gateways.gateway.networking.k8s.io], at: [spec.parentRefs.*] }
-  - { kinds: ["*routes.gateway.networking.k8s.io"], tie: needs, targets: [services], at: [spec.rules.*.backendRefs.*] }
   - { kinds: [targetgroupconfigurations.gateway.k8s.aws], tie: kept_with, targets: [services], at: [spec.targetReference] }
   # Any route that names it holds it, with or without a Gateway.
   - kinds: ["*routes.gateway.networking.k8s.io"]

@@ -17,6 +17,8 @@ ties:
   - { kinds: [gateways.gateway.networking.k8s.io], tie: needs, targets: [gatewayclasses.gateway.networking.k8s.io], at: [spec.gatewayClassName] }
   # The AWS Load Balancer Controller before 3.0, and VPC Lattice's, keep a Gateway that has a route.
   - { kinds: ["*routes.gateway.networking.k8s.io"], tie: blocks, targets: [gateways.gateway.networking.k8s.io], at: [spec.parentRefs.*] }
+  - { kinds: ["*routes.gateway.networking.k8s.io"], tie: kept_with, targets: [gateways.gateway.networking.k8s.io], at: [spec.parentRefs.*] }
+  - { kinds: ["*routes.gateway.networking.k8s.io"], tie: needs, targets: [services], at: [spec.rules.*.backendRefs.*] }
 
 entry_points: [gateways.gateway.networking.k8s.io]
 addresses: ["status.addresses.*.value"]

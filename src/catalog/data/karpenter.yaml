@@ -41,6 +41,8 @@ ties:
   - { kinds: [nodepools.karpenter.sh], tie: needs, targets: ["*nodeclasses.*"], at: [spec.template.spec.nodeClassRef] }
   - { kinds: [nodeclaims.karpenter.sh], tie: needs, targets: ["*nodeclasses.*"], at: [spec.nodeClassRef] }
   - { kinds: [nodeclaims.karpenter.sh], tie: made_by, targets: [nodepools.karpenter.sh], label: karpenter.sh/nodepool }
+  # A drain never evicts such a pod: https://github.com/kubernetes-sigs/karpenter/blob/main/pkg/utils/pod/scheduling.go
+  - { kinds: [pods], fields: metadata.annotations.karpenter\.sh/do-not-disrupt=true, tie: blocks, targets: [nodes], at: [spec.nodeName] }
 
 holders: [nodepools.karpenter.sh]
 node_kinds: [nodepools.karpenter.sh, nodeclaims.karpenter.sh, "*nodeclasses.*"]

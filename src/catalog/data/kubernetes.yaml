@@ -13,6 +13,7 @@ controllers:
       - batch.kubernetes.io/job-tracking
       - service.kubernetes.io/load-balancer-cleanup
       - resource.kubernetes.io/delete-protection
+      - scheduling.k8s.io/podgroup-protection
 
 finalizers:
   - name: foregroundDeletion
@@ -47,6 +48,18 @@ finalizers:
     leaks: a device that is still prepared for a pod
     cloud_id: ['status.allocation.devices.results.*.device']
     source: https://github.com/kubernetes/api/blob/master/resource/v1/types.go
+  - name: scheduling.k8s.io/podgroup-protection
+    class: structural
+    owner: the PodGroup protection controller
+    source: https://github.com/kubernetes/kubernetes/tree/master/pkg/controller/scheduling/podgroupprotection
+  - name: kubernetes.io/vac-protection
+    class: structural
+    owner: the VolumeAttributesClass protection controller
+    source: https://github.com/kubernetes/kubernetes/blob/master/pkg/volume/util/finalizer.go
+  - name: networking.k8s.io/service-cidr-finalizer
+    class: structural
+    owner: the ServiceCIDR controller
+    source: https://github.com/kubernetes/kubernetes/blob/master/pkg/controller/servicecidrs/servicecidrs_controller.go
 
 kinds:
   - kinds: [nodes]

@@ -8,7 +8,8 @@ kinds:
       - { type: load_balancer_address, at: status.loadBalancer.ingress.*.ip }
 
 entry_points: [ingresses.networking.k8s.io]
-addresses: ["status.loadBalancer.ingress.*.hostname", "status.loadBalancer.ingress.*.ip", "spec.rules.*.host", "spec.externalIPs.*"]
+addresses: ["status.loadBalancer.ingress.*.hostname", "status.loadBalancer.ingress.*.ip", "spec.externalIPs.*"]
+dns_names: ["spec.rules.*.host"]
 
 cloud_commands:
   # An address does not say whose it is.

@@ -16,6 +16,8 @@ finalizers:
 kinds:
   - kinds: [computedomains.resource.nvidia.com]
     effect: frees_infrastructure
+    # The GPU operator's chart has the CRD too, and a hook that may delete these and does not.
+    left_to_hook: false
 
 # A domain's DaemonSet and claim templates have the finalizer too, but no owner, and only the domain's delete releases them.
 in_use_finalizers: [resource.nvidia.com/computeDomain]

@@ -62,8 +62,7 @@ kinds:
     source: https://github.com/rook/rook/blob/master/pkg/operator/ceph/object/bucket/provisioner.go
 
 ties:
-  # An object belongs to the CephCluster in its namespace, which the chart names after that namespace.
-  # Under another name, it cannot be told from an external one.
+  # An object belongs to the CephCluster in its namespace.
   # https://github.com/rook/rook/blob/master/pkg/operator/ceph/cluster/dependents.go
   - kinds: &in_ceph
       - cephblockpools.ceph.rook.io
@@ -72,10 +71,10 @@ ties:
       - cephobjectstores.ceph.rook.io
     tie: needs
     targets: [cephclusters.ceph.rook.io]
-    at: [metadata.namespace]
+    default: "*"
     else_reaches_outside: true
-  - { kinds: *in_ceph, tie: kept_with, targets: [cephclusters.ceph.rook.io], at: [metadata.namespace] }
-  - { kinds: [clientprofiles.csi.ceph.io], tie: needed_by, targets: [cephclusters.ceph.rook.io], at: [metadata.namespace] }
+  - { kinds: *in_ceph, tie: kept_with, targets: [cephclusters.ceph.rook.io], default: "*" }
+  - { kinds: [clientprofiles.csi.ceph.io], tie: needed_by, targets: [cephclusters.ceph.rook.io], default: "*" }
   # https://github.com/rook/rook/blob/master/pkg/operator/ceph/pool/dependents.go
   - { kinds: [cephblockpoolradosnamespaces.ceph.rook.io], tie: needs, targets: [cephblockpools.ceph.rook.io], at: [spec.blockPoolName] }
   # https://github.com/rook/rook/blob/master/pkg/operator/ceph/file/dependent.go
@@ -85,7 +84,7 @@ ties:
   - { kinds: *in_store, tie: kept_with, targets: [cephobjectstores.ceph.rook.io], at: [spec.store] }
   # https://github.com/rook/rook/blob/master/pkg/operator/ceph/object/zone/dependents.go
   - { kinds: [cephobjectstores.ceph.rook.io], tie: needs, targets: [cephobjectzones.ceph.rook.io], at: [spec.zone] }
-  - { kinds: [cephobjectzones.ceph.rook.io], tie: needs, targets: [cephclusters.ceph.rook.io], at: [metadata.namespace] }
+  - { kinds: [cephobjectzones.ceph.rook.io], tie: needs, targets: [cephclusters.ceph.rook.io], default: "*" }
 
 storage:
   - { drivers: ["*.csi.ceph.com"], kinds: ["*.ceph.rook.io", "*.csi.ceph.io"] }

@@ -33,6 +33,8 @@ pub fn preview(preview: &Preview, lists_all: bool) -> String {
             .flat_map(|it| text.cleaning(it))
             .map(|line| line + "\n"),
     );
+    let hazards = preview.cleaning.iter().flat_map(|it| &it.forecast.hazards);
+    out.extend(hazards.map(|it| format!("\n{} {it}\n", paint(WARN, "In a destroy that follows:"))));
     if text.has_counts {
         out += "To list them all, set TEARDOWN_LIST_ALL=true and add --dry-run.\n";
     }

@@ -84,6 +84,7 @@ pub(super) fn run(args: &RunFlags, mut work: Work) -> Result<ExitStatus, Failure
     let mut options = args.connection.options(arguments)?;
     options.overrides.abandons |= args.abandon;
     work.plan.apply_overrides(&options.overrides);
+    work.plan.also_delete(&options.also_delete);
     let is_dry_run = args.dry_run || work.output == Output::Plan;
     let asks = !args.yes && !is_dry_run && !options.skip;
     let keyboard = asks

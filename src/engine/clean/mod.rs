@@ -1,14 +1,17 @@
-//! Cleans a cluster: looks, checks the rights, pauses the GitOps managers, and runs the one step
-//! that removes the rest.
+//! Cleans a cluster: looks, checks the rights, makes the patches that must come first, and runs the
+//! one step that removes the rest.
 
+mod busy;
+mod disarm;
 mod preview;
 mod rights;
 mod rules;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use teardown_support::lock::locked;
+use tokio::time::Instant;
 
 use super::context::{Context, StepFailure, end, persist};
 use super::{Event, cloud_ids, step};
@@ -16,7 +19,7 @@ use crate::api::NamespacedName;
 use crate::config::{ActionName, Cleaning, OnFailure};
 use crate::model::{Identity, Uid};
 use crate::report::Detached;
-use crate::rules::clean::{Derived, How, Removal};
+use crate::rules::clean::{Derived, Disarm, How, Removal};
 use crate::rules::{CleanRules, Facts, PreparedStep, StepError};
 
 pub use preview::{CleaningPreview, preview};
@@ -39,10 +42,10 @@ pub(super) async fn run(
         }
     };
     end(cx, name, Ok(()), cleaning.policy.on_failure)?;
-    let other_clusters = std::mem::take(&mut derived.other_clusters);
+    let left_outside = std::mem::take(&mut derived.left_outside);
     let reason = |it: &Removal| match &it.how {
         How::Detach { why, .. } => Some((it.object.uid.clone(), why.clone())),
-        How::Delete | How::Await => None,
+        How::Delete | How::Await | How::AwaitRelease => None,
     };
     let mut run = CleanUp {
         cx,
@@ -50,6 +53,8 @@ pub(super) async fn run(
         reasons: derived.removals().filter_map(reason).collect(),
         derived,
         detached: Mutex::default(),
+        deleted: Mutex::default(),
+        dns_sources_gone_at: None,
     };
     let outcome = run.all().await;
     cx.emit(Event::Detached(run.detached()));
@@ -57,7 +62,7 @@ pub(super) async fn run(
     let _ = cx
         .bounded(cloud_ids::add_to(cx.writer.cluster(), &mut left))
         .await;
-    left.extend(other_clusters);
+    left.extend(left_outside);
     cx.emit(Event::LeftBehind(left));
     outcome.map(|()| run.rules.own_releases())
 }
@@ -90,23 +95,21 @@ struct CleanUp<'a> {
     /// Why each manager was to be detached, at the first look.
     reasons: HashMap<Uid, String>,
     detached: Mutex<Vec<Arc<Identity>>>,
+    deleted: Mutex<HashSet<Uid>>,
+    dns_sources_gone_at: Option<Instant>,
 }
 
 impl CleanUp<'_> {
     async fn all(&mut self) -> Result<(), Box<StepFailure>> {
-        let mut pauses = 0;
-        while !self.derived.rounds.is_empty() {
-            let stuck = self.rules.stuck.len();
-            if !self.derived.pauses.is_empty() {
-                pauses += 1;
-                self.pause(pauses).await?;
-            }
-            let has_failed = !self.step(&self.rules.clone().into_step()).await?;
-            // Under `on_failure = "continue"`, all that does not depend on what is stuck still goes.
-            if has_failed && self.rules.stuck.len() == stuck {
-                break;
-            }
-        }
+        let stand_ins = std::mem::take(&mut self.derived.stand_ins);
+        self.remove_everything().await?;
+        let deleted = std::mem::take(&mut *locked(&self.deleted));
+        // One that is terminating and was never disarmed is being deleted by Terraform itself.
+        let is_by_us = |it: &&Disarm| {
+            deleted.contains(it.object.uid()) || (it.is_done && it.object.is_terminating())
+        };
+        let is_gone = |it: &&Disarm| !self.rules.stuck.contains(it.object.uid());
+        disarm::put_back(self.cx, stand_ins.iter().filter(is_by_us).filter(is_gone)).await;
         if self.derived.may_be_collected {
             self.step(&self.rules.wait_for_collectors()).await?;
             self.step(&self.rules.clone().into_step()).await?;
@@ -121,15 +124,67 @@ impl CleanUp<'_> {
         Ok(())
     }
 
-    async fn pause(&mut self, attempt: usize) -> Result<(), Box<StepFailure>> {
+    async fn remove_everything(&mut self) -> Result<(), Box<StepFailure>> {
+        let (cx, began) = (self.cx, Instant::now());
+        let mut dns = std::mem::take(&mut self.derived.records.waits);
+        let look = busy::being_provisioned(cx.writer.cluster(), &self.derived.unbound_claims);
+        let mut claims = cx.bounded(look).await.unwrap_or_default();
+        let mut patches = 0;
+        loop {
+            let busy = claims.iter().chain(dns.iter().map(|it| &it.0));
+            self.rules.busy = busy.map(|it| it.uid.clone()).collect();
+            let stuck = self.rules.stuck.len();
+            if self.derived.has_patches() {
+                patches += 1;
+                self.patch(patches).await?;
+            } else if self.derived.rounds.is_empty() {
+                break;
+            }
+            let has_failed = !self.step(&self.rules.clone().into_step()).await?;
+            // Under `on_failure = "continue"`, all that does not depend on what is stuck still goes.
+            if has_failed && self.rules.stuck.len() == stuck {
+                break;
+            } else if has_failed || self.derived.has_patches() {
+                continue;
+            }
+            // The step has done all that it could without what is busy.
+            if !claims.is_empty() {
+                let until = began + cx.patience(self.rules.cleaning.policy.timeout);
+                busy::await_disks(cx, std::mem::take(&mut claims), until).await?;
+            } else if let Some(since) = self.dns_sources_gone_at {
+                busy::await_dns(cx, &std::mem::take(&mut dns), since).await?;
+            } else {
+                // What is left goes only with the DNS controller itself.
+                dns.clear();
+            }
+        }
+        self.rules.busy.clear();
+        busy::await_dns(
+            cx,
+            &dns,
+            self.dns_sources_gone_at.unwrap_or_else(Instant::now),
+        )
+        .await
+    }
+
+    async fn patch(&mut self, attempt: usize) -> Result<(), Box<StepFailure>> {
         let policy = self.rules.cleaning.policy.clone();
-        let managers = || self.derived.pauses.iter().flatten().map(|it| &it.object);
-        let error = match self.derived.pause_steps(&policy) {
+        let managers = || {
+            let paused = self.derived.pauses.iter().flatten().map(|it| &it.object);
+            paused.chain(&self.derived.retains)
+        };
+        let error = match self.derived.patch_steps(&policy) {
             Ok(steps) if attempt <= MOST_PAUSES => {
                 for step in steps {
                     self.step(&step.into()).await?;
                 }
-                return Ok(());
+                let disarms = &self.derived.disarms;
+                let uids = disarms.iter().map(|it| it.object.uid().clone());
+                self.rules.disarming_tried.extend(uids);
+                return match disarms.is_empty() {
+                    true => Ok(()),
+                    false => disarm::all(self.cx, disarms).await,
+                };
             }
             Ok(_) => StepError::KeepsResuming(managers().cloned().collect()),
             Err(problems) => StepError::CannotPause(problems),
@@ -137,16 +192,22 @@ impl CleanUp<'_> {
         let name = "pause the GitOps managers";
         self.cx.start_step(name, ActionName::Patch);
         self.rules.stuck.extend(managers().map(|it| it.uid.clone()));
-        end(self.cx, name, Err(error), policy.on_failure)
+        let on_failure = match self.derived.retains.is_empty() {
+            true => policy.on_failure,
+            false => OnFailure::Fail,
+        };
+        end(self.cx, name, Err(error), on_failure)
     }
 
     /// False if the step failed and the run goes on.
     async fn step(&mut self, step: &PreparedStep) -> Result<bool, Box<StepFailure>> {
-        let (cx, detached) = (self.cx, &self.detached);
+        let (cx, detached, deleted) = (self.cx, &self.detached, &self.deleted);
         cx.start_step(step.name.clone(), step.action.name());
         let events = &|event| {
-            if let (Event::Patched(id), Some(_)) = (&event, step.cleaning()) {
-                locked(detached).push(id.clone());
+            match (&event, step.cleaning()) {
+                (Event::Patched(id), Some(_)) => locked(detached).push(id.clone()),
+                (Event::Deleted(id), _) => drop(locked(deleted).insert(id.uid.clone())),
+                _ => {}
             }
             (cx.events)(event)
         };
@@ -157,6 +218,8 @@ impl CleanUp<'_> {
             .extend(tracker.objects().map(|it| it.uid().clone()));
         if let Some(cleaning) = tracker.cleaning {
             self.derived = cleaning.derived;
+            let latest = cleaning.dns_sources_gone_at;
+            self.dns_sources_gone_at = latest.and(self.dns_sources_gone_at).or(latest);
         }
         let is_done = outcome.is_ok();
         end(cx, &step.name, outcome, step.policy.on_failure).map(|()| is_done)

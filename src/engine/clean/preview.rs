@@ -6,21 +6,31 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{rights, rules};
+use crate::api::Span;
 use crate::cluster::Cluster;
 use crate::config::Cleaning;
 use crate::engine::cloud_ids;
 use crate::engine::survey::Surveyor;
 use crate::model::Identity;
+use crate::render::hazards;
 use crate::render::left_behind::entries;
 use crate::report::{Detached, LeftBehind};
 use crate::rules::clean::{Derived, How, Removal};
+use crate::rules::hazard::Forecast;
 use crate::rules::select::History;
 use crate::rules::{Facts, StepError};
 
 #[derive(Default, Serialize)]
 pub struct CleaningPreview {
     pub pauses: Vec<Arc<Identity>>,
+    /// Kept volumes whose reclaim policy becomes `Retain`.
+    pub retains: Vec<Arc<Identity>>,
+    /// Terraform's own objects, which are patched so that they hold nothing, and left to Terraform.
+    pub disarms: Vec<Arc<Identity>>,
     pub rounds: Vec<Round>,
+    /// What would go wrong in the rest of a destroy.
+    #[serde(rename = "hazards", serialize_with = "hazards::serialize")]
+    pub forecast: Forecast,
     /// Why it would fail as things stand.
     pub error: Option<StepError>,
     /// The pauses and removals, as steps that `run` takes.
@@ -63,8 +73,12 @@ pub async fn preview(
         derived
             .left_behind
             .drain(..)
-            .chain(derived.other_clusters.drain(..)),
+            .chain(derived.left_outside.drain(..)),
     ));
+    warnings.extend(derived.records.waits.iter().map(|(controller, time)| {
+        let time = Span::whole_seconds(*time);
+        format!("once the load balancers have gone, {controller} gets {time} to remove their DNS records")
+    }));
     CleaningPreview {
         pauses: derived
             .pauses
@@ -73,6 +87,9 @@ pub async fn preview(
             .map(|it| it.object.clone())
             .collect(),
         steps: derived.as_written(),
+        retains: derived.retains,
+        disarms: derived.disarms.into_iter().map(|it| it.object.id).collect(),
+        forecast: derived.forecast,
         rounds: derived.rounds.into_iter().map(Round::of).collect(),
         error,
     }
@@ -116,7 +133,7 @@ impl Round {
             round.holders.extend(holders);
             match how {
                 How::Delete => round.deletes.push(object),
-                How::Await => round.awaits.push(object),
+                How::Await | How::AwaitRelease => round.awaits.push(object),
                 How::Detach { why, .. } => round.detaches.push(Detached { object, why }),
             }
         }
@@ -125,6 +142,10 @@ impl Round {
 }
 
 impl CleaningPreview {
+    pub fn has_nothing_to_do(&self) -> bool {
+        self.rounds.is_empty() && self.retains.is_empty() && self.disarms.is_empty()
+    }
+
     pub fn deletions(&self) -> usize {
         self.rounds
             .iter()

@@ -49,6 +49,8 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<CleanRules, 
         hostname: hostname(),
         api_addresses: api_addresses(cluster).await,
         stuck: HashSet::new(),
+        busy: HashSet::new(),
+        disarming_tried: HashSet::new(),
         only_looks: true,
     })
 }

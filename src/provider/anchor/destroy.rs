@@ -25,7 +25,10 @@ impl Anchors {
                 ..Response::default()
             });
         };
-        let anchor = anchor.overridden(session);
+        let mut anchor = anchor.overridden(session);
+        anchor.plan.also_delete(&Vec::from_iter(
+            private.also_delete.iter().flat_map(|it| it.parse()),
+        ));
         let is_planned_destroy = private.is_planned_destroy();
         let mut memory = private.memory;
         if private.is_forgotten {

@@ -181,6 +181,7 @@ pub fn steps(anchor: &Anchor, session: &Session, preview: &Preview) -> String {
             "clean the cluster\n  {}",
             text.cleaning(cleaning).join("\n  ")
         ));
+        paragraphs.extend(cleaning.forecast.hazards.iter().map(ToString::to_string));
     }
     if text.has_counts {
         paragraphs.push("To list them all, run this, or the same with `tofu`:\n  TEARDOWN_LIST_ALL=true terraform plan -destroy".into());

@@ -149,13 +149,13 @@ impl Anchors {
     }
 }
 
-/// Create and update. The cluster is contacted only to bind a resource that has none yet.
+/// Create and update. They need the cluster only to bind a resource that has none yet.
 async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Reply {
     let mut state = request.planned.clone();
     if state.get("id").is_unknown() {
         state.set("id", new_id());
     }
-    let anchor = flavor.read(&state)?;
+    let mut anchor = flavor.read(&state)?;
     let mut memory = open(&request.private)?.memory;
     let mut diagnostics = Vec::new();
     if state.get("cluster_uid").is_unknown() {
@@ -191,7 +191,13 @@ async fn store(flavor: Flavor, session: &Session, request: &ApplyRequest) -> Rep
                 )
             }));
             state.set("cluster_uid", pin.to_string());
+            anchor.pin = Some(pin);
         }
+    }
+    if anchor.cleans_a_cluster() && anchor.is_armed() && !session.options.skip {
+        let seen = look::preview(&anchor, session, &request.cancel, &mut memory.clone()).await;
+        let cleaning = seen.ok().and_then(|it| it.cleaning);
+        diagnostics.extend(cleaning.and_then(|it| questions::early_warning(&anchor, &it.forecast)));
     }
     Ok(Response {
         state,

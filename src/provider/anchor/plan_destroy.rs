@@ -38,7 +38,9 @@ impl Anchors {
                 ..Response::default()
             });
         };
-        let (anchor, command) = (&anchor.overridden(session), session.command);
+        let mut anchor = anchor.overridden(session);
+        anchor.plan.also_delete(&session.options.also_delete);
+        let (anchor, command) = (&anchor, session.command);
         let block_is_gone = self.block_is_gone(anchor, session, &stored);
         let mut private = Private::marked(stored.memory);
         // While it applies, Terraform plans only the old half of a `create_before_destroy`.
@@ -106,6 +108,12 @@ impl Anchors {
             return Err(vec![ask(anchor, session, question, &seen)]);
         }
         diagnostics.extend(would_tear_down(anchor, session, &seen)?);
+        let added = session
+            .options
+            .also_delete
+            .iter()
+            .filter(|_| anchor.cleans_a_cluster());
+        private.also_delete = added.map(ToString::to_string).collect();
         planned(&private, diagnostics)
     }
 
@@ -188,6 +196,18 @@ fn would_tear_down(
     };
     if let Some(cause) = preview.misspelled_namespace() {
         return Err(vec![messages::misspelled_namespace(anchor, cause)]);
+    }
+    if let Some((cleaning, preview)) = anchor.plan.cleaning.as_ref().zip(preview.cleaning.as_ref())
+    {
+        let has_consent = session.options.consents.clean.contains(&anchor.id);
+        // A test's state is lost when it fails, and the preview warns of the same.
+        if preview
+            .forecast
+            .stops(cleaning.policy.on_failure, has_consent)
+            && session.command != Command::Test
+        {
+            return Err(vec![questions::hazards(anchor, &preview.forecast)]);
+        }
     }
     let left = messages::would_leave(anchor, &preview.left_behind);
     Ok(messages::preview(anchor, session, preview)

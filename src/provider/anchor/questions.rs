@@ -10,6 +10,8 @@ use crate::config::Data;
 use crate::provider::command::Command;
 use crate::provider::input::{error, warning};
 use crate::provider::session::{NoCluster, Session};
+use crate::render::hazards;
+use crate::rules::hazard::Forecast;
 
 /// `findings` is what the teardown would do now, or why that is not known.
 pub fn ask(anchor: &Anchor, question: Question, findings: &str) -> Diagnostic {
@@ -59,6 +61,39 @@ pub fn out_of_reach(anchor: &Anchor, session: &Session, cause: &NoCluster) -> Di
     error(
         &format!("The {} cannot reach its cluster", anchor.subject()),
         &detail,
+    )
+}
+
+pub fn hazards(anchor: &Anchor, forecast: &Forecast) -> Diagnostic {
+    let summary = format!(
+        "The {} foresees trouble in this destroy, so nothing is deleted",
+        anchor.subject()
+    );
+    error(&summary, &hazards_and_way_forward(anchor, forecast))
+}
+
+/// For a create or an update, so that nobody first learns of it at the destroy.
+pub fn early_warning(anchor: &Anchor, forecast: &Forecast) -> Option<Diagnostic> {
+    let on_failure = anchor.plan.cleaning.as_ref()?.policy.on_failure;
+    let summary = format!(
+        "As the cluster is now, the {} would stop a destroy at its plan",
+        anchor.subject()
+    );
+    (forecast.stops(on_failure, false))
+        .then(|| warning(&summary, &hazards_and_way_forward(anchor, forecast)))
+}
+
+fn hazards_and_way_forward(anchor: &Anchor, forecast: &Forecast) -> String {
+    let mut cleaning = anchor.plan.cleaning.iter();
+    let needs_consent = cleaning.any(|it| forecast.needs_consent(it.policy.on_failure));
+    let way_forward = hazards::way_forward(forecast, needs_consent.then_some(&anchor.id));
+    join(
+        forecast
+            .hazards
+            .iter()
+            .map(ToString::to_string)
+            .chain(way_forward),
+        "\n\n",
     )
 }
 

@@ -1,12 +1,14 @@
 //! What must have been read before anything is derived.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use teardown_support::words::first_few;
 
-use crate::api::{KindPattern, Served};
+use super::analysis::Analysis;
+use super::topology::Index;
+use crate::api::{Builtin, KindPattern, Served};
 use crate::cluster::Trouble;
-use crate::config::{Cleaning, Repair};
+use crate::config::{Cleaning, Data, Repair};
 use crate::observe::{Coverage, Listing, Place, Scope};
 use crate::rules::select::Snapshot;
 use crate::rules::undecided::{attempt, require, require_sweep};
@@ -57,6 +59,28 @@ pub fn require_every_kind(cleaning: &Cleaning, snapshot: &Snapshot) -> Result<()
         .filter(|it| cleaning.covers(Some(it)))
         .for_each(|it| scope.include(Some(it)));
     require_sweep(coverage, &scope)
+}
+
+/// Only a claim's volume shows what its delete takes, and what must be retained.
+pub fn require_volumes(analysis: &Analysis<'_>, going: &HashSet<Index>) -> Result<(), Undecided> {
+    let (topology, keeps_data) = (
+        &analysis.topology,
+        analysis.rules.cleaning.data == Data::Keep,
+    );
+    let needs_them = |it: Index| {
+        let is_claim = topology[it].is(Builtin::PersistentVolumeClaim);
+        match going.contains(&it) {
+            true => is_claim || !topology[it].traits.profile.stores_for.is_empty(),
+            false => is_claim && keeps_data && analysis.covers(it),
+        }
+    };
+    match topology.indices().any(needs_them) {
+        true => require(
+            &topology.snapshot.coverage,
+            &[(Builtin::PersistentVolume.kind().clone(), None)],
+        ),
+        false => Ok(()),
+    }
 }
 
 fn failure<'a>(coverage: &'a Coverage, (kind, namespace): &Place) -> Option<&'a Trouble> {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use teardown_support::words::closest;
 
-use super::keep_reasons::effect;
 use super::topology::Topology;
 use super::units::Unit;
 use crate::api::{Builtin, Glob};
@@ -32,7 +31,7 @@ pub fn check(
             .iter()
             .flat_map(|it| &it.members)
             .map(|it| &topology[*it]);
-        let with_data = going.filter(|it| effect(it) >= Some(Effect::DestroysData));
+        let with_data = going.filter(|it| it.effect() >= Some(Effect::DestroysData));
         with_data.filter_map(|it| it.home).collect()
     };
     let (mut warnings, mut refusal) = (Vec::new(), None);

@@ -17,7 +17,7 @@ pub struct Holders {
 /// A volume or an attachment that is not going anywhere.
 pub fn is_at_rest(vertex: &Vertex<'_>) -> bool {
     match vertex.details() {
-        Some(KindDetails::Volume(it)) => it.is_retained || it.claim.is_none(),
+        Some(KindDetails::Volume(it)) => vertex.is_retained || it.claim.is_none(),
         _ => vertex.is_storage() && vertex.home.is_none() && !vertex.object.is_terminating(),
     }
 }
@@ -26,6 +26,9 @@ fn holds(vertex: &Vertex<'_>) -> bool {
     let profile = &vertex.traits.profile;
     if vertex.is_storage() {
         return !is_at_rest(vertex);
+    }
+    if vertex.is_left_to_terraform() {
+        return false;
     }
     vertex.finalizers().next().is_some()
         || vertex.addresses().is_some()
@@ -73,7 +76,7 @@ impl Holders {
 }
 
 /// It stops below an owner that would take the object's controller along.
-fn top_owners(topology: &Topology<'_>, servers: &Servers, holder: Index) -> Vec<Index> {
+pub fn top_owners(topology: &Topology<'_>, servers: &Servers, holder: Index) -> Vec<Index> {
     let workloads = servers.of(holder).workloads.iter().copied();
     let too_high: HashSet<_> = Topology::reach(workloads, |it| topology[it].owners.clone())
         .into_iter()

@@ -1,23 +1,26 @@
 //! Derives the plan, and gives a survey the part of it that is free to go.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::holders::Holders;
-use super::keep_reasons::effect;
+use tokio::time::Instant;
+
+use super::analysis::Analysis;
+use super::decision::Decision;
+use super::derived::{Derived, Disarm, How, Removal};
+use super::forecast::forecast;
 use super::leftovers::Leftovers;
 use super::order::Rounds;
-use super::servers::Servers;
-use super::staying::Staying;
-use super::topology::{Index, Topology};
-use super::units::{Builder, Unit};
+use super::records::Records;
+use super::topology::{Index, Topology, Vertex};
+use super::units::Unit;
 use super::wording::Wording;
-use super::{Derived, How, Removal, coverage, except_namespaces, managers, storage};
+use super::{coverage, except_namespaces, managers, patches};
 use crate::api::Builtin;
 use crate::catalog::{self, Effect};
 use crate::model::Uid;
+use crate::rules::hazard::Forecast;
 use crate::rules::select::{Graph, Included, Inclusion, Role};
-use crate::rules::undecided::require;
 use crate::rules::{CleanRules, Undecided};
 
 /// How a clean-up stands at one survey.
@@ -30,6 +33,8 @@ pub struct CleanUpProgress {
     pub has_more: bool,
     /// All that is under way waits for controllers that are proven absent.
     pub is_unserved: bool,
+    /// Since when no survey has found anything that is to go and may have a DNS record.
+    pub dns_sources_gone_at: Option<Instant>,
 }
 
 pub struct CleanUpSurvey<'a> {
@@ -37,111 +42,51 @@ pub struct CleanUpSurvey<'a> {
     /// The objects that no write may take along.
     pub barred: HashSet<&'a Uid>,
     pub warnings: Vec<String>,
-    pub notes: Vec<String>,
 }
 
+/// Once a step `has_stalled`, the gentle ways give way: a guessed order, and a wait for a disarmed object.
 pub fn include<'a>(
     rules: &'a CleanRules,
     graph: &Graph<'a>,
+    has_stalled: bool,
     included: &mut Included,
 ) -> Result<CleanUpSurvey<'a>, Undecided> {
     coverage::require_every_kind(&rules.cleaning, graph.snapshot)?;
-    let topology = &Topology::new(graph);
-    let servers = &Servers::new(rules, topology);
-    let holders = &Holders::new(topology, servers);
-    let systems = storage::systems(topology, servers);
-    let derive = |keeps_the_network| {
-        let staying = Staying::new(
-            rules,
-            topology,
-            servers,
-            holders,
-            (&systems, keeps_the_network),
-        );
-        let (units, circle) = Builder {
-            topology,
-            servers,
-            staying: &staying,
-            holders,
-        }
-        .units();
-        (staying, units, circle)
-    };
-    // The network holds nothing outside, so it may stay if it cannot go last.
-    let (staying, units, circle) = match derive(false) {
-        (.., Some(_)) => derive(true),
-        ordered => ordered,
-    };
-    let staying = &staying;
-    let members = || {
-        units
-            .iter()
-            .flat_map(|it| &it.members)
-            .map(|it| &topology[*it])
-    };
-    if members()
-        .any(|it| it.is(Builtin::PersistentVolumeClaim) || !it.traits.profile.stores_for.is_empty())
-    {
-        require(
-            &graph.snapshot.coverage,
-            &[(Builtin::PersistentVolume.kind().clone(), None)],
-        )?;
-    }
-
-    let wording = Wording {
-        rules,
+    let (analysis, nothing) = (&Analysis::new(rules, graph), BTreeSet::new());
+    let Analysis {
         topology,
         servers,
-        units: &units,
-    };
-    let leftovers = Leftovers {
-        rules,
-        topology,
-        staying,
         holders,
-        units: &units,
-    };
-    let storage = systems.iter().flat_map(|it| &it.objects).copied().collect();
-    let is_collected = |it: &Index| {
-        catalog::all(|file| &file.collected).any(|rule| rule.kind.is(&topology[*it].object.id.kind))
-    };
+        ..
+    } = analysis;
+    let decision = &Decision::new(analysis, &nothing);
+    let Decision {
+        staying,
+        units,
+        going,
+        ..
+    } = decision;
+    coverage::require_volumes(analysis, going)?;
+
     let wanted = if rules.only_looks { usize::MAX } else { 1 };
-    let rounds: Vec<_> = Rounds::new(topology, holders, &storage, &units)
+    let rounds: Vec<_> = Rounds::new(analysis, units, has_stalled)
         .take(wanted)
         .collect();
-    let removals = |round: &Vec<usize>| {
-        round
-            .iter()
-            .map(|it| removal(&wording, holders, &units[*it]))
-            .collect()
-    };
-    let (mut warnings, misspelling) = match rules.only_looks {
-        true => except_namespaces::check(&rules.cleaning, topology, &units),
-        false => Default::default(),
-    };
-    warnings.extend(wording.warnings());
-    let derived = Derived {
-        pauses: managers::pauses(topology, &units),
-        rounds: rounds.iter().map(removals).collect(),
-        left_behind: leftovers.left_behind(),
-        may_be_collected: topology
-            .indices()
-            .filter(is_collected)
-            .any(|it| staying.is_barred(it) && rules.cleaning.covers(topology[it].home)),
-        other_clusters: leftovers.other_clusters(),
-        refusal: misspelling
-            .or_else(|| circle.map(|it| wording.impossible_order(&it)))
-            .or_else(|| managers::refusal(&rules.cleaning, topology, &units)),
-    };
+    let (derived, warnings) = derive(analysis, decision, &rounds, has_stalled);
 
-    let may_begin = derived.pauses.is_empty() && derived.refusal.is_none();
+    let may_begin = !derived.has_patches() && derived.refusal.is_none();
     let free: HashSet<_> = rounds
         .iter()
         .take(usize::from(may_begin))
         .flatten()
         .collect();
+    let busy = rules.busy.iter().filter_map(|it| topology.index_of(it));
+    let busy: HashSet<_> = Topology::reach(busy, |it| topology.requirements(it))
+        .into_iter()
+        .collect();
     let is_under_way = |(place, unit): &(usize, &Unit)| {
-        !rules.only_looks && (free.contains(place) || topology[unit.root].object.is_terminating())
+        let is_free = free.contains(place) && !unit.members.iter().any(|it| busy.contains(it));
+        !rules.only_looks && (is_free || topology[unit.root].object.is_terminating())
     };
     let under_way: Vec<_> = units
         .iter()
@@ -149,7 +94,14 @@ pub fn include<'a>(
         .filter(is_under_way)
         .map(|it| it.1)
         .collect();
-    under_way.iter().for_each(|it| add(topology, it, included));
+    for unit in &under_way {
+        add(
+            topology,
+            unit,
+            patches::is_released(analysis, unit.root, has_stalled),
+            included,
+        );
+    }
     let awaited = under_way
         .iter()
         .flat_map(|it| &it.members)
@@ -158,9 +110,13 @@ pub fn include<'a>(
     Ok(CleanUpSurvey {
         progress: CleanUpProgress {
             derived,
-            foreseen: members().map(|it| it.object.uid().clone()).collect(),
+            foreseen: going
+                .iter()
+                .map(|it| topology[*it].object.uid().clone())
+                .collect(),
             has_more: under_way.len() < units.len() || is_unserved.contains(&true),
             is_unserved: is_unserved == HashSet::from([true]),
+            dns_sources_gone_at: None,
         },
         barred: topology
             .indices()
@@ -168,16 +124,102 @@ pub fn include<'a>(
             .map(|it| topology[it].object.uid())
             .collect(),
         warnings,
-        notes: wording.notes(),
     })
 }
 
-fn add(topology: &Topology<'_>, unit: &Unit, included: &mut Included) {
+/// With its warnings.
+fn derive(
+    analysis: &Analysis<'_>,
+    decision: &Decision<'_, '_>,
+    rounds: &[Vec<usize>],
+    has_stalled: bool,
+) -> (Derived, Vec<String>) {
+    let Analysis {
+        rules,
+        topology,
+        servers,
+        ..
+    } = analysis;
+    let Decision {
+        staying,
+        units,
+        going,
+        circle,
+        ..
+    } = decision;
+    let wording = Wording {
+        rules,
+        topology,
+        servers,
+        units,
+    };
+    let (mut warnings, misspelling) = match rules.only_looks {
+        true => except_namespaces::check(&rules.cleaning, topology, units),
+        false => Default::default(),
+    };
+    warnings.extend(wording.warnings());
+    let is_collected = |it: &Index| {
+        catalog::all(|file| &file.collected).any(|rule| rule.kind.is(&topology[*it].object.id.kind))
+    };
+    let is_unbound = |it: &&Vertex<'_>| {
+        it.is(Builtin::PersistentVolumeClaim)
+            && !it.object.is_terminating()
+            && !it.needs.iter().any(|it| topology[*it].is_storage())
+    };
+    let removals = |round: &Vec<usize>| {
+        let removal = |it: &usize| removal(analysis, &wording, &units[*it], has_stalled);
+        round.iter().map(removal).collect()
+    };
+    let (leftovers, disarmed) = (
+        Leftovers::new(analysis, decision),
+        patches::to_disarm(analysis, decision),
+    );
+    let ending = || {
+        let all = topology
+            .indices()
+            .filter(|it| going.contains(it) || disarmed.contains(it));
+        all.map(|it| &topology[it])
+    };
+    let mut records = Records::of(topology, ending());
+    let mut left_outside = leftovers.other_clusters();
+    left_outside.append(&mut records.left);
+    let derived = Derived {
+        pauses: managers::pauses(topology, units),
+        retains: patches::to_retain(analysis),
+        disarms: disarmed
+            .iter()
+            .filter_map(|it| Disarm::of(&topology[*it]))
+            .collect(),
+        stand_ins: ending().filter_map(Disarm::of).collect(),
+        rounds: rounds.iter().map(removals).collect(),
+        left_behind: leftovers.left_behind(),
+        left_outside,
+        records,
+        unbound_claims: ending()
+            .filter(is_unbound)
+            .map(|it| it.object.id.clone())
+            .collect(),
+        may_be_collected: topology
+            .indices()
+            .filter(is_collected)
+            .any(|it| staying.is_barred(it) && analysis.covers(it)),
+        forecast: match rules.only_looks {
+            true => forecast(analysis, decision),
+            false => Forecast::default(),
+        },
+        refusal: misspelling
+            .or_else(|| circle.as_ref().map(|it| wording.impossible_order(it)))
+            .or_else(|| managers::refusal(&rules.cleaning, topology, units)),
+    };
+    (derived, warnings)
+}
+
+fn add(topology: &Topology<'_>, unit: &Unit, is_released: bool, included: &mut Included) {
     let root = &topology[unit.root];
     let id = &root.object.id;
     // No wave waits for another here. They only tell when a survey is worth its cost.
     let wave = BuildHasherDefault::<DefaultHasher>::new().hash_one((&id.kind.plural, root.home));
-    let role = if root.is_storage() {
+    let role = if root.is_storage() || is_released {
         Role::Dependent
     } else {
         Role::Selected
@@ -193,7 +235,12 @@ fn add(topology: &Topology<'_>, unit: &Unit, included: &mut Included) {
     included.insert(id.uid.clone(), inclusion);
 }
 
-fn removal(wording: &Wording<'_, '_>, holders: &Holders, unit: &Unit) -> Removal {
+fn removal(
+    analysis: &Analysis<'_>,
+    wording: &Wording<'_, '_>,
+    unit: &Unit,
+    has_stalled: bool,
+) -> Removal {
     let root = &wording.topology[unit.root];
     let how = match (unit.detach, root.traits.profile.manager) {
         (Some(reason), Some(kind)) => How::Detach {
@@ -202,6 +249,7 @@ fn removal(wording: &Wording<'_, '_>, holders: &Holders, unit: &Unit) -> Removal
             why: wording.why_detached(root, reason),
         },
         _ if root.is_storage() || root.object.is_terminating() => How::Await,
+        _ if patches::is_released(analysis, unit.root, has_stalled) => How::AwaitRelease,
         _ => How::Delete,
     };
     let dependents = unit.members.iter().skip(1).map(|it| &wording.topology[*it]);
@@ -213,8 +261,8 @@ fn removal(wording: &Wording<'_, '_>, holders: &Holders, unit: &Unit) -> Removal
             .collect()
     };
     Removal {
-        destructive: members(&|it| effect(&wording.topology[*it]) >= Some(Effect::DestroysData)),
-        holders: members(&|it| holders.tops.contains_key(it)),
+        destructive: members(&|it| wording.topology[*it].effect() >= Some(Effect::DestroysData)),
+        holders: members(&|it| analysis.holders.tops.contains_key(it)),
         object: root.object.id.clone(),
         how,
         dependents: unit.members.len() - 1,

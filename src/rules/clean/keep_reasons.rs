@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::profile::Profile;
-use super::servers::Servers;
-use super::topology::{Index, Topology, Vertex, finalizers};
+use super::analysis::Analysis;
+use super::holders::Holders;
+use super::profile::AlsoDeleted;
+use super::topology::{Index, Topology, Vertex};
 use super::traits::KindDetails;
 use crate::api::{Builtin, NamespacedName, is_builtin_group};
-use crate::catalog::{self, Class, Effect};
+use crate::catalog::Effect;
 use crate::config::Data;
-use crate::helm::hooks::PreDelete;
+use crate::helm::hooks::{HookPod, PreDelete};
 use crate::helm::record::Installed;
-use crate::model::Object;
 use crate::rules::CleanRules;
 use crate::rules::drain_rules::is_left_to_hook;
 use crate::rules::leftover::KeepReason;
@@ -20,6 +20,9 @@ use crate::rules::leftover::KeepReason;
 pub struct Judge<'t, 'a> {
     rules: &'a CleanRules,
     topology: &'t Topology<'a>,
+    holders: &'t Holders,
+    /// Kinds that count as named in `also_delete`, to see what that would change.
+    supposed: &'t BTreeSet<String>,
     api_addresses: BTreeSet<&'a str>,
     /// With the roles that the cluster has bound to their accounts.
     hooks: Vec<(&'a NamespacedName, PreDelete)>,
@@ -28,7 +31,14 @@ pub struct Judge<'t, 'a> {
 }
 
 impl<'t, 'a> Judge<'t, 'a> {
-    pub fn new(rules: &'a CleanRules, topology: &'t Topology<'a>, servers: &Servers) -> Self {
+    pub fn new(analysis: &'t Analysis<'a>, supposed: &'t BTreeSet<String>) -> Self {
+        let Analysis {
+            rules,
+            topology,
+            servers,
+            holders,
+            ..
+        } = analysis;
         let mut api_addresses: BTreeSet<_> =
             rules.api_addresses.iter().map(String::as_str).collect();
         // An Ingress has the address of the Service in front of its controller.
@@ -49,6 +59,8 @@ impl<'t, 'a> Judge<'t, 'a> {
         Self {
             rules,
             topology,
+            holders,
+            supposed,
             api_addresses,
             hooks: rules.releases.iter().filter_map(hook).collect(),
             managed_releases: managed
@@ -57,8 +69,9 @@ impl<'t, 'a> Judge<'t, 'a> {
         }
     }
 
-    pub fn keep_reason(&self, vertex: &Vertex<'a>) -> Option<KeepReason> {
+    pub fn keep_reason(&self, index: Index) -> Option<KeepReason> {
         let (cleaning, topology) = (&self.rules.cleaning, self.topology);
+        let vertex = &topology[index];
         let is_marked = |it: &Index| {
             matches!(
                 topology[*it].details(),
@@ -66,7 +79,7 @@ impl<'t, 'a> Judge<'t, 'a> {
             )
         };
         let is_of_a_node = vertex.is(Builtin::Node) || vertex.is_owned_by(Builtin::Node);
-        let effect = effect(vertex);
+        let effect = vertex.effect();
         Some(if !cleaning.covers(vertex.home) {
             KeepReason::OutsideNamespaces
         } else if vertex.object.protected || vertex.containers.iter().any(is_marked) {
@@ -86,10 +99,8 @@ impl<'t, 'a> Judge<'t, 'a> {
             KeepReason::OutOfBounds
         } else if let Some(release) = self.hook_for(vertex) {
             KeepReason::LeftToHook(release.clone())
-        } else if effect == Some(Effect::DestroysData) && cleaning.data == Data::Keep {
-            KeepReason::Data
-        } else if is_not_permitted(vertex) {
-            KeepReason::NotPermitted
+        } else if let Some(reason) = self.lacking_permission(index) {
+            reason
         } else if vertex.has_unread_owner {
             KeepReason::OwnerUnread
         } else {
@@ -100,6 +111,52 @@ impl<'t, 'a> Judge<'t, 'a> {
                 _ => return None,
             }
         })
+    }
+
+    pub fn lacking_permission(&self, index: Index) -> Option<KeepReason> {
+        let vertex = &self.topology[index];
+        let keeps_data = self.rules.cleaning.data == Data::Keep;
+        let reason = match vertex.effect()? {
+            Effect::DestroysData if keeps_data && !self.goes_with_its_database(index) => {
+                KeepReason::Data
+            }
+            Effect::ReachesOutside if keeps_data && vertex.stakes.may_hold_data => {
+                KeepReason::MayHoldData
+            }
+            Effect::ReachesOutside if vertex.traits.profile.also_deleted.is_none() => {
+                KeepReason::NotPermitted
+            }
+            _ => return None,
+        };
+        (!self.is_named(vertex)).then_some(reason)
+    }
+
+    fn is_named(&self, vertex: &Vertex<'_>) -> bool {
+        vertex.traits.profile.also_deleted == Some(AlsoDeleted::ByName)
+            || (!self.supposed.is_empty()
+                && self.supposed.contains(&vertex.object.id.kind.to_string()))
+    }
+
+    /// Whether it is a claim that only named kinds own and mount. Its volume is retained.
+    fn goes_with_its_database(&self, index: Index) -> bool {
+        let above = [&self.holders.tops, &self.holders.users].map(|it| it.get(&index));
+        let mut above = above
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|it| **it != index)
+            .peekable();
+        self.topology[index].is(Builtin::PersistentVolumeClaim)
+            && above.peek().is_some()
+            && above.all(|it| self.is_named(&self.topology[*it]))
+    }
+
+    /// Flux runs the hooks of its own releases when their HelmRelease is deleted.
+    pub fn hook_pods(&self) -> impl Iterator<Item = (&'a NamespacedName, &'a HookPod)> {
+        let releases = self.rules.releases.iter();
+        releases
+            .filter(|(name, _)| !self.managed_releases.contains(name))
+            .flat_map(|(name, installed)| installed.hook_pods.iter().map(move |it| (name, it)))
     }
 
     fn runs_this(&self, vertex: &Vertex<'_>) -> bool {
@@ -129,7 +186,7 @@ impl<'t, 'a> Judge<'t, 'a> {
     }
 
     /// Of the objects that a guard of the hook's release would drain, or whose CRD it ships.
-    fn hook_for(&self, vertex: &Vertex<'_>) -> Option<&'a NamespacedName> {
+    pub fn hook_for(&self, vertex: &Vertex<'_>) -> Option<&'a NamespacedName> {
         let kind = &vertex.object.id.kind;
         if self.hooks.is_empty() || (is_builtin_group(&kind.group) && vertex.addresses().is_none())
         {
@@ -154,37 +211,4 @@ fn answers_for(addresses: &[String], wanted: &BTreeSet<&str>) -> bool {
             Some(suffix) => wanted.iter().any(|it| it.ends_with(suffix)),
             None => wanted.contains(address.as_str()),
         })
-}
-
-/// What deleting this one object does. `None` if it only ends what runs in the cluster.
-pub fn effect(vertex: &Vertex<'_>) -> Option<Effect> {
-    effect_of(vertex.object, &vertex.traits.profile)
-}
-
-/// Like [`effect`], with the profile of the object's kind.
-pub fn effect_of(object: &Object, profile: &Profile) -> Option<Effect> {
-    let is_builtin = is_builtin_group(&object.id.kind.group);
-    // What a known controller's finalizer stands for is counted with the owner.
-    let adds_nothing = |it| {
-        catalog::look_up(it).is_some_and(|it| {
-            it.class == Class::Harmless || (is_builtin && !object.owners.is_empty())
-        })
-    };
-    // Network plugins and the like keep a record for each pod and node.
-    let is_plain = is_builtin || profile.is_inert || object.is_owned_by(Builtin::Pod);
-    let is_known = profile.manager.is_some()
-        || object.is_owned_by(Builtin::Node)
-        || (is_plain && finalizers(object).all(adds_nothing));
-    let is_backup = profile.may_be_a_backup && finalizers(object).next().is_some();
-    match profile
-        .effect
-        .or((!is_known).then_some(Effect::ReachesOutside))
-    {
-        Some(Effect::ReachesOutside) if is_backup => Some(Effect::OutOfBounds),
-        effect => effect,
-    }
-}
-
-pub fn is_not_permitted(vertex: &Vertex<'_>) -> bool {
-    !vertex.traits.profile.is_also_deleted && effect(vertex) == Some(Effect::ReachesOutside)
 }

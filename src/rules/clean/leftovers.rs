@@ -4,34 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use teardown_support::words::excerpt;
 
-use super::holders::{Holders, is_at_rest};
-use super::keep_reasons::{effect, is_not_permitted};
+use super::analysis::Analysis;
+use super::decision::Decision;
+use super::holders::is_at_rest;
+use super::losses::losses;
 use super::staying::Staying;
 use super::topology::{Index, Topology, Vertex};
-use super::units::Unit;
-use crate::api::{Builtin, NamespacedName};
+use crate::api::Builtin;
 use crate::catalog::Effect;
 use crate::report::{CloudId, LeftObject};
-use crate::rules::CleanRules;
+use crate::rules::hazard::{DataLoss, DeletedBy};
 use crate::rules::leftover::{KeepReason, KeptByCleanUp, LeftFor, Leftover};
 
 pub struct Leftovers<'t, 'a> {
-    pub rules: &'a CleanRules,
-    pub topology: &'t Topology<'a>,
-    pub staying: &'t Staying<'t, 'a>,
-    pub holders: &'t Holders,
-    pub units: &'t [Unit],
+    analysis: &'t Analysis<'a>,
+    topology: &'t Topology<'a>,
+    decision: &'t Decision<'t, 'a>,
+    staying: &'t Staying<'t, 'a>,
+    losses: BTreeMap<Index, DataLoss>,
 }
 
 /// What the objects of one entry have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct LeftoverKey<'t, 'a> {
+struct LeftoverKey<'t> {
     keep_reason: &'t KeepReason,
     /// The reason is another object's.
     is_indirect: bool,
     kind: String,
-    /// Its uninstall will delete them.
-    release: Option<&'a NamespacedName>,
+    deleted_by: Option<&'t DeletedBy>,
+    loss: Option<&'t DataLoss>,
 }
 
 fn left(vertex: &Vertex<'_>) -> LeftObject {
@@ -39,14 +40,21 @@ fn left(vertex: &Vertex<'_>) -> LeftObject {
 }
 
 impl<'t, 'a> Leftovers<'t, 'a> {
-    fn is_ours(&self, index: Index) -> bool {
-        self.rules.cleaning.covers(self.topology[index].home)
+    pub fn new(analysis: &'t Analysis<'a>, decision: &'t Decision<'t, 'a>) -> Self {
+        Self {
+            analysis,
+            topology: &analysis.topology,
+            decision,
+            staying: &decision.staying,
+            losses: losses(analysis, decision),
+        }
     }
 
     /// The holders that stay with their top owners, and whatever is out of bounds.
-    fn groups(&self) -> BTreeMap<LeftoverKey<'t, 'a>, Vec<Index>> {
+    fn groups(&self) -> BTreeMap<LeftoverKey<'_>, Vec<Index>> {
         let (topology, staying) = (self.topology, self.staying);
         let holders = self
+            .analysis
             .holders
             .tops
             .iter()
@@ -66,40 +74,22 @@ impl<'t, 'a> Leftovers<'t, 'a> {
             let vertex = &topology[**it];
             let is_minor =
                 vertex.is_storage() || vertex.is(Builtin::Pod) || vertex.is(Builtin::Node);
-            self.is_ours(**it) && (!is_minor || vertex.makers.is_empty())
+            self.analysis.covers(**it) && (!is_minor || vertex.makers.is_empty())
         });
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for &index in named {
-            if let Some(keep_reason) = staying.keep_reasons.get(&self.origin(index)) {
+            if let Some(keep_reason) = staying.keep_reasons.get(&self.staying.explained_by(index)) {
                 let group = LeftoverKey {
                     keep_reason,
-                    is_indirect: self.origin(index) != index,
+                    is_indirect: self.staying.explained_by(index) != index,
                     kind: topology[index].object.id.kind.to_string(),
-                    release: self.uninstalled_with(&topology[index]),
+                    deleted_by: self.analysis.afterwards.deleted_by(index),
+                    loss: self.losses.get(&index),
                 };
                 groups.entry(group).or_default().push(index);
             }
         }
         groups
-    }
-
-    fn origin(&self, index: Index) -> Index {
-        let other = self
-            .staying
-            .origin(index)
-            .filter(|_| !self.staying.keep_reasons.contains_key(&index));
-        other.unwrap_or(index)
-    }
-
-    fn uninstalled_with(&self, vertex: &Vertex<'a>) -> Option<&'a NamespacedName> {
-        let containers = vertex.containers.iter().map(|it| &self.topology[*it]);
-        [vertex].into_iter().chain(containers).find_map(|it| {
-            let (id, name) = (&it.object.id, it.traits.release.as_deref()?);
-            let mut objects = self.rules.releases.get(name)?.release.objects.iter();
-            objects
-                .any(|it| !it.kept && it.kind == id.kind.kind && *it.name == *id.name)
-                .then_some(name)
-        })
     }
 
     pub fn left_behind(&self) -> Vec<Leftover> {
@@ -111,7 +101,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
 
     fn entry(
         &self,
-        group: &LeftoverKey<'_, '_>,
+        group: &LeftoverKey<'_>,
         objects: &[Index],
         also_delete: &BTreeSet<String>,
     ) -> Leftover {
@@ -119,23 +109,29 @@ impl<'t, 'a> Leftovers<'t, 'a> {
         let origins: BTreeSet<_> = objects
             .iter()
             .filter(|_| group.is_indirect)
-            .map(|it| self.origin(*it))
+            .map(|it| self.staying.explained_by(*it))
             .collect();
         Leftover {
-            cause: LeftFor::CleanUp(KeptByCleanUp {
-                keep_reason: group.keep_reason.clone(),
-                for_the_sake_of: origins
-                    .iter()
-                    .map(|it| self.topology[*it].object.id.clone())
-                    .collect(),
-                uninstalled_with: group.release.cloned(),
-                first_finalizer: vertices()
-                    .find_map(|it| it.finalizers().next())
-                    .map(String::from),
-                also_delete: also_delete.clone(),
-                are_nodes: vertices().all(|it| it.traits.profile.makes_nodes),
-            }),
-            effect: vertices().filter_map(effect).max(),
+            cause: group.loss.cloned().map_or_else(
+                || {
+                    LeftFor::CleanUp(KeptByCleanUp {
+                        keep_reason: group.keep_reason.clone(),
+                        for_the_sake_of: origins
+                            .iter()
+                            .map(|it| self.topology[*it].object.id.clone())
+                            .collect(),
+                        deleted_by: group.deleted_by.cloned(),
+                        are_claims: vertices().all(|it| it.is(Builtin::PersistentVolumeClaim)),
+                        first_finalizer: vertices()
+                            .find_map(|it| it.finalizers().next())
+                            .map(String::from),
+                        also_delete: also_delete.clone(),
+                        are_nodes: vertices().all(|it| it.traits.profile.makes_nodes),
+                    })
+                },
+                LeftFor::NotKept,
+            ),
+            effect: vertices().filter_map(Vertex::effect).max(),
             objects: vertices().map(left).collect(),
         }
     }
@@ -144,20 +140,24 @@ impl<'t, 'a> Leftovers<'t, 'a> {
         let kept = self
             .topology
             .indices()
-            .filter(|it| self.staying.is_kept(*it) && self.is_ours(*it));
+            .filter(|it| self.staying.is_kept(*it) && self.analysis.covers(*it));
         let origins = self
+            .analysis
             .holders
             .tops
             .keys()
-            .filter(|it| self.is_ours(**it))
+            .filter(|it| self.analysis.covers(**it))
             .filter_map(|it| self.staying.origin(*it));
         let missing = kept
-            .chain(origins.filter(|it| self.is_ours(*it)))
-            .map(|it| &self.topology[it])
-            .filter(|it| is_not_permitted(it));
+            .chain(origins.filter(|it| self.analysis.covers(*it)))
+            .filter(|it| {
+                self.decision.judge.lacking_permission(*it) == Some(KeepReason::NotPermitted)
+            })
+            .map(|it| &self.topology[it]);
         let mut kinds: BTreeSet<_> = missing.map(|it| it.object.id.kind.to_string()).collect();
         kinds.extend(
-            self.rules
+            self.analysis
+                .rules
                 .cleaning
                 .also_delete
                 .iter()
@@ -166,7 +166,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
         kinds
     }
 
-    fn retained_volumes(&self) -> Option<Leftover> {
+    fn retained_volumes(&self) -> impl Iterator<Item = Leftover> {
         let topology = self.topology;
         let is_left = |it: &Index| {
             let Some(volume) = topology[*it].volume() else {
@@ -177,16 +177,19 @@ impl<'t, 'a> Leftovers<'t, 'a> {
                 .as_ref()
                 .and_then(|it| topology.index_of(&it.1));
             is_at_rest(&topology[*it])
-                && self.is_ours(*it)
+                && self.analysis.covers(*it)
                 && claim.is_none_or(|it| !self.staying.is_barred(it))
         };
-        let objects: Vec<_> = topology
-            .indices()
-            .filter(is_left)
-            .map(|it| left(&topology[it]))
-            .collect();
-        (!objects.is_empty()).then_some(Leftover {
-            cause: LeftFor::ReclaimPolicy,
+        let mut by_loss = BTreeMap::<_, Vec<_>>::new();
+        for index in topology.indices().filter(is_left) {
+            let loss = self.losses.get(&index).cloned();
+            by_loss
+                .entry(loss)
+                .or_default()
+                .push(left(&topology[index]));
+        }
+        by_loss.into_iter().map(|(loss, objects)| Leftover {
+            cause: loss.map_or(LeftFor::ReclaimPolicy, LeftFor::NotKept),
             effect: Some(Effect::DestroysData),
             objects,
         })
@@ -194,7 +197,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
 
     pub fn other_clusters(&self) -> Vec<Leftover> {
         let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
-        for root in self.units.iter().map(|it| &self.topology[it.root]) {
+        for root in self.decision.units.iter().map(|it| &self.topology[it.root]) {
             if let Some(cluster) = root.manager().and_then(|it| it.other_cluster.as_deref())
                 && !root.object.is_terminating()
             {

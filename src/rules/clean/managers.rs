@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Pause;
+use super::derived::Pause;
 use super::topology::{Index, Topology};
 use super::units::Unit;
 use crate::config::Cleaning;

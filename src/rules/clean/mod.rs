@@ -4,41 +4,51 @@
 //! A *holder* is an object that holds something outside the cluster, or would block an uninstall.
 //! A *unit* is a holder's top owner, with all that goes when that is deleted.
 
+mod afterwards;
+mod analysis;
 mod coverage;
+mod decision;
+mod derived;
+mod dns;
 mod except_namespaces;
+mod forecast;
 mod holders;
 mod include;
 mod keep_reasons;
 mod leftovers;
+mod losses;
 mod managers;
 mod order;
+mod patches;
 mod profile;
+pub mod provisioning;
+mod records;
 mod servers;
+mod stakes;
 mod staying;
 mod steps;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod topology;
 mod traits;
 mod units;
 mod wording;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::leftover::Leftover;
-use super::{CleanRules, Facts, PreparedStep, Selector, StepError, drain};
+use super::{CleanRules, Facts, PreparedStep, Selector, drain};
 use crate::api::{Glob, KindPattern, NamespacedName};
-use crate::catalog::{self, Detachment, ManagerKind};
+use crate::catalog::{self};
 use crate::config::{Action, Deletion, Drain, DrainMode, Origin, Policy, Selection, Step};
 use crate::helm::inventory::Inventory;
-use crate::model::Identity;
 
+pub use derived::{Derived, Disarm, How, Removal};
 pub use include::CleanUpProgress;
 pub(super) use include::include;
-pub(super) use keep_reasons::effect_of;
 pub(super) use profile::{Profile, Profiles};
+pub(super) use stakes::Stakes;
 pub use traits::Traits;
 
 /// How long a finalizer is awaited once its controller is proven absent.
@@ -46,54 +56,6 @@ const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);
 
 /// A Service stops listing a group just after its Ingress has gone.
 const UNTIL_DUE: Duration = Duration::from_secs(3);
-
-/// The plan for one snapshot.
-#[derive(Debug, Default)]
-pub struct Derived {
-    /// Parents come in an earlier group than what they apply.
-    pub pauses: Vec<Vec<Pause>>,
-    /// What is free to go once the rounds before it have gone. While a step works, only the first.
-    pub rounds: Vec<Vec<Removal>>,
-    pub left_behind: Vec<Leftover>,
-    /// The managers that apply to another cluster. They go, and that is left.
-    pub other_clusters: Vec<Leftover>,
-    /// Something that stays is of a kind that a collector deletes once it is out of use.
-    pub may_be_collected: bool,
-    /// Why nothing may be written.
-    pub refusal: Option<StepError>,
-}
-
-#[derive(Debug)]
-pub struct Pause {
-    pub object: Arc<Identity>,
-    kind: &'static ManagerKind,
-}
-
-#[derive(Debug)]
-pub struct Removal {
-    pub object: Arc<Identity>,
-    pub how: How,
-    /// How many objects go with it.
-    pub dependents: usize,
-    /// The dependents that no owner reference leads to: volumes and their attachments.
-    pub volumes: Vec<Arc<Identity>>,
-    /// Of it and its dependents, those whose delete destroys data or reaches outside the cluster.
-    pub destructive: Vec<Arc<Identity>>,
-    /// Of the same, those that hold something outside the cluster or would block an uninstall.
-    pub holders: Vec<Arc<Identity>>,
-}
-
-#[derive(Debug)]
-pub enum How {
-    Delete,
-    /// Only its driver may delete a volume or an attachment.
-    Await,
-    Detach {
-        detachment: &'static Detachment,
-        finalizers: Vec<Box<str>>,
-        why: String,
-    },
-}
 
 impl CleanRules {
     /// The releases within the clean-up's namespaces.
@@ -174,25 +136,5 @@ impl CleanRules {
             selector: Selector::Clean(self),
             ..step.into()
         }
-    }
-}
-
-impl Derived {
-    pub fn removals(&self) -> impl Iterator<Item = &Removal> {
-        self.rounds.iter().flatten()
-    }
-
-    /// Each verb, and an object that it will be used on.
-    pub fn writes(&self) -> impl Iterator<Item = (&'static str, &Identity)> {
-        let pauses = self.pauses.iter().flatten();
-        let removals = self.removals().flat_map(|it| {
-            let verbs: &[_] = match it.how {
-                How::Delete => &["delete"],
-                How::Await => &[],
-                How::Detach { .. } => &["patch", "delete"],
-            };
-            verbs.iter().map(|verb| (*verb, &*it.object))
-        });
-        pauses.map(|it| ("patch", &*it.object)).chain(removals)
     }
 }

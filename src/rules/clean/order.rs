@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::holders::Holders;
-use super::topology::{Index, Topology};
+use super::analysis::Analysis;
 use super::units::Unit;
-use crate::api::{Builtin, any_matches};
+use crate::api::{Builtin, any_matches, is_builtin_group};
+use crate::catalog::{self, Class};
 use crate::rules::select::dependency_rounds;
 
 /// The usual order, where nothing stronger says otherwise.
@@ -24,7 +24,11 @@ enum Tier {
 struct OrderState<'a> {
     tier: Tier,
     namespace: Option<&'a str>,
+    group: &'a str,
     has_pods_or_claims: bool,
+    /// For an object that runs nothing itself, as a topic or a role: the namespaces of the servers
+    /// that its controller may have to reach in order to finish it.
+    server_namespaces: Option<Vec<&'a str>>,
     /// For each recipe that has one of its holders, the earliest step that does.
     ranks: BTreeMap<usize, usize>,
 }
@@ -38,12 +42,16 @@ pub struct Rounds<'u, 'a> {
 }
 
 impl<'u, 'a> Rounds<'u, 'a> {
-    pub fn new(
-        topology: &Topology<'a>,
-        holders: &Holders,
-        storage: &HashSet<Index>,
-        units: &'u [Unit],
-    ) -> Self {
+    /// Once a step `has_stalled`, nothing waits any longer for the sake of a mere guess.
+    pub fn new(analysis: &Analysis<'a>, units: &'u [Unit], has_stalled: bool) -> Self {
+        let Analysis {
+            topology,
+            holders,
+            servers,
+            systems,
+            ..
+        } = analysis;
+        let storage: HashSet<_> = systems.iter().flat_map(|it| &it.objects).collect();
         let managers = units
             .iter()
             .map(|it| &topology[it.root])
@@ -99,14 +107,27 @@ impl<'u, 'a> Rounds<'u, 'a> {
                 None if root.addresses().is_some() => Tier::EntryPoint,
                 None => Tier::Other,
             };
+            let has_pods_or_claims = members().any(|it| {
+                it.is(Builtin::Pod)
+                    || it.is(Builtin::PersistentVolumeClaim)
+                    || it.installation().is_some()
+            });
+            let (group, served_by) = (&*root.object.id.kind.group, servers.of(unit.root));
+            let has_work = |it| catalog::look_up(it).is_none_or(|it| it.class != Class::Harmless);
+            let may_need_a_server = tier == Tier::Other
+                && !(has_pods_or_claims
+                    || has_stalled
+                    || served_by.seems_dead
+                    || is_builtin_group(group))
+                && root.finalizers().any(has_work);
+            let controllers = served_by.workloads.iter().chain(&served_by.others);
+            let namespaces = controllers.map(|it| topology[*it].home).chain([root.home]);
             OrderState {
                 tier,
                 namespace: root.home,
-                has_pods_or_claims: members().any(|it| {
-                    it.is(Builtin::Pod)
-                        || it.is(Builtin::PersistentVolumeClaim)
-                        || it.installation().is_some()
-                }),
+                group,
+                has_pods_or_claims,
+                server_namespaces: may_need_a_server.then(|| namespaces.flatten().collect()),
                 ranks,
             }
         };
@@ -142,6 +163,20 @@ impl<'u, 'a> Rounds<'u, 'a> {
                     .iter()
                     .all(|(recipe, rank)| first_ranks[recipe] == rank)
         };
+        let possible: Vec<_> = self.left.iter().copied().filter(may).collect();
+        let advisable: Vec<_> = possible.iter().copied().filter(should).collect();
+        let (mut server_namespaces, mut server_groups) = (HashSet::new(), HashSet::new());
+        for it in advisable.iter().map(|it| &self.standings[*it]) {
+            if let Some(namespaces) = &it.server_namespaces {
+                server_namespaces.extend(namespaces.iter().copied().map(Some));
+                server_groups.insert(it.group);
+            }
+        }
+        let is_in_use = |it: &OrderState<'a>| {
+            entry_points.contains(&it.namespace)
+                || server_namespaces.contains(&it.namespace)
+                || server_groups.contains(it.group)
+        };
         let is_its_turn = |place: &usize| match &self.standings[*place] {
             OrderState {
                 tier: Tier::EntryPoint,
@@ -149,11 +184,9 @@ impl<'u, 'a> Rounds<'u, 'a> {
             } => true,
             it @ OrderState {
                 tier: Tier::Other, ..
-            } => !it.has_pods_or_claims || !entry_points.contains(&it.namespace),
+            } => !it.has_pods_or_claims || !is_in_use(it),
             it => Some(it.tier) == first_tier,
         };
-        let possible: Vec<_> = self.left.iter().copied().filter(may).collect();
-        let advisable: Vec<_> = possible.iter().copied().filter(should).collect();
         let due: Vec<_> = advisable.iter().copied().filter(is_its_turn).collect();
         if !due.is_empty() {
             return due;

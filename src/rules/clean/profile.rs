@@ -4,18 +4,21 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use crate::api::{Builtin, Glob, Kind, KindPattern, Served, is_builtin_group};
-use crate::catalog::{self, Effect, ManagerKind, TieRule, kinds};
+use crate::catalog::{self, DeletionProtection, Disarming, KindEntry, ManagerKind, TieRule, kinds};
 use crate::cluster::Detail;
 use crate::config::{Cleaning, StepArguments, recipes};
 use crate::rules::StepError;
 
-/// The kinds whose bodies `Traits` reads, beside those that the catalog names.
-const READ_WHOLE: [Builtin; 9] = [
+/// Kubernetes' own kinds whose bodies `Traits` reads, beside those that the catalog names.
+const READ_WHOLE: [Builtin; 12] = [
     Builtin::APIService,
+    Builtin::CronJob,
     Builtin::DaemonSet,
     Builtin::Deployment,
+    Builtin::Job,
     Builtin::MutatingWebhookConfiguration,
     Builtin::Node,
+    Builtin::PodDisruptionBudget,
     Builtin::Service,
     Builtin::StatefulSet,
     Builtin::ValidatingWebhookConfiguration,
@@ -24,8 +27,10 @@ const READ_WHOLE: [Builtin; 9] = [
 
 #[derive(Debug, Default)]
 pub struct Profile {
-    pub effect: Option<Effect>,
-    pub is_also_deleted: bool,
+    pub entries: Vec<&'static KindEntry>,
+    pub refusals: Vec<&'static DeletionProtection>,
+    pub disarming: Option<&'static Disarming>,
+    pub also_deleted: Option<AlsoDeleted>,
     pub is_entry_point: bool,
     pub always_holds: bool,
     pub is_inert: bool,
@@ -38,6 +43,13 @@ pub struct Profile {
     pub references: Vec<&'static TieRule>,
     pub positions: Vec<Position>,
     is_read_whole: bool,
+}
+
+/// How `also_delete` covers a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AlsoDeleted {
+    WithOthers,
+    ByName,
 }
 
 /// Where a recipe has a kind.
@@ -70,7 +82,13 @@ impl Profiles {
                 KindPattern::AllNamespaced => served.kinds.clone(),
                 _ => served.resolve(pattern)?,
             };
-            change(&kinds, &|it| it.is_also_deleted = true);
+            let how = match pattern {
+                KindPattern::Named { .. } => AlsoDeleted::ByName,
+                _ => AlsoDeleted::WithOthers,
+            };
+            change(&kinds, &|it| {
+                it.also_deleted = it.also_deleted.max(Some(how))
+            });
         }
         for (recipe, steps) in RECIPES.iter().enumerate() {
             let (mut rank, mut follows_builtin) = (0, false);
@@ -131,11 +149,16 @@ impl Profile {
             .collect();
         let (manager, is_entry_point) =
             (catalog::manager(kind), is_among(|file| &file.entry_points));
+        let entries: Vec<_> = kinds::entries_for(kind).collect();
+        let refusals: Vec<_> = catalog::all(|file| &file.refusals)
+            .filter(|it| catalog::includes(&it.kinds, kind))
+            .collect();
+        let is_inert = is_among(|file| &file.inert);
         Self {
-            effect: kinds::effect(kind),
-            is_also_deleted: false,
+            disarming: catalog::all(|file| &file.left_to_terraform).find(|it| it.kind.is(kind)),
+            also_deleted: None,
             always_holds: is_among(|file| &file.holders),
-            is_inert: is_among(|file| &file.inert),
+            is_inert,
             may_be_a_backup: is_among(|file| &file.backups),
             stores_for: (catalog::all(|file| &file.storage))
                 .filter(|it| catalog::includes(&it.kinds, kind))
@@ -144,11 +167,18 @@ impl Profile {
             is_source: is_among(|file| &file.sources),
             makes_nodes: is_among(|file| &file.node_kinds),
             positions: Vec::new(),
-            is_read_whole: manager.is_some()
+            is_read_whole: !(is_builtin_group(&kind.group) || is_inert)
+                || manager.is_some()
                 || is_entry_point
+                || !refusals.is_empty()
+                || entries.iter().any(|it| it.depends_on_fields())
                 || kind.group == Builtin::ClusterRole.kind().group
                 || READ_WHOLE.iter().any(|it| it.is(kind))
-                || references.iter().any(|it| !it.at.is_empty()),
+                || references
+                    .iter()
+                    .any(|it| !it.at.is_empty() || it.fields.is_some()),
+            entries,
+            refusals,
             is_entry_point,
             manager,
             references,

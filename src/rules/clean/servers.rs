@@ -15,6 +15,10 @@ pub struct ServedBy {
     pub workloads: Vec<Index>,
     /// These may serve it. They order and keep, and never make an order impossible.
     pub suspects: Vec<Index>,
+    /// These are less likely still, and only order.
+    pub others: Vec<Index>,
+    /// It has a finalizer for which nothing seems to run now.
+    pub seems_dead: bool,
     /// It has a finalizer whose controller is proven not to run.
     pub is_unserved: bool,
 }
@@ -66,6 +70,9 @@ impl Servers {
                     .extend(serving.workloads.iter().map(|it| indices[*it]));
                 all.suspects
                     .extend(serving.suspects.iter().map(|it| indices[*it]));
+                all.others
+                    .extend(serving.others.iter().map(|it| indices[*it]));
+                all.seems_dead |= serving.death().is_some();
                 all.is_unserved |= is_unserved;
             };
             for finalizer in vertex.finalizers().filter(|_| !vertex.is_storage()) {
@@ -104,6 +111,8 @@ impl Servers {
         static NONE: ServedBy = ServedBy {
             workloads: Vec::new(),
             suspects: Vec::new(),
+            others: Vec::new(),
+            seems_dead: false,
             is_unserved: false,
         };
         self.by_object.get(&index).unwrap_or(&NONE)

@@ -3,13 +3,14 @@
 
 use std::collections::HashMap;
 
+use super::analysis::Analysis;
 use super::holders::{Holders, is_at_rest, makers};
-use super::keep_reasons::{Judge, effect};
+use super::keep_reasons::Judge;
 use super::servers::Servers;
 use super::storage::System;
 use super::topology::{Index, Topology};
 use super::traits::KindDetails;
-use crate::api::Builtin;
+use crate::api::{Builtin, is_builtin_group};
 use crate::catalog::Effect;
 use crate::helm::hooks::PreDelete;
 use crate::rules::CleanRules;
@@ -26,13 +27,15 @@ pub struct Staying<'t, 'a> {
 }
 
 impl<'t, 'a> Staying<'t, 'a> {
-    pub fn new(
-        rules: &'a CleanRules,
-        topology: &'t Topology<'a>,
-        servers: &'t Servers,
-        holders: &Holders,
-        (systems, keeps_the_network): (&[System], bool),
-    ) -> Self {
+    pub fn new(analysis: &'t Analysis<'a>, judge: &Judge<'_, 'a>, keeps_the_network: bool) -> Self {
+        let Analysis {
+            rules,
+            topology,
+            servers,
+            holders,
+            systems,
+            ..
+        } = analysis;
         let mut staying = Self {
             topology,
             servers,
@@ -41,10 +44,9 @@ impl<'t, 'a> Staying<'t, 'a> {
             origins: vec![None; topology.vertices.len()],
             is_kept: vec![false; topology.vertices.len()],
         };
-        let judge = Judge::new(rules, topology, servers);
         let keep_reasons = topology
             .indices()
-            .filter_map(|it| Some((judge.keep_reason(&topology[it])?, it)));
+            .filter_map(|it| Some((judge.keep_reason(it)?, it)));
         let mut keep_reasons: Vec<_> = keep_reasons.collect();
         // The weightiest ground explains an object that several would hold back.
         keep_reasons.sort();
@@ -58,7 +60,12 @@ impl<'t, 'a> Staying<'t, 'a> {
                 true => staying.keep(index, index),
                 false => staying.bar(index, index),
             }
+            if keep_reason == KeepReason::OutOfBounds {
+                let belongings = Topology::reach([index], |it| topology[it].owns.clone());
+                belongings.into_iter().for_each(|it| staying.bar(it, index));
+            }
         }
+        staying.keep_what_hooks_use(judge);
         for &top in holders.tops.values().flatten() {
             if topology[top].object.is_container() || topology[top].is(Builtin::Node) {
                 staying.keep_for(top, KeepReason::TakesAStep);
@@ -67,7 +74,10 @@ impl<'t, 'a> Staying<'t, 'a> {
         staying.keep_blocked(holders);
         staying.keep_webhook_backends();
         staying.keep_blocked(holders);
-        for System { volumes, objects } in systems {
+        for System {
+            volumes, objects, ..
+        } in systems
+        {
             if volumes
                 .iter()
                 .any(|it| staying.is_barred(*it) || is_at_rest(&topology[*it]))
@@ -101,6 +111,12 @@ impl<'t, 'a> Staying<'t, 'a> {
 
     pub fn origin(&self, index: Index) -> Option<Index> {
         self.origins[index]
+    }
+
+    /// Itself if it has a reason of its own, and else the object for whose sake it stays.
+    pub fn explained_by(&self, index: Index) -> Index {
+        let other = self.origins[index].filter(|_| !self.keep_reasons.contains_key(&index));
+        other.unwrap_or(index)
     }
 
     pub fn is_barred(&self, index: Index) -> bool {
@@ -171,8 +187,10 @@ impl<'t, 'a> Staying<'t, 'a> {
                     continue;
                 };
                 // An operator may delete the claims of a database that it is told to delete.
-                let is_database =
-                    |it: &&Index| effect(&self.topology[**it]) > Some(Effect::FreesInfrastructure);
+                let is_database = |it: &&Index| match self.topology[**it].effect() {
+                    Some(effect) => effect > Effect::FreesInfrastructure,
+                    None => !is_builtin_group(&self.topology[**it].object.id.kind.group),
+                };
                 let databases: Vec<_> = holders
                     .users
                     .get(&holder)
@@ -184,6 +202,23 @@ impl<'t, 'a> Staying<'t, 'a> {
                     has_changed |= !self.is_kept[index];
                     self.keep(index, origin);
                 }
+            }
+        }
+    }
+
+    fn keep_what_hooks_use(&mut self, judge: &Judge<'_, '_>) {
+        let topology = self.topology;
+        for (release, pod) in judge.hook_pods() {
+            let is_used = |it: &Index| {
+                let id = &topology[*it].object.id;
+                let namespace = id.namespace.as_deref().unwrap_or_default();
+                let is_mounted =
+                    || pod.namespace == namespace && pod.claims.iter().any(|it| **it == *id.name);
+                (topology[*it].is(Builtin::Service) && pod.may_call(namespace, &id.name))
+                    || (topology[*it].is(Builtin::PersistentVolumeClaim) && is_mounted())
+            };
+            for index in topology.indices().filter(is_used) {
+                self.keep_for(index, KeepReason::UsedByHook(release.clone()));
             }
         }
     }
@@ -220,8 +255,13 @@ impl<'t, 'a> Staying<'t, 'a> {
             .iter()
             .find(|it| runs_a_hook(&it.1.pre_delete));
         let is_open = |it: &Index| {
-            matches!(topology[*it].details(), Some(KindDetails::OpenNode))
-                && !topology[*it].object.is_terminating()
+            matches!(
+                topology[*it].details(),
+                Some(KindDetails::Node {
+                    takes_any_pod: true,
+                    ..
+                })
+            ) && !topology[*it].object.is_terminating()
         };
         let open: Vec<_> = topology.indices().filter(is_open).collect();
         let stays = |it: &Index| self.is_barred(*it) || topology[*it].makers.is_empty();

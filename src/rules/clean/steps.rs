@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use teardown_support::problem::Problem;
 
-use super::{Derived, How, Pause, Removal};
+use super::derived::{Derived, How, Pause, Removal};
 use crate::config::compile::compile;
-use crate::config::{Policy, Step, WrittenStep};
+use crate::config::{OnFailure, Policy, Step, WrittenStep};
 use crate::model::Identity;
+
+/// On a volume that `data = "keep"` has retained: the policy that it had.
+const RECLAIM_POLICY_ANNOTATION: &str = "teardown/reclaim-policy";
 
 /// Joins the objects that have the same kind, namespace and arguments, so that no name is looked
 /// for anywhere else.
@@ -47,14 +50,43 @@ impl Derived {
         self.pauses.iter().flat_map(group).collect()
     }
 
-    pub fn pause_steps(&self, policy: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
-        let file = json!({"steps": self.pauses_as_written()});
-        compile(&WrittenStep::read_all(&file, "steps")?, policy)
+    fn retains_as_written(&self) -> Vec<Value> {
+        let patch = json!({
+            "metadata": {"annotations": {RECLAIM_POLICY_ANNOTATION: "Delete"}},
+            "spec": {"persistentVolumeReclaimPolicy": "Retain"},
+        });
+        let step = json!({"name": "retain the kept volumes", "action": "patch", "patch": patch});
+        by_name(self.retains.iter().map(|it| (&**it, step.clone())))
+    }
+
+    /// The pauses, and then what retains the volumes. That never goes on after a failure, since the
+    /// rest of the destroy would then lose their data.
+    pub fn patch_steps(&self, policy: &Policy) -> Result<Vec<Step>, Vec<Problem>> {
+        let compiled = |steps, policy| {
+            compile(
+                &WrittenStep::read_all(&json!({"steps": steps}), "steps")?,
+                policy,
+            )
+        };
+        let strict = Policy {
+            on_failure: OnFailure::Fail,
+            ..policy.clone()
+        };
+        let mut steps = compiled(self.pauses_as_written(), policy)?;
+        steps.extend(compiled(self.retains_as_written(), &strict)?);
+        Ok(steps)
     }
 
     /// They run one after another, and know only of today's objects.
     pub fn as_written(&self) -> Vec<Value> {
         let mut steps = self.pauses_as_written();
+        steps.extend(self.retains_as_written());
+        steps.extend(by_name(self.disarms.iter().map(|it| {
+            (
+                &*it.object.id,
+                json!({"action": "patch", "patch": it.rule.patch}),
+            )
+        })));
         for round in &self.rounds {
             steps.extend(by_name(
                 round
@@ -90,6 +122,7 @@ fn release(removal: &Removal) -> Option<Value> {
 fn end(removal: &Removal) -> Value {
     match &removal.how {
         How::Await => json!({"action": "wait"}),
+        How::AwaitRelease => json!({"action": "wait", "until": "no_finalizers"}),
         How::Delete => json!({"action": "delete"}),
         How::Detach { detachment, .. } if detachment.orphans => {
             json!({"action": "delete", "propagation": "orphan"})

@@ -10,6 +10,8 @@ use crate::api::is_builtin_group;
 pub struct System {
     pub volumes: Vec<Index>,
     pub objects: Vec<Index>,
+    /// The catalog says so, or it has an object for a volume. A cloud's driver may have neither.
+    pub is_in_the_cluster: bool,
 }
 
 pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<System> {
@@ -25,27 +27,26 @@ pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<System> {
             .iter()
             .map(|it| &*topology[*it].object.id.name)
             .collect();
-        let stores = |it: &Index| {
-            let vertex = &topology[*it];
-            let is_served_by_it = || {
-                servers
-                    .of(*it)
-                    .workloads
-                    .iter()
-                    .any(|it| workloads.contains(it))
-            };
-            !is_builtin_group(&vertex.object.id.kind.group)
-                && (vertex
-                    .traits
-                    .profile
-                    .stores_for
-                    .iter()
-                    .any(|it| it.matches(driver))
-                    || names.contains(&*vertex.object.id.name)
-                    || is_served_by_it())
+        let is_custom = |it: &Index| !is_builtin_group(&topology[*it].object.id.kind.group);
+        let holds_volumes = |it: &Index| {
+            let mut drivers = topology[*it].traits.profile.stores_for.iter();
+            drivers.any(|it| it.matches(driver)) || names.contains(&*topology[*it].object.id.name)
         };
-        let objects = topology.indices().filter(stores).collect();
-        System { volumes, objects }
+        let is_served_by_it = |it: &Index| {
+            servers
+                .of(*it)
+                .workloads
+                .iter()
+                .any(|it| workloads.contains(it))
+        };
+        let objects: Vec<_> = (topology.indices().filter(is_custom))
+            .filter(|it| holds_volumes(it) || is_served_by_it(it))
+            .collect();
+        System {
+            is_in_the_cluster: objects.iter().any(holds_volumes),
+            volumes,
+            objects,
+        }
     };
     volumes.into_iter().map(system).collect()
 }

@@ -1,14 +1,19 @@
 //! What is noted of each object while its body is at hand.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::dns::DnsSync;
 use super::profile::{Profile, Profiles};
-use crate::api::{Builtin, NamespacedName};
-use crate::catalog::{self, TieRule};
+use super::stakes::Stakes;
+use crate::api::{Builtin, FieldPath, LabelSelector, NamespacedName};
+use crate::catalog::{self, DeletionProtection, TieRule};
 use crate::helm::inventory::stamped_release;
-use crate::model::{Fetched, Installation, Rbac, Uid, Webhook, service_of};
+use crate::model::{
+    Fetched, Installation, Owner, Rbac, TerraformResource, Uid, Webhook, declared, service_of,
+};
 
 #[derive(Clone, Debug)]
 pub struct Traits {
@@ -18,6 +23,15 @@ pub struct Traits {
     pub(super) references: Box<[TieTarget]>,
     /// The cloud vendor's own.
     pub(super) is_system: bool,
+    pub(super) stakes: Stakes,
+    pub(super) made_by: Option<TerraformResource>,
+    /// A setting makes its controller let it go without cleaning up.
+    pub(super) orphans: bool,
+    pub(super) is_disarmed: bool,
+    pub(super) refusal: Option<&'static DeletionProtection>,
+    /// The claims that its templates mount, and the prefixes of those that it would make.
+    pub(super) claims: Box<[String]>,
+    pub(super) dns_names: Box<[String]>,
     pub(super) details: Option<Box<KindDetails>>,
 }
 
@@ -31,7 +45,11 @@ pub(super) struct TieTarget {
 
 #[derive(Clone, Debug)]
 pub(super) enum KindDetails {
-    Workload(Installation),
+    Workload(Installation, Option<DnsSync>),
+    /// The labels of a pod that a drain would evict.
+    Evictable(BTreeMap<String, String>),
+    /// With no selector, it guards every pod of its namespace.
+    Budget(Option<LabelSelector>),
     EntryPoint {
         addresses: Vec<String>,
     },
@@ -39,8 +57,10 @@ pub(super) enum KindDetails {
     Attachment {
         volume: String,
     },
-    /// A Node that takes any pod.
-    OpenNode,
+    Node {
+        takes_any_pod: bool,
+        provider_id: Option<String>,
+    },
     ProtectedNamespace,
     Rbac(Rbac),
     /// The Services without which some requests fail, as namespaces and names.
@@ -53,6 +73,9 @@ pub(super) enum KindDetails {
 pub(super) struct VolumeDetails {
     pub claim: Option<(String, Uid)>,
     pub driver: Option<String>,
+    pub handle: Option<String>,
+    /// It is a folder or a disk of one node.
+    pub is_local: bool,
     pub is_retained: bool,
 }
 
@@ -75,8 +98,11 @@ impl Profiles {
 
 impl Traits {
     pub(super) fn of(fetched: &Fetched, profile: Arc<Profile>) -> Self {
-        let metadata = &fetched.metadata;
+        let (body, metadata) = (&fetched.body, &fetched.metadata);
         let rules = profile.references.iter();
+        let rules = rules.filter(|it| it.fields.as_ref().is_none_or(|it| it.matches(body)));
+        let finalizers = metadata.finalizers.iter();
+        let dns_names = host_names(|file| &file.dns_names, body);
         Self {
             release: stamped_release(metadata)
                 .and_then(|(namespace, name)| release(namespace, name))
@@ -86,10 +112,35 @@ impl Traits {
                 .any(|it| it.matches(&metadata.labels))
                 || (metadata.namespace.as_ref())
                     .is_some_and(|it| catalog::has(|file| &file.vendor_namespaces, it)),
-            details: details(fetched, &profile).map(Box::new),
+            stakes: Stakes::of(fetched, &profile),
+            made_by: TerraformResource::that_made(metadata),
+            orphans: (finalizers.flat_map(|it| catalog::orphaning(it)))
+                .any(|it| it.applies_to(body)),
+            is_disarmed: profile.disarming.is_some_and(|it| it.done.matches(body)),
+            refusal: (profile.refusals.iter().copied()).find(|it| it.applies_to(body)),
+            claims: declared_claims(fetched),
+            details: details(fetched, &profile, &dns_names).map(Box::new),
+            dns_names: dns_names.into(),
             profile,
         }
     }
+}
+
+fn declared_claims(fetched: &Fetched) -> Box<[String]> {
+    if Builtin::Pod.is(&fetched.kind) {
+        return Box::default();
+    }
+    let mounted = declared::mounted_claims(&fetched.body["spec"]).into_iter();
+    (mounted.map(String::from))
+        .chain(declared::claim_prefixes(&fetched.body))
+        .collect()
+}
+
+fn host_names(paths: catalog::Section<FieldPath>, body: &Value) -> Vec<String> {
+    let texts: Vec<_> = catalog::all(paths).flat_map(|it| it.texts(body)).collect();
+    let names = texts.iter().flat_map(|it| it.split(','));
+    let names = names.map(|it| it.trim().trim_end_matches('.').to_lowercase());
+    names.filter(|it| !it.is_empty()).collect()
 }
 
 fn release(namespace: &str, name: &str) -> Option<NamespacedName> {
@@ -115,10 +166,19 @@ fn references(fetched: &Fetched, rule: &'static TieRule) -> Vec<TieTarget> {
     };
     let values = rule.at.iter().flat_map(|it| it.find(&fetched.body));
     let labelled = label(&rule.label).map(|it| reference(label(&rule.namespace), it));
-    values.filter_map(in_value).chain(labelled).collect()
+    let mut found: Vec<_> = values.filter_map(in_value).chain(labelled).collect();
+    // A target that is not named is not found either.
+    let default = rule
+        .default
+        .as_deref()
+        .or(rule.else_reaches_outside.then_some(""));
+    if found.is_empty() {
+        found.extend(default.map(|it| reference(None, it)));
+    }
+    found
 }
 
-fn details(fetched: &Fetched, profile: &Profile) -> Option<KindDetails> {
+fn details(fetched: &Fetched, profile: &Profile, dns_names: &[String]) -> Option<KindDetails> {
     use Builtin::*;
     let (body, metadata) = (&fetched.body, &fetched.metadata);
     let is = |kinds: &[Builtin]| kinds.iter().any(|it| it.is(&fetched.kind));
@@ -134,24 +194,37 @@ fn details(fetched: &Fetched, profile: &Profile) -> Option<KindDetails> {
     } else if profile.is_entry_point
         || (is(&[Service]) && fetched.text("/spec/type") == Some("LoadBalancer"))
     {
-        let texts = catalog::all(|file| &file.addresses).flat_map(|it| it.texts(body));
-        let names = |text: &str| -> Vec<_> {
-            let names = text.split(',').map(|it| it.trim().trim_end_matches('.'));
-            names
-                .filter(|it| !it.is_empty())
-                .map(str::to_lowercase)
-                .collect()
-        };
-        let addresses = texts.flat_map(|it| names(&it)).collect();
+        let mut addresses = host_names(|file| &file.addresses, body);
+        addresses.extend_from_slice(dns_names);
         Some(KindDetails::EntryPoint { addresses })
     } else if is(&[Deployment, StatefulSet, DaemonSet]) {
-        Some(KindDetails::Workload(Installation::of_workload(body)))
+        Some(KindDetails::Workload(
+            Installation::of_workload(body),
+            DnsSync::of(body),
+        ))
+    } else if is(&[Pod]) {
+        let is_of_its_node = |it: &Owner| matches!(&*it.kind, "DaemonSet" | "Node");
+        (fetched.text("/spec/nodeName").is_some()
+            && !matches!(fetched.text("/status/phase"), Some("Succeeded" | "Failed"))
+            && !metadata.owner_references.iter().any(is_of_its_node))
+        .then(|| KindDetails::Evictable(metadata.labels.clone()))
+    } else if is(&[PodDisruptionBudget]) {
+        let selector = body["spec"].get("selector")?;
+        Some(KindDetails::Budget(LabelSelector::from_structured(
+            selector,
+        )))
     } else if is(&[PersistentVolume]) {
         let claim = fetched.text("/spec/claimRef/namespace");
         let claim = claim.zip(fetched.text("/spec/claimRef/uid"));
         Some(KindDetails::Volume(VolumeDetails {
             claim: claim.map(|(namespace, uid)| (namespace.into(), Uid(uid.into()))),
             driver: fetched.text("/spec/csi/driver").map(String::from),
+            handle: (fetched.text("/spec/csi/volumeHandle"))
+                .or(fetched.text("/spec/azureDisk/diskURI"))
+                .map(String::from),
+            is_local: ["local", "hostPath"]
+                .iter()
+                .any(|it| body["spec"][it].is_object()),
             is_retained: fetched.text("/spec/persistentVolumeReclaimPolicy") != Some("Delete"),
         }))
     } else if is(&[VolumeAttachment]) {
@@ -159,10 +232,14 @@ fn details(fetched: &Fetched, profile: &Profile) -> Option<KindDetails> {
         Some(KindDetails::Attachment { volume })
     } else if is(&[Node]) {
         let mut taints = fetched.items("/spec/taints").iter();
-        let is_open = fetched.condition("Ready").is_some()
+        let takes_any_pod = fetched.condition("Ready").is_some()
             && body["spec"]["unschedulable"] != true
             && taints.all(|it| it["effect"] == "PreferNoSchedule");
-        is_open.then_some(KindDetails::OpenNode)
+        let provider_id = fetched.text("/spec/providerID").map(String::from);
+        Some(KindDetails::Node {
+            takes_any_pod,
+            provider_id,
+        })
     } else if is(&[Namespace]) {
         (fetched.is_marked_protected()).then_some(KindDetails::ProtectedNamespace)
     } else if fetched.kind.group == ClusterRole.kind().group {

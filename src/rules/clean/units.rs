@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::holders::{Holders, makers};
+use super::holders::{Holders, makers, top_owners};
 use super::servers::Servers;
 use super::staying::Staying;
 use super::topology::{Index, Topology};
+use crate::api::Builtin;
 
 /// Why a GitOps manager is removed without what it applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,8 @@ pub struct Builder<'t, 'a> {
     pub servers: &'t Servers,
     pub staying: &'t Staying<'t, 'a>,
     pub holders: &'t Holders,
+    /// Budgets that are to go though their nodes are Terraform's.
+    pub budgets: Vec<Index>,
 }
 
 impl Builder<'_, '_> {
@@ -52,7 +55,9 @@ impl Builder<'_, '_> {
             tops.iter()
                 .chain(self.holders.users.get(holder).into_iter().flatten())
         });
-        let mut roots: BTreeMap<_, _> = roots.map(|it| (*it, None)).collect();
+        let mut roots: BTreeMap<_, _> = roots.chain(&self.budgets).map(|it| (*it, None)).collect();
+        let blockers = self.blockers(roots.keys().copied());
+        roots.extend(blockers.into_iter().map(|it| (it, None)));
         for root in roots.keys().copied().collect::<Vec<_>>() {
             roots.insert(root, self.reason_to_detach(root, &roots));
         }
@@ -76,6 +81,25 @@ impl Builder<'_, '_> {
             }
             roots.extend(to_detach.iter().map(|it| (it.root, Some(Detach::Itself))));
         }
+    }
+
+    /// The top owners of what blocks these roots or their dependents, unless it must stay.
+    fn blockers(&self, roots: impl Iterator<Item = Index>) -> Vec<Index> {
+        let topology = self.topology;
+        let going = Topology::reach(roots, |it| topology[it].owns.clone());
+        let blockers: BTreeSet<_> = going
+            .iter()
+            .flat_map(|it| &topology[*it].blocked_by)
+            .collect();
+        let may_go = |it: &Index| {
+            !self.staying.is_barred(*it)
+                && !topology[*it].object.is_container()
+                && !topology[*it].is(Builtin::Node)
+        };
+        let tops = blockers
+            .into_iter()
+            .map(|it| top_owners(topology, self.servers, *it));
+        tops.filter(|it| it.iter().all(may_go)).flatten().collect()
     }
 
     fn reason_to_detach(
@@ -204,7 +228,13 @@ impl Builder<'_, '_> {
                 found
             };
             let mut must = outliving(services.iter().flat_map(|it| &it.workloads).collect());
-            let mut should = outliving(services.iter().flat_map(|it| &it.suspects).collect());
+            let possible = services
+                .iter()
+                .flat_map(|it| it.suspects.iter().chain(&it.others));
+            let mut should = outliving(possible.collect());
+            let blockers = members.iter().flat_map(|it| &topology[*it].blocked_by);
+            let mut blockers = containing(blockers.copied().collect());
+            blockers.remove(&place);
             should.extend(containing(Topology::reach(members.iter().copied(), |it| {
                 topology.requirements(it)
             })));
@@ -224,6 +254,7 @@ impl Builder<'_, '_> {
             for later in should {
                 units[later].better_after.insert(place);
             }
+            units[place].better_after.extend(blockers);
         }
         units
     }

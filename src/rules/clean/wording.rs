@@ -1,6 +1,6 @@
 //! Words the order: why a manager is detached, why no order is safe, and what to be warned of.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use teardown_support::words::{excerpt, first_few, join};
 
@@ -74,24 +74,5 @@ impl Wording<'_, '_> {
             }
         }
         warnings
-    }
-
-    /// Notes that only the destroy plan shows.
-    pub fn notes(&self) -> Vec<String> {
-        let (topology, mut notes) = (self.topology, Vec::new());
-        let going: HashSet<_> = self.units.iter().flat_map(|it| &it.members).collect();
-        let dns = topology
-            .vertices
-            .iter()
-            .find(|it| it.runs(|file| &file.dns_images));
-        if let Some(dns) =
-            dns.filter(|_| going.iter().any(|it| topology[**it].addresses().is_some()))
-        {
-            notes.push(format!(
-                "{} removes DNS records only at its next look, and nothing shows when that is done. To give it time, add a step with recipe = \"load_balancers\" and a `settle` above its interval",
-                dns.object.id
-            ));
-        }
-        notes
     }
 }

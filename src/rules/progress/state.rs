@@ -73,9 +73,11 @@ impl<'a> StepState<'a> {
     ) -> BeforeSurvey {
         self.stall.controller_dead_since = controller_dead_since.or(self.unserved_since);
         let was_empty = self.tracker.is_empty();
+        let is_overdue = !was_empty && now >= self.stall.due();
+        self.tracker.history.has_stalled |= is_overdue;
         BeforeSurvey {
             was_empty,
-            is_overdue: !was_empty && now >= self.stall.due(),
+            is_overdue,
         }
     }
 

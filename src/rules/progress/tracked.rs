@@ -92,6 +92,10 @@ impl Remaining {
         self.insert(tracked);
     }
 
+    pub fn note_turn(&mut self) {
+        self.has_moved_on = true;
+    }
+
     pub fn made_progress(&mut self) -> bool {
         self.everything.reached_new_low()
             | self.originals.reached_new_low()

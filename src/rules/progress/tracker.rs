@@ -135,8 +135,14 @@ impl Tracker {
             mut cleaning,
             ..
         } = survey;
-        if let Some((now, before)) = cleaning.as_mut().zip(self.cleaning.take()) {
-            now.foreseen = before.foreseen;
+        if let Some(latest) = &mut cleaning {
+            let before = self.cleaning.take();
+            let gone_at = before.as_ref().and_then(|it| it.dns_sources_gone_at);
+            latest.dns_sources_gone_at =
+                (!latest.derived.records.has_sources).then(|| gone_at.unwrap_or(now));
+            if let Some(before) = before {
+                latest.foreseen = before.foreseen;
+            }
         }
         self.cleaning = cleaning;
         let was_empty = self.is_empty();
@@ -172,6 +178,15 @@ impl Tracker {
                 continue;
             };
             inclusion.committed |= object.is_terminating() && inclusion.role != Role::ClaimUser;
+            // A clean-up has given up waiting for its controller, and now owes it a delete.
+            let was_awaited = self
+                .history
+                .included
+                .get(&uid)
+                .is_some_and(|it| !it.is_root());
+            if was_awaited && inclusion.is_root() && self.cleaning.is_some() {
+                self.remaining.note_turn();
+            }
             self.manager_digests
                 .extend(mark.manager_digest.map(|it| (uid.clone(), it)));
             self.remaining.update(object, inclusion.wave, now);
@@ -284,7 +299,14 @@ impl Tracker {
             && Manager::is_gitops(&object.id.kind)
             && !object.is_terminating()
             && observed.mark.manager_digest != self.manager_digests.get(&uid).copied();
-        if must_now_stay || manager_has_changed || object.owners != tracked.object.owners {
+        let is_released = self.cleaning.is_some()
+            && object.finalizers.is_empty()
+            && !(tracked.object.finalizers.is_empty() || object.is_terminating());
+        if must_now_stay
+            || manager_has_changed
+            || is_released
+            || object.owners != tracked.object.owners
+        {
             self.outdated = true;
         }
         if must_now_stay || manager_has_changed {

@@ -97,6 +97,8 @@ pub struct History {
     pub scope: Scope,
     /// Every list that has held one of them, and so must be read before the step may end.
     pub lists: Vec<Place>,
+    /// The step has once gone without progress for its whole timeout.
+    pub has_stalled: bool,
 }
 
 impl History {

@@ -10,7 +10,7 @@ use crate::cluster::{Detail, Query};
 use crate::helm::inventory::{Belonging, Inventory};
 use crate::helm::manifest::Manifested;
 use crate::helm::record::Installed;
-use crate::model::{Fetched, Identity, Object, Webhook, service_of};
+use crate::model::{Fetched, Identity, Object, Webhook, declared, service_of};
 use crate::rules::controllers::{Basis, Controllers};
 
 const WEBHOOKS: [Builtin; 2] = [
@@ -30,6 +30,10 @@ pub enum Tie {
     Served {
         finalizer: String,
         basis: Basis,
+    },
+    /// The release's own namespace, which Terraform deletes after the release.
+    OwnNamespace {
+        finalizer: String,
     },
     /// Its CRD is one that the uninstall leaves.
     Instance,
@@ -143,6 +147,9 @@ impl<'a> Uninstall<'a> {
                 }
             }
         }
+        if self.may_update_everything() {
+            add(Builtin::Namespace.kind(), None, Detail::Metadata);
+        }
         for (namespace, _) in &footprint.claim_prefixes {
             add(
                 Builtin::PersistentVolumeClaim.kind(),
@@ -175,6 +182,9 @@ impl<'a> Uninstall<'a> {
 
     pub fn judge(&self, fetched: &Fetched) -> Option<Tied> {
         let object = fetched.object();
+        if let Some(tie) = self.own_namespace(&object) {
+            return Some(tied(object, tie));
+        }
         if let Some(tie) = self.served(&object) {
             // The plan has said what is left to the hook, and the CRD takes the rest along.
             let is_the_hooks =
@@ -199,6 +209,33 @@ impl<'a> Uninstall<'a> {
             });
         }
         (!object.is_terminating()).then(|| tied(object, tie))
+    }
+
+    fn may_update_everything(&self) -> bool {
+        let footprint = &self.installed.footprint;
+        footprint
+            .rbac
+            .may_update_everything(&footprint.installation.accounts)
+    }
+
+    /// Here even a role for everything is worth a word, since the namespace always outlives the release.
+    fn own_namespace(&self, object: &Object) -> Option<Tie> {
+        if !object.is(Builtin::Namespace) || *object.id.name != *self.name.namespace.as_str() {
+            return None;
+        }
+        let finalizer = match self.served(object) {
+            Some(Tie::Served { finalizer, .. }) => finalizer,
+            _ => {
+                let mut unclaimed = object
+                    .finalizers
+                    .iter()
+                    .filter(|it| controllers::clearing(it).is_none());
+                unclaimed
+                    .find(|_| self.may_update_everything())?
+                    .to_string()
+            }
+        };
+        Some(Tie::OwnNamespace { finalizer })
     }
 
     /// A role for everything would make the release answer for every finalizer in the cluster.
@@ -232,8 +269,7 @@ impl<'a> Uninstall<'a> {
                 && is_in(&it.namespace)
         };
         let is_made_from = |(namespace, prefix): &(String, String)| {
-            let ordinal = metadata.name.strip_prefix(prefix);
-            is_in(namespace) && ordinal.is_some_and(|it| it.parse::<u32>().is_ok())
+            is_in(namespace) && declared::claim_prefix(&metadata.name) == Some(prefix)
         };
         let is_ours = |client: &Value| {
             service_of(client).is_some_and(|it| {

@@ -15,3 +15,4 @@ mod lifecycle_scene;
 mod naming;
 mod previews;
 mod seeded;
+mod whole_destroy;

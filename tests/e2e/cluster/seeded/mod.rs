@@ -20,12 +20,11 @@ use world::World;
 
 use crate::support::*;
 
-const DEFAULT_SEEDS: &str = "0..4";
 /// Each seed reads the whole audit log, so a cluster is not used for ever.
 const SEEDS_OF_A_CLUSTER: usize = 50;
 
-fn seeds() -> Result<Vec<u64>> {
-    let range = env::var("TEARDOWN_TEST_SEEDS").unwrap_or(DEFAULT_SEEDS.into());
+pub fn seeds(default: &str) -> Result<Vec<u64>> {
+    let range = env::var("TEARDOWN_TEST_SEEDS").unwrap_or(default.into());
     let (first, end) = range
         .split_once("..")
         .context("TEARDOWN_TEST_SEEDS must look like 0..200")?;
@@ -57,7 +56,7 @@ fn clean(cluster: &Cluster, scenario: &Scenario) -> Result<(Output, Value)> {
 #[test]
 fn no_promise_breaks_on_random_clusters() -> Result<()> {
     let (mut totals, mut broken) = (BTreeMap::<_, usize>::new(), Vec::new());
-    for seeds in seeds()?.chunks(SEEDS_OF_A_CLUSTER) {
+    for seeds in seeds("0..4")?.chunks(SEEDS_OF_A_CLUSTER) {
         let world = World::start()?;
         doctored::assert_is_reckless(&world.play(doctored::scenario(), doctored::reckless_run)?);
         for seed in seeds {

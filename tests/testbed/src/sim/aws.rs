@@ -56,8 +56,10 @@ pub fn entrances(view: &View) -> Result<Vec<(Arc<Value>, &'static str)>> {
         (INGRESSES, "ingress.k8s.aws/resources"),
         ("services", "service.k8s.aws/resources"),
     ] {
-        let wanted =
-            |object: &Arc<Value>| kind != "services" || object.text("/spec/type") == "LoadBalancer";
+        let wanted = |object: &Arc<Value>| match kind {
+            "services" => object.text("/spec/type") == "LoadBalancer",
+            _ => !has_another_class(object) || !object.finalizers().is_empty(),
+        };
         found.extend(
             view.watched(kind, "")?
                 .into_iter()
@@ -68,12 +70,24 @@ pub fn entrances(view: &View) -> Result<Vec<(Arc<Value>, &'static str)>> {
     Ok(found)
 }
 
+/// The controller lets go of such an Ingress as if it had been deleted (`pkg/ingress/group_loader.go`).
+fn has_another_class(ingress: &Value) -> bool {
+    !matches!(
+        ingress.text("/metadata/annotations/kubernetes.io~1ingress.class"),
+        "" | "alb"
+    )
+}
+
 /// Keeps `load-balancer/<name>` and a binding for each Gateway, Ingress and LoadBalancer Service, and
 /// `targets/<name>` for each binding that names a target group.
 pub fn start_load_balancers(cluster: &Cluster, workload: &str, cloud: &Cloud) -> Controller {
     let mut keeper = Keeper::new(cloud);
     Controller::start_in(cluster, workload, move |view| {
         let balancers = each(entrances(view)?, |(entrance, finalizer)| {
+            let mut entrance = Value::clone(&entrance);
+            if has_another_class(&entrance) {
+                entrance["metadata"]["deletionTimestamp"] = "now".into();
+            }
             let binding = binding_of(&entrance);
             ensure_child(view, &entrance, &binding)?;
             match live(view, &binding)? {

@@ -25,6 +25,8 @@ impl CleanRules {
             hostname: Some("runner".into()),
             api_addresses: vec!["api.example.test".into()],
             stuck: HashSet::new(),
+            busy: HashSet::new(),
+            disarming_tried: HashSet::new(),
             only_looks: true,
         }
     }
@@ -56,7 +58,7 @@ fn summary(derived: &Derived) -> String {
     let rounds = derived.rounds.iter().map(|round| {
         let name = |it: &super::Removal| match it.how {
             How::Delete => it.object.name.to_string(),
-            How::Await => format!("({})", it.object.name),
+            How::Await | How::AwaitRelease => format!("({})", it.object.name),
             How::Detach { .. } => format!("~{}", it.object.name),
         };
         let mut names: Vec<_> = round.iter().map(name).collect();
@@ -175,6 +177,8 @@ macro_rules! samples {
     };
 }
 
+mod whole_destroy;
+
 fn check(cases: Vec<(Value, Vec<Sample>, &str)>) {
     for (index, (arguments, samples, expected)) in cases.into_iter().enumerate() {
         let derived = derive(arguments, samples);
@@ -250,8 +254,7 @@ fn a_delete_has_the_gravest_effect_of_all_that_goes_with_it() {
         ),
         (json!({}), job(), "job |"),
         (keep(), job(), "| job queued scratch"),
-        (json!({}), made(), "| lb widget"),
-        (all(), made(), "widget |"),
+        (json!({}), made(), "widget |"),
         (all(), backed_up, "| backup widget"),
         (json!({}), bookkeeping, "job |"),
         (
@@ -468,7 +471,7 @@ fn the_last_node_under_dns_or_a_webhook_stays() {
 fn the_line_to_add_has_every_kind_that_holds_something_back() {
     let mut samples = database();
     samples[0] = samples[0].clone().owned_by(&["Widget/monitor"]);
-    samples.push(Sample::of("Widget", "monitor"));
+    samples.push(custom("Widget", "monitor"));
     let left = entries(derive(json!({}), samples).left_behind);
     assert_eq!(
         left[0].remove_with,
