@@ -41,11 +41,25 @@ pub fn parse_added(text: &str) -> Result<File, Invalid> {
             return Err(Invalid(format!("managers: {}: {fault}", manager.kind.0)));
         }
     }
+    if let Some(entry) = file
+        .left_to_terraform
+        .iter()
+        .find(|it| !is_patch(&it.patch))
+    {
+        return Err(Invalid(format!(
+            "left_to_terraform: {}: `patch` must be a mapping",
+            entry.kind.0
+        )));
+    }
     Ok(file)
 }
 
+fn is_patch(patch: &Value) -> bool {
+    let inner = ["/metadata", "/metadata/annotations"].map(|it| patch.pointer(it));
+    patch.is_object() && inner.into_iter().flatten().all(Value::is_object)
+}
+
 fn fault_of(manager: &ManagerKind) -> Option<&'static str> {
-    let is_patch = |it: &Value| it.is_object() && it.get("metadata").is_none_or(Value::is_object);
     // A partial copy would hide what the built-in entry says that a delete takes along.
     if BUILT_IN
         .managers

@@ -103,7 +103,6 @@ pub struct Disarming {
     pub kind: KindName,
     /// After it, the object holds and makes nothing.
     pub patch: Value,
-    pub done: FieldFilter,
     #[serde(rename = "source")]
     _source: Option<String>,
 }

@@ -58,15 +58,15 @@ impl<'a> Webhook<'a> {
     }
 
     pub fn rules(self) -> impl Iterator<Item = Rule<'a>> {
-        self.entry["rules"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(Rule)
+        Rule::all_in(&self.entry["rules"])
     }
 }
 
-impl Rule<'_> {
+impl<'a> Rule<'a> {
+    pub fn all_in(rules: &'a Value) -> impl Iterator<Item = Self> {
+        rules.as_array().into_iter().flatten().map(Rule)
+    }
+
     /// Such as `UPDATE`.
     pub fn matches_operation(self, operation: &str) -> bool {
         self.lists("operations", operation)

@@ -52,6 +52,7 @@ pub struct Grant {
     group: String,
     resource: String,
     may_update: bool,
+    only_reads: bool,
 }
 
 impl Grant {
@@ -95,11 +96,14 @@ impl Rbac {
                     let writes = items(&rule["verbs"])
                         .any(|it| it == "update" || it == "patch" || it == "*")
                         && items(&rule["resourceNames"]).next().is_none();
+                    let only_reads = items(&rule["verbs"])
+                        .all(|it| it == "get" || it == "list" || it == "watch");
                     for group in items(&rule["apiGroups"]) {
                         grants.extend(items(&rule["resources"]).map(|it| Grant {
                             group: text(group),
                             resource: text(it),
                             may_update: writes && !text(it).contains('/'),
+                            only_reads,
                         }));
                     }
                 }
@@ -163,6 +167,22 @@ impl Rbac {
             .roles_of(accounts)
             .filter_map(|role| self.roles.get(role));
         roles.flatten().any(|it| it.names(plural, group))
+    }
+
+    /// Whether no role of theirs lets them change or delete the kind.
+    pub fn only_reads(
+        &self,
+        accounts: &BTreeSet<ServiceAccount>,
+        plural: &str,
+        group: &str,
+    ) -> bool {
+        let grants = self
+            .roles_of(accounts)
+            .filter_map(|role| self.roles.get(role));
+        let mut grants = grants
+            .flatten()
+            .filter(|it| it.names(plural, group) || it.is_for_everything());
+        self.is_complete_for(accounts) && grants.all(|it| it.only_reads)
     }
 
     /// Whether their roles for this object's kind are all for other namespaces.

@@ -74,6 +74,11 @@ impl PreviewText {
             lines.extend(dependents(round.dependents));
             paragraphs.push(lines);
         }
+        paragraphs.push(self.objects(
+            "sets the failure policy Ignore on",
+            &preview.fails_open,
+            &[],
+        ));
         paragraphs.retain(|it| !it.is_empty());
         let mut lines = Vec::new();
         for (index, paragraph) in paragraphs.into_iter().enumerate() {

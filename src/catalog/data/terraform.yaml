@@ -11,9 +11,7 @@ left_to_terraform:
         defaultBackend: { resource: null, service: { name: teardown-none, port: { name: null, number: 80 } } }
         rules: null
         tls: null
-    done: spec.ingressClassName=teardown-none
     source: https://github.com/hashicorp/terraform-provider-kubernetes/blob/main/kubernetes/resource_kubernetes_ingress_v1.go
   - kind: cronjobs.batch
     patch: { spec: { suspend: true } }
-    done: spec.suspend=true
     source: https://github.com/hashicorp/terraform-provider-kubernetes/blob/main/kubernetes/resource_kubernetes_cron_job_v1.go

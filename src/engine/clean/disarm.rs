@@ -1,29 +1,49 @@
-//! Terraform's own Ingresses and CronJobs, whose resources fail their delete if the object has gone.
+//! Patches that only help the rest of the destroy: of Terraform's own Ingresses and CronJobs, whose
+//! resources fail if the object has gone, and of webhooks that will lose their Service.
 
+use serde_json::Value;
 use teardown_support::retry::retry;
 
 use crate::cluster::{ApiError, Detail, Trouble};
 use crate::config::{ActionName, OnFailure};
 use crate::engine::context::{Context, StepFailure, end};
 use crate::engine::{Event, write};
+use crate::model::{Fetched, Object};
 use crate::rules::clean::Disarm;
+use crate::rules::clean::callers::failing_open;
 use crate::rules::gate::Gate;
 
 const ATTEMPTS: usize = 8;
 
-/// A patch that fails is only a warning. The object is then deleted if it has a finalizer, and
-/// otherwise left to Terraform.
-pub async fn all(cx: Context<'_>, disarms: &[Disarm]) -> Result<(), Box<StepFailure>> {
-    let name = "disarm Terraform's own objects";
+/// If one fails, the object is deleted if it has a finalizer, and otherwise left to Terraform.
+pub async fn own_objects(cx: Context<'_>, disarms: &[Disarm]) -> Result<(), Box<StepFailure>> {
+    let patches = disarms
+        .iter()
+        .map(|it| patch(cx, &it.object, |_| it.patch()));
+    step(cx, "disarm Terraform's own objects", patches).await
+}
+
+pub async fn webhooks(cx: Context<'_>, configurations: &[Object]) -> Result<(), Box<StepFailure>> {
+    let patches = configurations.iter().map(|it| patch(cx, it, failing_open));
+    step(
+        cx,
+        "let requests pass the webhooks that will not answer",
+        patches,
+    )
+    .await
+}
+
+/// It appears among the steps only if there is a patch.
+async fn step(
+    cx: Context<'_>,
+    name: &str,
+    patches: impl ExactSizeIterator<Item = impl Future<Output = ()>>,
+) -> Result<(), Box<StepFailure>> {
+    if patches.len() == 0 {
+        return Ok(());
+    }
     cx.start_step(name, ActionName::Patch);
-    let work = disarms.iter().map(|it| async move {
-        match patch(cx, it).await {
-            Ok(()) => cx.emit(Event::Patched(it.object.id.clone())),
-            Err(error) if *error.trouble() == Trouble::NoSuchObject => {}
-            Err(error) => cx.warn(format!("could not disarm {}: {error}", it.object.id)),
-        }
-    });
-    let outcome = cx.bounded(futures::future::join_all(work)).await;
+    let outcome = cx.bounded(futures::future::join_all(patches)).await;
     end(
         cx,
         name,
@@ -32,18 +52,27 @@ pub async fn all(cx: Context<'_>, disarms: &[Disarm]) -> Result<(), Box<StepFail
     )
 }
 
-async fn patch(cx: Context<'_>, Disarm { object, rule, .. }: &Disarm) -> Result<(), ApiError> {
+/// One that fails is only a warning.
+async fn patch(cx: Context<'_>, object: &Object, merge: impl Fn(&Fetched) -> Value) {
     let attempt = || async {
-        let current = cx.writer.refresh(&object.id, Detail::Metadata).await?;
-        let current = current.map_or_else(|| object.clone(), |it| it.object());
-        let permit = Gate::permit_setting(&current, rule.patch.clone());
-        let permit = permit.map_err(|_| ApiError::Protected(object.id.to_string()))?;
-        write::send(cx.writer, permit).await
+        if let Some(current) = cx.writer.refresh(&object.id, Detail::Whole).await? {
+            let permit = Gate::permit_setting(&current.object(), merge(&current));
+            let permit = permit.map_err(|_| ApiError::Protected(object.id.to_string()))?;
+            write::send(cx.writer, permit).await?;
+            cx.emit(Event::Patched(object.id.clone()));
+        }
+        Ok(())
     };
-    retry(attempt, |error: &ApiError, tries| {
-        tries < ATTEMPTS && (error.is_transient() || *error.trouble() == Trouble::Conflict)
-    })
-    .await
+    let outcome = retry(attempt, |error: &ApiError, tries| {
+        let came_between = matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject);
+        tries < ATTEMPTS && (error.is_transient() || came_between)
+    });
+    if let Err(error) = outcome.await {
+        cx.warn(format!(
+            "could not patch {}, so the rest of the destroy may fail on it: {error}",
+            object.id
+        ));
+    }
 }
 
 /// Puts back, holding nothing, each that had to be deleted.

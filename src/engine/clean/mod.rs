@@ -114,6 +114,13 @@ impl CleanUp<'_> {
             self.step(&self.rules.wait_for_collectors()).await?;
             self.step(&self.rules.clone().into_step()).await?;
         }
+        let callers = std::mem::take(&mut self.derived.callers);
+        disarm::webhooks(self.cx, &callers.webhooks).await?;
+        for id in &callers.api_services {
+            let mut step = PreparedStep::deleting(id, self.rules.cleaning.policy.clone());
+            step.step.name = format!("delete {id}, which would hang the namespaces");
+            self.step(&step).await?;
+        }
         let (patches, facts) = self.rules.end_aggregation();
         for patch in patches {
             self.cx.start_step(patch.name.clone(), ActionName::Patch);
@@ -181,10 +188,7 @@ impl CleanUp<'_> {
                 let disarms = &self.derived.disarms;
                 let uids = disarms.iter().map(|it| it.object.uid().clone());
                 self.rules.disarming_tried.extend(uids);
-                return match disarms.is_empty() {
-                    true => Ok(()),
-                    false => disarm::all(self.cx, disarms).await,
-                };
+                return disarm::own_objects(self.cx, disarms).await;
             }
             Ok(_) => StepError::KeepsResuming(managers().cloned().collect()),
             Err(problems) => StepError::CannotPause(problems),

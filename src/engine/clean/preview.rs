@@ -28,6 +28,8 @@ pub struct CleaningPreview {
     /// Terraform's own objects, which are patched so that they hold nothing, and left to Terraform.
     pub disarms: Vec<Arc<Identity>>,
     pub rounds: Vec<Round>,
+    /// Webhook configurations whose `failurePolicy` becomes `Ignore`, after the rounds.
+    pub fails_open: Vec<Arc<Identity>>,
     /// What would go wrong in the rest of a destroy.
     #[serde(rename = "hazards", serialize_with = "hazards::serialize")]
     pub forecast: Forecast,
@@ -79,6 +81,11 @@ pub async fn preview(
         let time = Span::whole_seconds(*time);
         format!("once the load balancers have gone, {controller} gets {time} to remove their DNS records")
     }));
+    let deletes = derived.callers.api_services.clone();
+    let last = (!deletes.is_empty()).then(|| Round {
+        deletes,
+        ..Round::default()
+    });
     CleaningPreview {
         pauses: derived
             .pauses
@@ -90,7 +97,18 @@ pub async fn preview(
         retains: derived.retains,
         disarms: derived.disarms.into_iter().map(|it| it.object.id).collect(),
         forecast: derived.forecast,
-        rounds: derived.rounds.into_iter().map(Round::of).collect(),
+        fails_open: derived
+            .callers
+            .webhooks
+            .into_iter()
+            .map(|it| it.id)
+            .collect(),
+        rounds: derived
+            .rounds
+            .into_iter()
+            .map(Round::of)
+            .chain(last)
+            .collect(),
         error,
     }
 }

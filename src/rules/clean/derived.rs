@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::DISARMED_ANNOTATION;
+use super::callers::Callers;
 use super::records::Records;
 use super::topology::Vertex;
 use crate::catalog::{Detachment, Disarming, ManagerKind};
@@ -23,6 +25,8 @@ pub struct Derived {
     pub stand_ins: Vec<Disarm>,
     /// What is free to go once the rounds before it have gone. While a step works, only the first.
     pub rounds: Vec<Vec<Removal>>,
+    /// These are seen to last.
+    pub callers: Callers,
     pub left_behind: Vec<Leftover>,
     /// These go, and leave something in another cluster or in DNS.
     pub left_outside: Vec<Leftover>,
@@ -47,7 +51,7 @@ pub struct Pause {
 #[derive(Clone, Debug)]
 pub struct Disarm {
     pub object: Object,
-    pub rule: &'static Disarming,
+    rule: &'static Disarming,
     pub is_done: bool,
 }
 
@@ -60,9 +64,15 @@ impl Disarm {
         })
     }
 
+    pub fn patch(&self) -> Value {
+        let mut patch = self.rule.patch.clone();
+        patch["metadata"]["annotations"][DISARMED_ANNOTATION] = "true".into();
+        patch
+    }
+
     /// An object of the same name that holds nothing.
     pub fn stand_in(&self) -> Value {
-        let (id, mut body) = (&self.object.id, self.rule.patch.clone());
+        let (id, mut body) = (&self.object.id, self.patch());
         body["apiVersion"] = json!(id.kind.api_version());
         body["kind"] = json!(id.kind.kind);
         body["metadata"]["name"] = json!(id.name);

@@ -159,7 +159,7 @@ impl Foresight<'_, '_> {
         let is_namespace = matches!(by, DeletedBy::Resource(it) if Builtin::Namespace.is(&it.kind));
         let controllers = served_by.workloads.iter().chain(&served_by.suspects);
         let mut controllers_go = controllers.filter_map(|it| afterwards.deleted_by(*it));
-        let is_left_to_hook = self.decision.judge.hook_for(vertex).is_some();
+        let is_left_to_hook = self.decision.judge.hook_for(index).is_some();
         let hangs = served_by.is_unserved
             || controllers_go.any(|it| has_a_cure || is_namespace || it == by);
         (hangs && !is_left_to_hook).then(|| Danger::Hangs {

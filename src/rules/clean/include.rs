@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use tokio::time::Instant;
 
 use super::analysis::Analysis;
+use super::callers::Callers;
 use super::decision::Decision;
 use super::derived::{Derived, Disarm, How, Removal};
 use super::forecast::forecast;
@@ -192,6 +193,7 @@ fn derive(
             .collect(),
         stand_ins: ending().filter_map(Disarm::of).collect(),
         rounds: rounds.iter().map(removals).collect(),
+        callers: Callers::of(analysis, decision),
         left_behind: leftovers.left_behind(),
         left_outside,
         records,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::afterwards::Afterwards;
 use super::analysis::Analysis;
 use super::holders::Holders;
 use super::profile::AlsoDeleted;
@@ -14,6 +15,7 @@ use crate::helm::hooks::{HookPod, PreDelete};
 use crate::helm::record::Installed;
 use crate::rules::CleanRules;
 use crate::rules::drain_rules::is_left_to_hook;
+use crate::rules::hazard::DeletedBy;
 use crate::rules::leftover::KeepReason;
 
 /// Finds each object's own reason for staying.
@@ -21,6 +23,7 @@ pub struct Judge<'t, 'a> {
     rules: &'a CleanRules,
     topology: &'t Topology<'a>,
     holders: &'t Holders,
+    afterwards: &'t Afterwards,
     /// Kinds that count as named in `also_delete`, to see what that would change.
     supposed: &'t BTreeSet<String>,
     api_addresses: BTreeSet<&'a str>,
@@ -37,6 +40,7 @@ impl<'t, 'a> Judge<'t, 'a> {
             topology,
             servers,
             holders,
+            afterwards,
             ..
         } = analysis;
         let mut api_addresses: BTreeSet<_> =
@@ -60,6 +64,7 @@ impl<'t, 'a> Judge<'t, 'a> {
             rules,
             topology,
             holders,
+            afterwards,
             supposed,
             api_addresses,
             hooks: rules.releases.iter().filter_map(hook).collect(),
@@ -97,7 +102,7 @@ impl<'t, 'a> Judge<'t, 'a> {
             KeepReason::System
         } else if effect == Some(Effect::OutOfBounds) || self.is_bound_to_another_cluster(vertex) {
             KeepReason::OutOfBounds
-        } else if let Some(release) = self.hook_for(vertex) {
+        } else if let Some(release) = self.hook_for(index) {
             KeepReason::LeftToHook(release.clone())
         } else if let Some(reason) = self.lacking_permission(index) {
             reason
@@ -116,6 +121,10 @@ impl<'t, 'a> Judge<'t, 'a> {
     pub fn lacking_permission(&self, index: Index) -> Option<KeepReason> {
         let vertex = &self.topology[index];
         let keeps_data = self.rules.cleaning.data == Data::Keep;
+        // No permission would help, since it takes a step.
+        if vertex.makers.is_empty() && (vertex.object.is_container() || vertex.is(Builtin::Node)) {
+            return None;
+        }
         let reason = match vertex.effect()? {
             Effect::DestroysData if keeps_data && !self.goes_with_its_database(index) => {
                 KeepReason::Data
@@ -186,7 +195,8 @@ impl<'t, 'a> Judge<'t, 'a> {
     }
 
     /// Of the objects that a guard of the hook's release would drain, or whose CRD it ships.
-    pub fn hook_for(&self, vertex: &Vertex<'_>) -> Option<&'a NamespacedName> {
+    pub fn hook_for(&self, index: Index) -> Option<&'a NamespacedName> {
+        let vertex = &self.topology[index];
         let kind = &vertex.object.id.kind;
         if self.hooks.is_empty() || (is_builtin_group(&kind.group) && vertex.addresses().is_none())
         {
@@ -195,7 +205,22 @@ impl<'t, 'a> Judge<'t, 'a> {
         let name = kind.to_string();
         let concerns = |(release, hook): &&(&NamespacedName, PreDelete)| {
             let defines = &self.rules.releases[*release].footprint.installation.defines;
-            (vertex.traits.release.as_deref() == Some(release) || defines.contains(&name))
+            let is_its_own = vertex.traits.release.as_deref() == Some(release);
+            // Such a hook checks that none is left. It cannot remove one, and the uninstall would hang on it.
+            let only_checks = !is_its_own
+                && vertex.finalizers().next().is_some()
+                && matches!(self.afterwards.deleted_by(index), Some(DeletedBy::Uninstall(it)) if it == *release)
+                && hook
+                    .rbac
+                    .only_reads(&hook.accounts, &kind.plural, &kind.group)
+                && vertex
+                    .traits
+                    .profile
+                    .entries
+                    .iter()
+                    .all(|it| it.left_to_hook.is_none());
+            (is_its_own || defines.contains(&name))
+                && !only_checks
                 // Flux's release would be detached for it, and never uninstalled.
                 && !(vertex.addresses().is_some() && self.managed_releases.contains(release))
                 && is_left_to_hook(hook, kind)

@@ -6,6 +6,7 @@
 
 mod afterwards;
 mod analysis;
+pub mod callers;
 mod coverage;
 mod decision;
 mod derived;
@@ -50,6 +51,9 @@ pub(super) use include::include;
 pub(super) use profile::{Profile, Profiles};
 pub(super) use stakes::Stakes;
 pub use traits::Traits;
+
+/// The patch that disarms an object may leave no field of Terraform's to tell whose it is.
+const DISARMED_ANNOTATION: &str = "teardown/disarmed";
 
 /// How long a finalizer is awaited once its controller is proven absent.
 const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);

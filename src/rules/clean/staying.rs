@@ -226,12 +226,16 @@ impl<'t, 'a> Staying<'t, 'a> {
     fn keep_webhook_backends(&mut self) {
         let topology = self.topology;
         for vertex in &topology.vertices {
-            let Some(KindDetails::Calls(services)) = vertex.details() else {
+            // Nothing that an uninstall does asks for metrics.
+            let details = vertex
+                .details()
+                .filter(|_| !vertex.object.id.name.ends_with("metrics.k8s.io"));
+            let Some(KindDetails::Calls(calls)) = details else {
                 continue;
             };
-            for index in services
+            for index in calls
                 .iter()
-                .flat_map(|(namespace, name)| topology.named(namespace, name))
+                .flat_map(|it| topology.named(&it.namespace, &it.service))
             {
                 let service = &topology[index];
                 if let Some(release) = service.traits.release.as_deref()

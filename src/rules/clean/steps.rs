@@ -84,7 +84,7 @@ impl Derived {
         steps.extend(by_name(self.disarms.iter().map(|it| {
             (
                 &*it.object.id,
-                json!({"action": "patch", "patch": it.rule.patch}),
+                json!({"action": "patch", "patch": it.patch()}),
             )
         })));
         for round in &self.rounds {
@@ -99,6 +99,10 @@ impl Derived {
                 volumes.map(|it| (&**it, json!({"action": "wait"}))),
             ));
         }
+        let api_services = self.callers.api_services.iter();
+        steps.extend(by_name(
+            api_services.map(|it| (&**it, json!({"action": "delete"}))),
+        ));
         steps
     }
 }

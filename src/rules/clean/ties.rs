@@ -23,6 +23,7 @@ impl<'a> Topology<'a> {
             topology.link_by_references(index);
         }
         topology.link_declared_claims();
+        topology.link_volume_servers();
         topology.link_budgets();
         topology.link_by_address();
         topology.pass_homes_down();
@@ -225,6 +226,26 @@ impl<'a> Topology<'a> {
                 .iter()
                 .filter_map(|it| claims.get(&(namespace, &**it)));
             vertex.needs.extend(found.flatten());
+        }
+    }
+
+    /// A pod cannot unmount a share once its server has gone.
+    fn link_volume_servers(&mut self) {
+        let host = |it: Index| self[it].traits.host.as_deref();
+        let services = self.indices().filter(|it| self[*it].is(Builtin::Service));
+        let by_address: HashMap<_, _> = services.filter_map(|it| Some((host(it)?, it))).collect();
+        let by_name = |host: &str| {
+            let (name, rest) = host.split_once('.')?;
+            let mut named = self.named(rest.split('.').next()?, name);
+            named.find(|it| self[*it].is(Builtin::Service))
+        };
+        let volumes = self.indices().filter(|it| self[*it].volume().is_some());
+        let served = volumes.filter_map(|it| {
+            let host = host(it)?;
+            Some((it, by_address.get(host).copied().or_else(|| by_name(host))?))
+        });
+        for (volume, service) in served.collect::<Vec<_>>() {
+            self.vertices[volume].needs.push(service);
         }
     }
 

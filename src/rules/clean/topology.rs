@@ -151,7 +151,10 @@ impl<'a> Vertex<'a> {
     /// For an object whose Terraform resource would fail on finding it gone.
     pub fn disarming(&self) -> Option<&'static Disarming> {
         let is_typed = self.traits.made_by == Some(TerraformResource::Typed);
-        self.traits.profile.disarming.filter(|_| is_typed)
+        self.traits
+            .profile
+            .disarming
+            .filter(|_| is_typed || self.traits.is_disarmed)
     }
 
     /// Once it is disarmed, nothing is gained by deleting it.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::DISARMED_ANNOTATION;
 use super::dns::DnsSync;
 use super::profile::{Profile, Profiles};
 use super::stakes::Stakes;
@@ -32,6 +33,8 @@ pub struct Traits {
     /// The claims that its templates mount, and the prefixes of those that it would make.
     pub(super) claims: Box<[String]>,
     pub(super) dns_names: Box<[String]>,
+    /// A Service's cluster IP, or the host that serves a volume.
+    pub(super) host: Option<Box<str>>,
     pub(super) details: Option<Box<KindDetails>>,
 }
 
@@ -63,10 +66,18 @@ pub(super) enum KindDetails {
     },
     ProtectedNamespace,
     Rbac(Rbac),
-    /// The Services without which some requests fail, as namespaces and names.
-    Calls(Vec<(String, String)>),
+    Calls(Vec<Call>),
     Manager(ManagerState),
     ReleaseRecord(NamespacedName),
+}
+
+/// A Service without which some requests fail.
+#[derive(Clone, Debug)]
+pub(super) struct Call {
+    pub namespace: String,
+    pub service: String,
+    /// A webhook's `rules`. Null for an APIService.
+    pub rules: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -116,11 +127,12 @@ impl Traits {
             made_by: TerraformResource::that_made(metadata),
             orphans: (finalizers.flat_map(|it| catalog::orphaning(it)))
                 .any(|it| it.applies_to(body)),
-            is_disarmed: profile.disarming.is_some_and(|it| it.done.matches(body)),
+            is_disarmed: metadata.annotation(DISARMED_ANNOTATION).is_some(),
             refusal: (profile.refusals.iter().copied()).find(|it| it.applies_to(body)),
             claims: declared_claims(fetched),
             details: details(fetched, &profile, &dns_names).map(Box::new),
             dns_names: dns_names.into(),
+            host: host(fetched).map(Box::from),
             profile,
         }
     }
@@ -134,6 +146,23 @@ fn declared_claims(fetched: &Fetched) -> Box<[String]> {
     (mounted.map(String::from))
         .chain(declared::claim_prefixes(&fetched.body))
         .collect()
+}
+
+fn host(fetched: &Fetched) -> Option<&str> {
+    const OF_A_VOLUME: [&str; 4] = [
+        "/spec/nfs/server",
+        "/spec/iscsi/targetPortal",
+        "/spec/csi/volumeAttributes/server",
+        "/spec/csi/volumeAttributes/source",
+    ];
+    if Builtin::Service.is(&fetched.kind) {
+        return fetched.text("/spec/clusterIP");
+    }
+    let mut paths = OF_A_VOLUME
+        .iter()
+        .filter(|_| Builtin::PersistentVolume.is(&fetched.kind));
+    let server = paths.find_map(|it| fetched.text(it))?;
+    server.trim_start_matches('/').split(['/', ':']).next()
 }
 
 fn host_names(paths: catalog::Section<FieldPath>, body: &Value) -> Vec<String> {
@@ -182,7 +211,14 @@ fn details(fetched: &Fetched, profile: &Profile, dns_names: &[String]) -> Option
     use Builtin::*;
     let (body, metadata) = (&fetched.body, &fetched.metadata);
     let is = |kinds: &[Builtin]| kinds.iter().any(|it| it.is(&fetched.kind));
-    let owned = |(namespace, name): (&str, &str)| (namespace.to_owned(), name.to_owned());
+    let call = |client: &Value, rules: &Value| {
+        let (namespace, service) = service_of(client)?;
+        Some(Call {
+            namespace: namespace.into(),
+            service: service.into(),
+            rules: rules.clone(),
+        })
+    };
     if let Some(kind) = profile.manager {
         let wave = kind.wave.as_ref().and_then(|it| metadata.annotation(it));
         Some(KindDetails::Manager(ManagerState {
@@ -248,13 +284,10 @@ fn details(fetched: &Fetched, profile: &Profile, dns_names: &[String]) -> Option
         Some(KindDetails::Rbac(rbac))
     } else if is(&[ValidatingWebhookConfiguration, MutatingWebhookConfiguration]) {
         let strict = Webhook::all_in(fetched).filter(|it| it.fails_closed());
-        let services = strict.filter_map(|it| service_of(&it.entry["clientConfig"]));
-        Some(KindDetails::Calls(services.map(owned).collect()))
+        let calls = strict.filter_map(|it| call(&it.entry["clientConfig"], &it.entry["rules"]));
+        Some(KindDetails::Calls(calls.collect()))
     } else if is(&[APIService]) {
-        // Nothing that an uninstall does asks for metrics.
-        let service =
-            service_of(&body["spec"]).filter(|_| !metadata.name.ends_with("metrics.k8s.io"));
-        Some(KindDetails::Calls(vec![owned(service?)]))
+        Some(KindDetails::Calls(vec![call(&body["spec"], &Value::Null)?]))
     } else if is(&[Secret, ConfigMap]) && metadata.label("owner") == Some("helm") {
         let name = release(metadata.namespace.as_deref()?, metadata.label("name")?)?;
         Some(KindDetails::ReleaseRecord(name))

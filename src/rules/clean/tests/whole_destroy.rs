@@ -202,6 +202,40 @@ fn what_blocks_a_delete_goes_first_unless_it_must_stay() {
 }
 
 #[test]
+fn a_share_is_unmounted_before_its_server_goes() {
+    let served_at = |server: &str| {
+        let mut share = volume("share", "home", "Retain");
+        share.0.body["spec"]["nfs"] = json!({"server": server});
+        samples![
+            Sample::of("Deployment", "wiki"),
+            pod("wiki-0", "Deployment/wiki", mounting("home")),
+            claim("home").with("spec", json!({"volumeName": "share"})),
+            share,
+            Sample::of("Service", "nfs").with("spec", json!({"clusterIP": "10.0.0.7"})),
+            Sample::of("EndpointSlice", "nfs-1").owned_by(&["Service/nfs"]).with("endpoints", json!([{"targetRef": {"name": "db-0"}}]));
+            database()
+        ]
+    };
+    check(vec![
+        (
+            json!({}),
+            served_at("10.0.0.7"),
+            "wiki > home > db > data | share",
+        ),
+        (
+            json!({}),
+            served_at("nfs.home.svc.cluster.local"),
+            "wiki > home > db > data | share",
+        ),
+        (
+            json!({}),
+            served_at("10.9.9.9"),
+            "db wiki > data home | share",
+        ),
+    ]);
+}
+
+#[test]
 fn the_line_is_the_narrowest_that_works() {
     let namespace = || terraforms(Sample::of("Namespace", "home"));
     let in_it = || samples![namespace(), custom("Widget", "widget"); operator("zork", "widgets")];

@@ -76,6 +76,18 @@ pub fn pre_delete_hook(mut pod: Value) -> Value {
     job
 }
 
+/// A Role with one rule, and its binding to the account.
+pub fn role_of(account: &str, rule: Value) -> [Value; 2] {
+    let (version, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": account}));
+    [
+        json!({"apiVersion": version, "kind": "Role", "metadata": metadata, "rules": [rule]}),
+        json!({
+            "apiVersion": version, "kind": "RoleBinding", "metadata": metadata,
+            "roleRef": {"kind": "Role", "name": account}, "subjects": [{"kind": "ServiceAccount", "name": account}],
+        }),
+    ]
+}
+
 pub fn chart(name: &str, templates: impl IntoIterator<Item = Value>) -> Result<Chart> {
     let chart = Chart::new()?.file(
         "Chart.yaml",

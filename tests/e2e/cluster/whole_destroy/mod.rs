@@ -1,5 +1,6 @@
 //! `teardown_cluster` and the destroy around it. No operator here is in the catalog, but for the add-ons of EKS.
 
+mod callers;
 mod keeping;
 mod manifests;
 mod oracle;

@@ -38,12 +38,9 @@ fn clean_a_channel(needs_the_broker: bool) -> Result<()> {
         NodePool::serving(cluster, &[&namespace]).start()?,
     );
     let rule = json!({"apiGroups": ["*"], "resources": ["channels"], "verbs": ["update"]});
-    let rbac = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"namespace": namespace, "name": "it"}});
-    let (mut role, mut binding) = (rbac("Role"), rbac("RoleBinding"));
-    role["rules"] = json!([rule]);
-    binding["roleRef"] = json!({"kind": "Role", "name": "it"});
-    binding["subjects"] = json!([{"kind": "ServiceAccount", "name": "operator"}]);
-    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": namespace, "name": "operator"}});
+    let [role, binding] = role_of("operator", rule);
+    let account =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "operator"}});
     for it in [
         role,
         binding,
@@ -63,7 +60,7 @@ fn clean_a_channel(needs_the_broker: bool) -> Result<()> {
         ),
         channels.object(&home.key("orders"), &[HOLD]),
     ] {
-        cluster.create(&it)?;
+        cluster.apply_in(&namespace, &it.to_string())?;
     }
     eventually("both run", || {
         let operator = cluster

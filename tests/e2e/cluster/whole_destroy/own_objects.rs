@@ -32,7 +32,8 @@ fn an_ingress_loses_its_load_balancer_and_stays_for_terraform(cli: Cli) -> Resul
         .succeeds()?
         .warning_mentions(&["disarms", "Ingress: default/own"]);
     assert_eq!(world.cloud.resources()?, NOTHING);
-    assert!(world.cluster.writes()?.iter().all(|it| it.verb == "patch"));
+    let writes = world.cluster.writes()?;
+    assert!(writes.iter().all(|it| it.verb == "patch"), "{writes:#?}");
     Ok(())
 }
 

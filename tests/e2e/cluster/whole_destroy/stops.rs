@@ -10,6 +10,7 @@ on_alternate_clis!(
     the_variable_counts_only_at_the_plan,
     what_keeps_a_load_balancer_alive_stops_the_plan,
     a_finalizer_on_a_controllers_own_namespace_is_named,
+    a_hook_that_only_checks_is_left_nothing,
 );
 
 fn operator_with_its_gizmo() -> Scenario {
@@ -184,6 +185,46 @@ fn a_finalizer_on_a_controllers_own_namespace_is_named(cli: Cli) -> Result<()> {
         .env("TEARDOWN_CLEAN", stop.offered_value("TEARDOWN_CLEAN"))
         .succeeds()?;
     assert!(!cluster.exists("namespaces", "zork")?);
+    Ok(())
+}
+
+fn a_hook_that_only_checks_is_left_nothing(cli: Cli) -> Result<()> {
+    let home = Home::on(Cluster::shared()?, "checks")?;
+    let (cluster, namespace) = (&home.cluster, &home.namespace);
+    let gizmos = Crd::new(&cluster.group(), "Gizmo");
+    let stack = stack(cli, cluster)?;
+    for (verb, stops) in [("list", true), ("delete", false)] {
+        let [role, binding] = role_of(
+            "default",
+            json!({"apiGroups": ["*"], "resources": ["gizmos"], "verbs": [verb]}),
+        );
+        let operator = workload("Deployment", "operator", "zork", json!({}));
+        let chart = chart(
+            verb,
+            [
+                gizmos.definition(),
+                operator,
+                role,
+                binding,
+                pre_delete_hook(json!({})),
+            ],
+        )?;
+        let cleaner = format!("namespaces = [{namespace:?}]\ndepends_on = [helm_release.it]\n}}\n");
+        let release = Stack::helm_release("it", &home.key("zork"), &chart, "");
+        stack
+            .write(&(release + &block(&Scenario::default(), &cleaner)))?
+            .apply()
+            .succeeds()?;
+        cluster.apply_json(&gizmos.object(&home.key("by-hand"), &[HOLD]))?;
+        let plan = stack.plan().arg("-destroy");
+        if stops {
+            plan.fails()?
+                .error_mentions(&["/by-hand", "TEARDOWN_ALSO_DELETE"]);
+        } else {
+            plan.succeeds()?
+                .warning_mentions(&["left to the pre-delete hook"]);
+        }
+    }
     Ok(())
 }
 

@@ -58,7 +58,10 @@ fn a_claim_waits_for_the_disk_that_is_being_made() -> Result<()> {
     let (cluster, namespace) = (&home.cluster, home.namespace.clone());
     let mut uids = Vec::new();
     for name in ["slow", "never"] {
-        let claim = cluster.create(&claim(&home.key(name)))?;
+        // With a class that does not exist, Kubernetes itself would report a failed attempt.
+        let mut claim = claim(&home.key(name));
+        claim["spec"]["storageClassName"] = "".into();
+        let claim = cluster.create(&claim)?;
         cluster.create(&json!({
             "apiVersion": "v1", "kind": "Event", "metadata": {"namespace": namespace, "name": name}, "reason": "Provisioning",
             "involvedObject": {"kind": "PersistentVolumeClaim", "namespace": namespace, "name": name, "uid": claim.uid()},
@@ -67,7 +70,7 @@ fn a_claim_waits_for_the_disk_that_is_being_made() -> Result<()> {
     }
     cluster.create(&claim(&home.key("unserved")))?;
     let spec = json!({
-        "storageClassName": "gp3", "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"},
         "persistentVolumeReclaimPolicy": "Retain",
         "claimRef": {"namespace": namespace, "name": "slow", "uid": uids[0]},
         "csi": {"driver": "disk.zork.test", "volumeHandle": "made-late"},
