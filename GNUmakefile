@@ -36,7 +36,10 @@ chaos:
 chaos-sabotage:
 	CARGO=$(CARGO) scripts/chaos-sabotage.sh $(FAULTS)
 
-.PHONY: test-clean
+.PHONY: test-clean test-oracle
+
+test-oracle:
+	TEARDOWN_TEST_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e oracle::the_block -- --nocapture
 
 test-clean:
 	TEARDOWN_TEST_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e cluster::seeded:: -- --nocapture

@@ -52,7 +52,7 @@ pub struct Grant {
     group: String,
     resource: String,
     may_update: bool,
-    only_reads: bool,
+    may_delete: bool,
 }
 
 impl Grant {
@@ -96,14 +96,14 @@ impl Rbac {
                     let writes = items(&rule["verbs"])
                         .any(|it| it == "update" || it == "patch" || it == "*")
                         && items(&rule["resourceNames"]).next().is_none();
-                    let only_reads = items(&rule["verbs"])
-                        .all(|it| it == "get" || it == "list" || it == "watch");
+                    let may_delete = items(&rule["verbs"])
+                        .any(|it| it == "delete" || it == "deletecollection" || it == "*");
                     for group in items(&rule["apiGroups"]) {
                         grants.extend(items(&rule["resources"]).map(|it| Grant {
                             group: text(group),
                             resource: text(it),
                             may_update: writes && !text(it).contains('/'),
-                            only_reads,
+                            may_delete,
                         }));
                     }
                 }
@@ -169,8 +169,8 @@ impl Rbac {
         roles.flatten().any(|it| it.names(plural, group))
     }
 
-    /// Whether no role of theirs lets them change or delete the kind.
-    pub fn only_reads(
+    /// True also if one of their roles is not known.
+    pub fn may_delete(
         &self,
         accounts: &BTreeSet<ServiceAccount>,
         plural: &str,
@@ -182,7 +182,7 @@ impl Rbac {
         let mut grants = grants
             .flatten()
             .filter(|it| it.names(plural, group) || it.is_for_everything());
-        self.is_complete_for(accounts) && grants.all(|it| it.only_reads)
+        !self.is_complete_for(accounts) || grants.any(|it| it.may_delete)
     }
 
     /// Whether their roles for this object's kind are all for other namespaces.

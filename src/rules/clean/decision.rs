@@ -29,7 +29,10 @@ impl<'t, 'a> Decision<'t, 'a> {
                 servers: &analysis.servers,
                 staying: &staying,
                 holders: &analysis.holders,
-                budgets: stray_budgets(analysis, &staying),
+                // An owner would make its budget again.
+                budgets: (stray_budgets(analysis, &staying).into_iter())
+                    .filter(|it| analysis.topology[*it].owners.is_empty())
+                    .collect(),
             };
             let (units, circle) = builder.units();
             (staying, units, circle)
@@ -49,17 +52,16 @@ impl<'t, 'a> Decision<'t, 'a> {
     }
 }
 
-/// Those that would be left to block the drain of Terraform's node pools. A vendor's own never do.
-fn stray_budgets(analysis: &Analysis<'_>, staying: &Staying<'_, '_>) -> Vec<Index> {
+/// The budgets that nothing else deletes before Terraform's node pools are drained, and that guard
+/// nothing that stays. A vendor's own never block that.
+pub fn stray_budgets(analysis: &Analysis<'_>, staying: &Staying<'_, '_>) -> BTreeSet<Index> {
     let topology = &analysis.topology;
     let nodes = topology
         .indices()
         .filter(|it| topology[*it].is(Builtin::Node) && analysis.covers(*it));
     let is_stray = |it: &Index| {
-        let vertex = &topology[*it];
-        vertex.is(Builtin::PodDisruptionBudget)
-            && vertex.owners.is_empty()
-            && vertex.home != Some("kube-system")
+        topology[*it].is(Builtin::PodDisruptionBudget)
+            && topology[*it].home != Some("kube-system")
             && !staying.is_barred(*it)
             && analysis.afterwards.deleted_by(*it).is_none()
     };

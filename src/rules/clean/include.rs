@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::analysis::Analysis;
 use super::callers::Callers;
-use super::decision::Decision;
+use super::decision::{Decision, stray_budgets};
 use super::derived::{Derived, Disarm, How, Removal};
 use super::forecast::forecast;
 use super::leftovers::Leftovers;
@@ -159,6 +159,10 @@ fn derive(
         false => Default::default(),
     };
     warnings.extend(wording.warnings());
+    let budgets = stray_budgets(analysis, staying).into_iter();
+    warnings.extend(
+        wording.budgets_that_stay(budgets.filter(|it| rules.only_looks && !going.contains(it))),
+    );
     let is_collected = |it: &Index| {
         catalog::all(|file| &file.collected).any(|rule| rule.kind.is(&topology[*it].object.id.kind))
     };

@@ -206,26 +206,33 @@ impl<'t, 'a> Judge<'t, 'a> {
         let concerns = |(release, hook): &&(&NamespacedName, PreDelete)| {
             let defines = &self.rules.releases[*release].footprint.installation.defines;
             let is_its_own = vertex.traits.release.as_deref() == Some(release);
-            // Such a hook checks that none is left. It cannot remove one, and the uninstall would hang on it.
-            let only_checks = !is_its_own
-                && vertex.finalizers().next().is_some()
-                && matches!(self.afterwards.deleted_by(index), Some(DeletedBy::Uninstall(it)) if it == *release)
-                && hook
-                    .rbac
-                    .only_reads(&hook.accounts, &kind.plural, &kind.group)
-                && vertex
-                    .traits
-                    .profile
-                    .entries
-                    .iter()
-                    .all(|it| it.left_to_hook.is_none());
             (is_its_own || defines.contains(&name))
-                && !only_checks
+                && !(defines.contains(&name) && self.would_hang_despite(index, release, hook))
                 // Flux's release would be detached for it, and never uninstalled.
                 && !(vertex.addresses().is_some() && self.managed_releases.contains(release))
                 && is_left_to_hook(hook, kind)
         };
         self.hooks.iter().find(concerns).map(|it| it.0)
+    }
+
+    /// A hook that may not delete an object only checks that none is left, or races the controller
+    /// to strip its finalizer. It may back up the release's own, so those stay unless the user is asked.
+    fn would_hang_despite(&self, index: Index, release: &NamespacedName, hook: &PreDelete) -> bool {
+        let (vertex, kind) = (&self.topology[index], &self.topology[index].object.id.kind);
+        vertex.finalizers().next().is_some()
+            && matches!(self.afterwards.deleted_by(index), Some(DeletedBy::Uninstall(it)) if it == release)
+            && !hook
+                .rbac
+                .may_delete(&hook.accounts, &kind.plural, &kind.group)
+            && vertex
+                .traits
+                .profile
+                .entries
+                .iter()
+                .all(|it| it.left_to_hook.is_none())
+            && (vertex.traits.release.as_deref() != Some(release)
+                || (vertex.effect() == Some(Effect::ReachesOutside)
+                    && vertex.traits.profile.also_deleted != Some(AlsoDeleted::WithOthers)))
     }
 }
 

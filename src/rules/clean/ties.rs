@@ -24,7 +24,7 @@ impl<'a> Topology<'a> {
         }
         topology.link_declared_claims();
         topology.link_volume_servers();
-        topology.link_budgets();
+        topology.link_by_selector();
         topology.link_by_address();
         topology.pass_homes_down();
         for index in topology.indices() {
@@ -249,16 +249,23 @@ impl<'a> Topology<'a> {
         }
     }
 
-    /// A disruption budget blocks the drain of its pods' nodes, and stays while one of the pods does.
-    fn link_budgets(&mut self) {
-        let mut budgets = HashMap::<_, Vec<_>>::new();
+    /// A Service needs its pods, even those that its endpoints do not list yet. A disruption budget
+    /// blocks the drain of its pods' nodes, and stays while one of the pods does.
+    fn link_by_selector(&mut self) {
+        let mut selecting = HashMap::<_, Vec<_>>::new();
         for index in self.indices() {
-            if let Some(KindDetails::Budget(selector)) = self[index].details() {
-                budgets
-                    .entry(self[index].home)
-                    .or_default()
-                    .push((index, selector));
-            }
+            let selector = match (
+                self[index].details(),
+                self[index].traits.selector.as_deref(),
+            ) {
+                (Some(KindDetails::Budget(selector)), _) => selector.as_ref(),
+                (_, Some(selector)) => Some(selector),
+                _ => continue,
+            };
+            selecting
+                .entry(self[index].home)
+                .or_default()
+                .push((index, selector));
         }
         for pod in self.indices() {
             let Some(KindDetails::Evictable(labels)) = self[pod].details() else {
@@ -266,12 +273,13 @@ impl<'a> Topology<'a> {
             };
             let mut needs = self[pod].needs.iter().copied();
             let node = needs.find(|it| self[*it].is(Builtin::Node));
-            for &(budget, selector) in budgets.get(&self[pod].home).into_iter().flatten() {
-                if let Some(node) = node
-                    && selector.as_ref().is_none_or(|it| it.matches(labels))
-                {
-                    self.vertices[pod].keeps.push(budget);
-                    self.vertices[node].blocked_by.push(budget);
+            let all = selecting.get(&self[pod].home).into_iter().flatten();
+            for &(index, _) in all.filter(|it| it.1.is_none_or(|it| it.matches(labels))) {
+                if self[index].is(Builtin::Service) {
+                    self.vertices[index].needs.push(pod);
+                } else if let Some(node) = node {
+                    self.vertices[pod].keeps.push(index);
+                    self.vertices[node].blocked_by.push(index);
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::DISARMED_ANNOTATION;
 use super::dns::DnsSync;
@@ -35,6 +35,8 @@ pub struct Traits {
     pub(super) dns_names: Box<[String]>,
     /// A Service's cluster IP, or the host that serves a volume.
     pub(super) host: Option<Box<str>>,
+    /// A Service's.
+    pub(super) selector: Option<Box<LabelSelector>>,
     pub(super) details: Option<Box<KindDetails>>,
 }
 
@@ -133,6 +135,14 @@ impl Traits {
             details: details(fetched, &profile, &dns_names).map(Box::new),
             dns_names: dns_names.into(),
             host: host(fetched).map(Box::from),
+            selector: (Builtin::Service.is(&fetched.kind))
+                .then(|| {
+                    LabelSelector::from_structured(
+                        &json!({"matchLabels": body["spec"]["selector"]}),
+                    )
+                })
+                .flatten()
+                .map(Box::new),
             profile,
         }
     }

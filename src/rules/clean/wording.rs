@@ -44,6 +44,13 @@ impl Wording<'_, '_> {
         )
     }
 
+    pub fn budgets_that_stay(&self, budgets: impl Iterator<Item = Index>) -> Option<String> {
+        let names = first_few(budgets.map(|it| &self.topology[it].object.id), 5);
+        (!names.is_empty()).then(|| {
+            format!("these stay with their owners, and may block the drain of a node pool: {names}")
+        })
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         let (topology, mut warnings) = (self.topology, Vec::new());
         let members = || self.units.iter().flat_map(|it| &it.members);

@@ -10,7 +10,7 @@ on_alternate_clis!(
     the_variable_counts_only_at_the_plan,
     what_keeps_a_load_balancer_alive_stops_the_plan,
     a_finalizer_on_a_controllers_own_namespace_is_named,
-    a_hook_that_only_checks_is_left_nothing,
+    a_hook_that_cannot_delete_is_left_nothing,
 );
 
 fn operator_with_its_gizmo() -> Scenario {
@@ -188,12 +188,12 @@ fn a_finalizer_on_a_controllers_own_namespace_is_named(cli: Cli) -> Result<()> {
     Ok(())
 }
 
-fn a_hook_that_only_checks_is_left_nothing(cli: Cli) -> Result<()> {
+fn a_hook_that_cannot_delete_is_left_nothing(cli: Cli) -> Result<()> {
     let home = Home::on(Cluster::shared()?, "checks")?;
     let (cluster, namespace) = (&home.cluster, &home.namespace);
     let gizmos = Crd::new(&cluster.group(), "Gizmo");
     let stack = stack(cli, cluster)?;
-    for (verb, stops) in [("list", true), ("delete", false)] {
+    for (verb, stops) in [("list", true), ("patch", true), ("delete", false)] {
         let [role, binding] = role_of(
             "default",
             json!({"apiGroups": ["*"], "resources": ["gizmos"], "verbs": [verb]}),
