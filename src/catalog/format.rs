@@ -56,6 +56,8 @@ pub struct KindEntry {
     unless: Vec<FieldFilter>,
     pub holds_data: Option<bool>,
     #[serde(default)]
+    pub erases_volumes: bool,
+    #[serde(default)]
     pub cloud_ids: Vec<CloudIdField>,
     pub left_to_hook: Option<bool>,
     pub job_record: Option<String>,
@@ -103,6 +105,9 @@ pub struct Disarming {
     pub kind: KindName,
     /// After it, the object holds and makes nothing.
     pub patch: Value,
+    /// More of the `spec`, for an object that is put back after its delete.
+    #[serde(default)]
+    pub stand_in: serde_json::Map<String, Value>,
     #[serde(rename = "source")]
     _source: Option<String>,
 }

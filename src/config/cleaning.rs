@@ -37,6 +37,8 @@ pub struct Cleaning {
     pub except_namespaces: Vec<Glob>,
     /// An entry of `except_namespaces` that looks misspelled only gives a warning.
     pub tolerates_misspelling: bool,
+    /// It fails if the rest of the destroy would lose kept data.
+    pub refuses_loss: bool,
     pub policy: Policy,
 }
 
@@ -67,6 +69,7 @@ impl CleaningArguments {
             namespaces: self.namespaces,
             except_namespaces: self.except_namespaces.unwrap_or_default(),
             tolerates_misspelling: false,
+            refuses_loss: false,
             policy,
         })
     }

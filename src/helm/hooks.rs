@@ -77,8 +77,8 @@ impl HookPod {
 
     /// Whether it names this Service, as `db` or as `db.shop.svc`.
     pub fn may_call(&self, namespace: &str, service: &str) -> bool {
-        self.words.contains(service)
-            && (self.namespace == namespace || self.words.contains(namespace))
+        (self.namespace == namespace && self.words.contains(service))
+            || self.words.contains(&format!("{service}.{namespace}"))
     }
 }
 
@@ -89,8 +89,11 @@ fn words(document: &Value) -> BTreeSet<String> {
         let lists = [&container["command"], &container["args"]].map(Value::as_array);
         let texts = (lists.into_iter().flatten().flatten()).chain(variables.map(|it| &it["value"]));
         for text in texts.filter_map(Value::as_str) {
-            let parts = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '-');
-            words.extend(parts.map(String::from));
+            for host in text.split(|it: char| !it.is_ascii_alphanumeric() && !"-.".contains(it)) {
+                let labels: Vec<_> = host.split('.').collect();
+                words.extend(labels.iter().map(ToString::to_string));
+                words.extend(labels.windows(2).map(|it| it.join(".")));
+            }
         }
     });
     words

@@ -32,6 +32,9 @@ pub(super) struct Private {
     /// Set only by a destroy plan: its `TEARDOWN_ALSO_DELETE`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_delete: Vec<String>,
+    /// Set only by a destroy plan that had no consent to lose kept data.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refuses_loss: bool,
     /// Set only by the refresh of a destroy: the process id of its CLI.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refreshed_by: Option<u32>,

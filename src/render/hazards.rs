@@ -115,7 +115,7 @@ fn by_hand(hazard: &Hazard) -> Option<String> {
             )
         }
         Danger::Hangs { .. } | Danger::KeepsBilling => format!(
-            "To avert that for {}, with the loss of whatever they stand for, delete them by hand or with a step.",
+            "To avert that for {}, with the loss of whatever they stand for, delete them first: by hand, with a step or, if they may hold data, by naming that kind in also_delete.",
             first.kind
         ),
         Danger::Refused(_) => return None,

@@ -59,6 +59,14 @@ pub enum StepError {
     NoRecord,
     #[error("nothing is deleted, since these rights are missing: {}. Grant them, and repeat this", join(.0, "; "))]
     MissingRights(Vec<String>),
+    #[error(
+        "nothing is deleted, since the rest of the destroy would lose the data of {}, which its plan could not see. To accept that, repeat the destroy with TEARDOWN_CLEAN={resource_id}",
+        first_few(objects, 10)
+    )]
+    WouldLoseData {
+        objects: Vec<Arc<Identity>>,
+        resource_id: String,
+    },
     #[error("something keeps resuming {}. Stop that first", first_few(.0, 5))]
     KeepsResuming(Vec<Arc<Identity>>),
     #[error("{}", join(.0, "; "))]

@@ -58,11 +58,16 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    pub fn first_loss(&self) -> Option<&Hazard> {
+        self.hazards
+            .iter()
+            .find(|it| matches!(it.danger, Danger::LosesData(_)))
+    }
+
     /// `continue` accepts a hang or a leak. Only a consent accepts a loss.
     pub fn needs_consent(&self, on_failure: OnFailure) -> bool {
-        let loses_data = |it: &Hazard| matches!(it.danger, Danger::LosesData(_));
         match on_failure {
-            OnFailure::Continue => self.hazards.iter().any(loses_data),
+            OnFailure::Continue => self.first_loss().is_some(),
             OnFailure::Fail => !self.unavoidable.is_empty(),
         }
     }

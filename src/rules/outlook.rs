@@ -148,7 +148,7 @@ impl Outlook {
     /// For an error that has no blockers of its own.
     pub fn note_error(&mut self, error: &StepError) {
         match (error, error.api_error().map(|it| it.trouble())) {
-            (StepError::Stalled { .. }, _) => {}
+            (StepError::Stalled { .. } | StepError::WouldLoseData { .. }, _) => {}
             (StepError::Kind(KindError::Unavailable { .. }), _) => self.needs.to_abandon = true,
             (_, Some(Trouble::ConversionDown)) => {
                 self.needs.repairs.insert(Repair::ConversionWebhooks);

@@ -35,6 +35,7 @@ pub static SERVED: LazyLock<Arc<Served>> = LazyLock::new(|| {
         ("NodeClaim", "karpenter.sh", false),
         ("Gateway", "gateway.networking.k8s.io", true),
         ("HTTPRoute", "gateway.networking.k8s.io", true),
+        ("ClickHouseInstallation", "clickhouse.altinity.com", true),
         ("Kafka", "kafka.strimzi.io", true),
         ("KafkaTopic", "kafka.strimzi.io", true),
     ];

@@ -17,6 +17,12 @@ kinds:
   - kinds: [clickhouseinstallations.clickhouse.altinity.com, clickhousekeeperinstallations.clickhouse-keeper.altinity.com]
     effect: destroys_data
     source: https://github.com/Altinity/clickhouse-operator/blob/master/pkg/controller/chi/worker-deleter.go
+  # The operator drops the tables first, unless it is to keep the claims.
+  - kinds: [clickhouseinstallations.clickhouse.altinity.com]
+    unless: [spec.defaults.storageManagement.reclaimPolicy=Retain, spec.templates.volumeClaimTemplates.*.reclaimPolicy=Retain]
+    effect: destroys_data
+    erases_volumes: true
+    source: https://github.com/Altinity/clickhouse-operator/blob/master/pkg/controller/chi/worker-deleter.go
 
 ties:
   # The operator deletes the claims, which have no owner reference.

@@ -83,7 +83,7 @@ pub async fn put_back(cx: Context<'_>, deleted: impl Iterator<Item = &Disarm>) {
             .writer
             .create(&id.kind, id.namespace.as_deref(), &body, false);
         cx.warn(match cx.bounded(create).await {
-            Ok(Ok(_)) => format!("{id} had to be deleted, and was put back empty for Terraform to delete"),
+            Ok(Ok(_)) => format!("{id} had to be deleted, and was put back empty for Terraform to delete. If this destroy is given up, apply with -replace for its resource"),
             Ok(Err(error)) => format!("{id} had to be deleted and could not be put back, so Terraform may fail on it once: {error}"),
             Err(_) => return,
         });

@@ -4,6 +4,7 @@
 mod busy;
 mod disarm;
 mod preview;
+mod retain;
 mod rights;
 mod rules;
 
@@ -16,7 +17,7 @@ use tokio::time::Instant;
 use super::context::{Context, StepFailure, end, persist};
 use super::{Event, cloud_ids, step};
 use crate::api::NamespacedName;
-use crate::config::{ActionName, Cleaning, OnFailure};
+use crate::config::{ActionName, Cleaning, OnFailure, Policy};
 use crate::model::{Identity, Uid};
 use crate::report::Detached;
 use crate::rules::clean::{Derived, Disarm, How, Removal};
@@ -38,7 +39,12 @@ pub(super) async fn run(
     let (rules, mut derived) = match look(cx, cleaning).await {
         Ok(found) => found,
         Err(error) => {
-            return end(cx, name, Err(error), cleaning.policy.on_failure).map(|()| Vec::new());
+            let on_failure = match error {
+                StepError::WouldLoseData { .. } => OnFailure::Fail,
+                _ => cleaning.policy.on_failure,
+            };
+            end(cx, name, Err(error), on_failure)?;
+            return retain::all(cx, cleaning).await.map(|()| Vec::new());
         }
     };
     end(cx, name, Ok(()), cleaning.policy.on_failure)?;
@@ -77,6 +83,16 @@ async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Deriv
         Box::pin(step::run(cx, &rules.clone().into_step(), &Facts::default())).await;
     outcome?;
     let derived = tracker.cleaning.unwrap_or_default().derived;
+    if let Some(hazard) = derived
+        .forecast
+        .first_loss()
+        .filter(|_| cleaning.refuses_loss)
+    {
+        return Err(StepError::WouldLoseData {
+            objects: hazard.objects.iter().cloned().collect(),
+            resource_id: cx.resource_id.unwrap_or_default().into(),
+        });
+    }
     cx.bounded(rights::check(cluster, &derived)).await??;
     Ok((
         CleanRules {
@@ -117,7 +133,12 @@ impl CleanUp<'_> {
         let callers = std::mem::take(&mut self.derived.callers);
         disarm::webhooks(self.cx, &callers.webhooks).await?;
         for id in &callers.api_services {
-            let mut step = PreparedStep::deleting(id, self.rules.cleaning.policy.clone());
+            // Without it the destroy is no worse off than with Terraform alone.
+            let policy = Policy {
+                on_failure: OnFailure::Continue,
+                ..self.rules.cleaning.policy.clone()
+            };
+            let mut step = PreparedStep::deleting(id, policy);
             step.step.name = format!("delete {id}, which would hang the namespaces");
             self.step(&step).await?;
         }
@@ -164,6 +185,9 @@ impl CleanUp<'_> {
                 // What is left goes only with the DNS controller itself.
                 dns.clear();
             }
+        }
+        if !self.derived.retains.is_empty() {
+            retain::all(cx, &self.rules.cleaning).await?;
         }
         self.rules.busy.clear();
         busy::await_dns(

@@ -29,6 +29,9 @@ impl Anchors {
         anchor.plan.also_delete(&Vec::from_iter(
             private.also_delete.iter().flat_map(|it| it.parse()),
         ));
+        if let Some(cleaning) = &mut anchor.plan.cleaning {
+            cleaning.refuses_loss = private.refuses_loss;
+        }
         let is_planned_destroy = private.is_planned_destroy();
         let mut memory = private.memory;
         if private.is_forgotten {

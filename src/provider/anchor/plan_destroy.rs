@@ -113,6 +113,8 @@ impl Anchors {
             .also_delete
             .iter()
             .filter(|_| anchor.cleans_a_cluster());
+        private.refuses_loss =
+            anchor.cleans_a_cluster() && command != Command::Test && !has_consent(anchor, session);
         private.also_delete = added.map(ToString::to_string).collect();
         planned(&private, diagnostics)
     }
@@ -182,6 +184,10 @@ async fn would_forget(
         .collect()
 }
 
+fn has_consent(anchor: &Anchor, session: &Session) -> bool {
+    session.options.consents.clean.contains(&anchor.id)
+}
+
 fn would_tear_down(
     anchor: &Anchor,
     session: &Session,
@@ -199,13 +205,11 @@ fn would_tear_down(
     }
     if let Some((cleaning, preview)) = anchor.plan.cleaning.as_ref().zip(preview.cleaning.as_ref())
     {
-        let has_consent = session.options.consents.clean.contains(&anchor.id);
-        // A test's state is lost when it fails, and the preview warns of the same.
-        if preview
+        let stops = preview
             .forecast
-            .stops(cleaning.policy.on_failure, has_consent)
-            && session.command != Command::Test
-        {
+            .stops(cleaning.policy.on_failure, has_consent(anchor, session));
+        // A test's state is lost when it fails, and the preview warns of the same.
+        if stops && session.command != Command::Test {
             return Err(vec![questions::hazards(anchor, &preview.forecast)]);
         }
     }

@@ -76,6 +76,9 @@ impl Disarm {
         body["apiVersion"] = json!(id.kind.api_version());
         body["kind"] = json!(id.kind.kind);
         body["metadata"]["name"] = json!(id.name);
+        if let Some(spec) = body["spec"].as_object_mut() {
+            spec.extend(self.rule.stand_in.clone());
+        }
         body
     }
 }

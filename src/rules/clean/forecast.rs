@@ -68,23 +68,22 @@ impl Foresight<'_, '_> {
         for (index, loss) in losses(self.analysis, decision) {
             add(Danger::LosesData(loss), index, None);
         }
-        let mut offers = BTreeMap::new();
         for &index in holders
             .tops
             .keys()
             .filter(|it| !decision.going.contains(it))
         {
-            let lacking = self.lacks_permission(index);
-            let cure = lacking.filter(|it| {
-                let kind = topology[*it].object.id.kind.to_string();
-                *offers.entry(kind).or_insert_with(|| self.may_offer(*it))
-            });
-            let hang = self.hang(index, cure.is_some());
-            let bills = lacking.filter(|it| self.bills_for(index, *it));
-            kinds.extend(
-                cure.filter(|_| hang.is_some() || bills.is_some())
-                    .map(|it| topology[it].object.id.kind.to_string()),
-            );
+            let origin = decision.staying.explained_by(index);
+            let reason = decision.staying.keep_reasons.get(&origin);
+            // Under `keep`, a line never names a kind that may hold data.
+            let has_a_cure = reason == Some(&KeepReason::NotPermitted);
+            let hang = self.hang(index, has_a_cure);
+            let bills = reason
+                .is_some_and(|it| self.bills(index, it))
+                .then_some(origin);
+            if has_a_cure && (hang.is_some() || bills.is_some()) {
+                kinds.insert(topology[origin].object.id.kind.to_string());
+            }
             hang.into_iter().for_each(|it| add(it, index, None));
             bills
                 .into_iter()
@@ -98,48 +97,22 @@ impl Foresight<'_, '_> {
         (found.into_values().collect(), kinds)
     }
 
-    /// The object that `also_delete` would have to name, if that is why this one stays.
-    fn lacks_permission(&self, index: Index) -> Option<Index> {
-        use KeepReason::*;
-        let staying = &self.decision.staying;
-        let origin = staying.explained_by(index);
-        let vertex = &self.analysis.topology[origin];
-        let is_storage = vertex.is_storage() || vertex.is(Builtin::PersistentVolumeClaim);
-        let reason = staying.keep_reasons.get(&origin)?;
-        (matches!(reason, NotPermitted | MayHoldData | Data) && !is_storage).then_some(origin)
-    }
-
-    /// Under `keep`, a line names a kind with data only if Terraform deletes all of it in any case.
-    fn may_offer(&self, index: Index) -> bool {
-        let Analysis {
-            topology,
-            afterwards,
-            ..
-        } = self.analysis;
-        let mut of_its_kind = topology.indices().filter(|it| {
-            topology[*it]
-                .object
-                .id
-                .kind
-                .is(&topology[index].object.id.kind)
-                && self.analysis.covers(*it)
-        });
-        of_its_kind.all(|it| {
-            let reason = self.decision.judge.lacking_permission(it);
-            matches!(reason, None | Some(KeepReason::NotPermitted))
-                || afterwards.deleted_by(it).is_some()
-        })
-    }
-
-    /// What is kept for a database's data is kept on purpose.
-    fn bills_for(&self, index: Index, origin: Index) -> bool {
+    /// Whether it is a load balancer or a node that stays, though nobody asked for that.
+    fn bills(&self, index: Index, reason: &KeepReason) -> bool {
         let vertex = &self.analysis.topology[index];
         let has_load_balancer = vertex.addresses().is_some()
             && (vertex.is(Builtin::Service) || vertex.finalizers().next().is_some());
         let has_nodes = vertex.traits.profile.makes_nodes && !vertex.is(Builtin::Node);
-        (has_load_balancer || has_nodes)
-            && self.analysis.covers(index)
-            && self.decision.staying.keep_reasons.get(&origin) != Some(&KeepReason::Data)
+        self.analysis.covers(index)
+            && match reason {
+                KeepReason::NotPermitted | KeepReason::MayHoldData => {
+                    has_load_balancer || has_nodes
+                }
+                KeepReason::UsedByHook(_) => {
+                    has_load_balancer && self.analysis.afterwards.deleted_by(index).is_none()
+                }
+                _ => false,
+            }
     }
 
     /// Terraform's edges cannot be seen. Where a line can settle it, the doubt is enough.

@@ -146,18 +146,16 @@ impl<'t, 'a> Judge<'t, 'a> {
                 && self.supposed.contains(&vertex.object.id.kind.to_string()))
     }
 
-    /// Whether it is a claim that only named kinds own and mount. Its volume is retained.
+    /// Whether it is a claim that only named databases own. Its volume is retained.
     fn goes_with_its_database(&self, index: Index) -> bool {
-        let above = [&self.holders.tops, &self.holders.users].map(|it| it.get(&index));
-        let mut above = above
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|it| **it != index)
-            .peekable();
+        let tops = self.holders.tops.get(&index);
         self.topology[index].is(Builtin::PersistentVolumeClaim)
-            && above.peek().is_some()
-            && above.all(|it| self.is_named(&self.topology[*it]))
+            && tops.is_some_and(|tops| tops.iter().all(|it| *it != index && self.is_given_up(*it)))
+    }
+
+    /// Whether it holds data, and `also_delete` names its kind.
+    pub fn is_given_up(&self, index: Index) -> bool {
+        self.topology[index].stakes.may_hold_data && self.is_named(&self.topology[index])
     }
 
     /// Flux runs the hooks of its own releases when their HelmRelease is deleted.

@@ -38,10 +38,17 @@ pub fn losses(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) -> BTreeMap<
         });
     let machines: Vec<_> = machines.collect();
     let on_the_nodes = machines.first().map(|_| DataLoss::OnTheNodes);
+    let nodes_group = machines.iter().find_map(|it| resource_group(it));
     let mut of_systems = HashMap::new();
-    for system in systems.iter().filter(|it| it.is_in_the_cluster) {
-        let loss = system.objects.iter().find_map(|it| deleted(*it));
-        let loss = loss.map(DataLoss::StorageDeleted).or(on_the_nodes.clone());
+    for system in systems {
+        let has_finalizer = |it: &&Index| topology[**it].finalizers().next().is_some();
+        let mut stores = system
+            .stores
+            .iter()
+            .filter(|it| system.is_on_the_nodes || has_finalizer(it));
+        let loss = stores.find_map(|it| deleted(*it));
+        let loss = (loss.map(DataLoss::StorageDeleted))
+            .or(on_the_nodes.clone().filter(|_| system.is_on_the_nodes));
         of_systems.extend(
             system
                 .volumes
@@ -66,52 +73,65 @@ pub fn losses(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) -> BTreeMap<
             let loss = (with_its_claim.map(DataLoss::Deleted))
                 .or(of_systems.get(&index).cloned())
                 .or(on_the_nodes.clone().filter(|_| volume.is_local))
-                .or(in_resource_group_of(&machines, volume));
+                .or_else(|| in_resource_group(nodes_group.as_deref()?, volume));
             losses.extend(loss.map(|it| (claim.filter(stays).unwrap_or(index), it)));
         } else if vertex.stakes.may_hold_data
             && vertex.finalizers().next().is_some()
             && !(vertex.traits.orphans || vertex.object.is_terminating())
             && !of_systems.contains_key(&index)
-            && !has_claims(topology, index)
+            && let Some(by) = deleted(index)
         {
-            losses.extend(deleted(index).map(|it| (index, DataLoss::Deleted(it))));
+            // A database on this cluster's claims leaves its data in their volumes.
+            let claims = claims_of(topology, index);
+            let erased = claims.iter().filter(|_| vertex.stakes.erases_volumes);
+            if claims.is_empty()
+                || vertex.stakes.erases_volumes
+                || vertex.effect() != Some(Effect::DestroysData)
+            {
+                losses.extend(
+                    erased
+                        .chain([&index])
+                        .map(|it| (*it, DataLoss::Deleted(by.clone()))),
+                );
+            }
         }
     }
     losses
 }
 
-/// A database on this cluster's claims leaves its data in their volumes.
-fn has_claims(topology: &Topology<'_>, index: Index) -> bool {
-    let is_claim = |it: &Index| topology[*it].is(Builtin::PersistentVolumeClaim);
+/// Those that it owns or mounts.
+fn claims_of(topology: &Topology<'_>, index: Index) -> Vec<Index> {
     let parts = Topology::reach([index], |it| topology[it].owns.clone());
-    topology[index].effect() == Some(Effect::DestroysData)
-        && parts
-            .iter()
-            .any(|it| is_claim(it) || topology[*it].needs.iter().any(is_claim))
+    let used = parts
+        .iter()
+        .flat_map(|it| topology[*it].needs.iter().chain([it]));
+    used.copied()
+        .filter(|it| topology[*it].is(Builtin::PersistentVolumeClaim))
+        .collect()
+}
+
+fn resource_group(id: &str) -> Option<String> {
+    let id = id.to_lowercase();
+    Some(
+        id.split_once("/resourcegroups/")?
+            .1
+            .split('/')
+            .next()?
+            .to_owned(),
+    )
 }
 
 /// AKS deletes its nodes' resource group, and its drivers put disks and shares there by default.
 /// <https://github.com/MicrosoftDocs/azure-aks-docs/blob/main/articles/aks/delete-cluster.md>
-fn in_resource_group_of(machines: &[&str], volume: &VolumeDetails) -> Option<DataLoss> {
-    let group_in = |id: &str| {
-        let id = id.to_lowercase();
-        Some(
-            id.split_once("/resourcegroups/")?
-                .1
-                .split('/')
-                .next()?
-                .to_owned(),
-        )
-    };
-    let nodes = machines.iter().find_map(|it| group_in(it))?;
+fn in_resource_group(nodes: &str, volume: &VolumeDetails) -> Option<DataLoss> {
     let handle = volume.handle.as_deref()?;
     // A share's handle begins with its group, which is empty for the default.
     let of_a_share = handle.split_once('#').map(|it| it.0.to_lowercase());
-    let group = group_in(handle).or(of_a_share.filter(|_| {
+    let group = resource_group(handle).or(of_a_share.filter(|_| {
         volume
             .driver
             .as_deref()
             .is_some_and(|it| it.ends_with(".azure.com"))
     }))?;
-    (group.is_empty() || group == nodes).then_some(DataLoss::InResourceGroup(nodes))
+    (group.is_empty() || group == nodes).then(|| DataLoss::InResourceGroup(nodes.into()))
 }

@@ -20,7 +20,7 @@ mod leftovers;
 mod losses;
 mod managers;
 mod order;
-mod patches;
+pub mod patches;
 mod profile;
 pub mod provisioning;
 mod records;

@@ -6,18 +6,26 @@ use std::sync::Arc;
 use super::analysis::Analysis;
 use super::decision::Decision;
 use super::topology::Index;
-use crate::model::Identity;
+use crate::config::Cleaning;
+use crate::model::{Fetched, Identity};
 
 /// Helm, a namespace or an operator may delete a kept claim, and its volume must outlive that.
-pub fn to_retain(analysis: &Analysis<'_>) -> Vec<Arc<Identity>> {
+pub(super) fn to_retain(analysis: &Analysis<'_>) -> Vec<Arc<Identity>> {
     let all = analysis.topology.vertices.iter();
     all.filter(|it| it.is_retained && it.volume().is_some_and(|it| !it.is_retained))
         .map(|it| it.object.id.clone())
         .collect()
 }
 
+/// The same, judged by the volume alone.
+pub fn is_to_be_retained(cleaning: &Cleaning, volume: &Fetched) -> bool {
+    volume.text("/spec/persistentVolumeReclaimPolicy") == Some("Delete")
+        && volume.text("/status/phase") != Some("Released")
+        && (volume.text("/spec/claimRef/namespace")).is_some_and(|it| cleaning.covers(Some(it)))
+}
+
 /// Terraform's objects that would be deleted if they were anybody else's.
-pub fn to_disarm(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) -> BTreeSet<Index> {
+pub(super) fn to_disarm(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) -> BTreeSet<Index> {
     let topology = &analysis.topology;
     let is_due = |index: &Index| {
         let vertex = &topology[*index];
@@ -38,7 +46,7 @@ pub fn to_disarm(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) -> BTreeS
 }
 
 /// Whether to wait for its controller to let go of it, in place of deleting it.
-pub fn is_released(analysis: &Analysis<'_>, index: Index, has_stalled: bool) -> bool {
+pub(super) fn is_released(analysis: &Analysis<'_>, index: Index, has_stalled: bool) -> bool {
     let vertex = &analysis.topology[index];
     vertex.disarming().is_some()
         && (vertex.traits.is_disarmed || analysis.rules.only_looks)

@@ -13,6 +13,8 @@ pub struct Stakes {
     /// `None` if it only ends what runs in the cluster.
     pub effect: Option<Effect>,
     pub may_hold_data: bool,
+    /// Its delete erases what is on its volumes, so retaining them saves nothing.
+    pub erases_volumes: bool,
 }
 
 impl Stakes {
@@ -59,6 +61,7 @@ impl Stakes {
         let holds_none = entries.iter().any(|it| it.holds_data == Some(false));
         Self {
             effect,
+            erases_volumes: entries.iter().any(|it| it.erases_volumes),
             may_hold_data: entries.iter().any(holds_data)
                 || (effect >= Some(Effect::ReachesOutside) && !holds_none),
         }

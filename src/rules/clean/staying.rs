@@ -1,7 +1,7 @@
 //! What must stay. An object is *barred* if no delete may take it, which bars its owners too. It is
 //! *kept* if it must also go on working, which keeps what it owns, needs and is served by.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::analysis::Analysis;
 use super::holders::{Holders, is_at_rest, makers};
@@ -12,6 +12,7 @@ use super::topology::{Index, Topology};
 use super::traits::KindDetails;
 use crate::api::{Builtin, is_builtin_group};
 use crate::catalog::Effect;
+use crate::config::Data;
 use crate::helm::hooks::PreDelete;
 use crate::rules::CleanRules;
 use crate::rules::leftover::KeepReason;
@@ -24,6 +25,8 @@ pub struct Staying<'t, 'a> {
     /// For each barred object, the one with a reason that it comes down to.
     origins: Vec<Option<Index>>,
     is_kept: Vec<bool>,
+    /// Databases that go though their claims stay.
+    given_up: HashSet<Index>,
 }
 
 impl<'t, 'a> Staying<'t, 'a> {
@@ -43,6 +46,9 @@ impl<'t, 'a> Staying<'t, 'a> {
             keep_reasons: HashMap::new(),
             origins: vec![None; topology.vertices.len()],
             is_kept: vec![false; topology.vertices.len()],
+            given_up: (holders.users.values().flatten().copied())
+                .filter(|it| rules.cleaning.data == Data::Keep && judge.is_given_up(*it))
+                .collect(),
         };
         let keep_reasons = topology
             .indices()
@@ -186,6 +192,7 @@ impl<'t, 'a> Staying<'t, 'a> {
                 let Some(origin) = all.find_map(|it| self.origins[*it]) else {
                     continue;
                 };
+                let is_only_for_data = self.keep_reasons.get(&origin) == Some(&KeepReason::Data);
                 // An operator may delete the claims of a database that it is told to delete.
                 let is_database = |it: &&Index| match self.topology[**it].effect() {
                     Some(effect) => effect > Effect::FreesInfrastructure,
@@ -197,6 +204,7 @@ impl<'t, 'a> Staying<'t, 'a> {
                     .into_iter()
                     .flatten()
                     .filter(is_database)
+                    .filter(|it| !(is_only_for_data && self.given_up.contains(it)))
                     .collect();
                 for &index in tops.iter().chain([&holder]).chain(databases) {
                     has_changed |= !self.is_kept[index];

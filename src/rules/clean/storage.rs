@@ -10,8 +10,10 @@ use crate::api::is_builtin_group;
 pub struct System {
     pub volumes: Vec<Index>,
     pub objects: Vec<Index>,
-    /// The catalog says so, or it has an object for a volume. A cloud's driver may have neither.
-    pub is_in_the_cluster: bool,
+    /// Those of them that stand for the data: by the catalog, or by a name that a provisioner chose.
+    pub stores: Vec<Index>,
+    /// Only the catalog can tell, since a cloud's driver may have objects too.
+    pub is_on_the_nodes: bool,
 }
 
 pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<System> {
@@ -28,10 +30,12 @@ pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<System> {
             .map(|it| &*topology[*it].object.id.name)
             .collect();
         let is_custom = |it: &Index| !is_builtin_group(&topology[*it].object.id.kind.group);
-        let holds_volumes = |it: &Index| {
+        let is_listed = |it: &Index| {
             let mut drivers = topology[*it].traits.profile.stores_for.iter();
-            drivers.any(|it| it.matches(driver)) || names.contains(&*topology[*it].object.id.name)
+            drivers.any(|it| it.matches(driver))
         };
+        let name = |it: &Index| &*topology[*it].object.id.name;
+        let is_namesake = |it: &Index| names.contains(name(it));
         let is_served_by_it = |it: &Index| {
             servers
                 .of(*it)
@@ -40,10 +44,13 @@ pub fn systems(topology: &Topology<'_>, servers: &Servers) -> Vec<System> {
                 .any(|it| workloads.contains(it))
         };
         let objects: Vec<_> = (topology.indices().filter(is_custom))
-            .filter(|it| holds_volumes(it) || is_served_by_it(it))
+            .filter(|it| is_listed(it) || is_namesake(it) || is_served_by_it(it))
             .collect();
         System {
-            is_in_the_cluster: objects.iter().any(holds_volumes),
+            stores: (objects.iter().copied())
+                .filter(|it| is_listed(it) || (is_namesake(it) && name(it).starts_with("pvc-")))
+                .collect(),
+            is_on_the_nodes: objects.iter().any(is_listed),
             volumes,
             objects,
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::topology::{Index, Topology, Vertex};
 use super::traits::{KindDetails, TieTarget};
-use crate::api::Builtin;
+use crate::api::{Builtin, Requirement, Test};
 use crate::catalog::{self, Effect, TieKind};
 use crate::config::{Cleaning, Data};
 use crate::model::{Object, declared};
@@ -262,8 +262,14 @@ impl<'a> Topology<'a> {
                 (_, Some(selector)) => Some(selector),
                 _ => continue,
             };
+            // Only a pod with this label can match.
+            let mut requirements = selector.into_iter().flat_map(|it| it.requirements());
+            let label = requirements.find_map(|Requirement { key, test }| match test {
+                Test::In(values) if values.len() == 1 => Some((key, &values[0])),
+                _ => None,
+            });
             selecting
-                .entry(self[index].home)
+                .entry((self[index].home, label))
                 .or_default()
                 .push((index, selector));
         }
@@ -273,7 +279,8 @@ impl<'a> Topology<'a> {
             };
             let mut needs = self[pod].needs.iter().copied();
             let node = needs.find(|it| self[*it].is(Builtin::Node));
-            let all = selecting.get(&self[pod].home).into_iter().flatten();
+            let (home, keys) = (self[pod].home, labels.iter().map(Some).chain([None]));
+            let all = keys.filter_map(|it| selecting.get(&(home, it))).flatten();
             for &(index, _) in all.filter(|it| it.1.is_none_or(|it| it.matches(labels))) {
                 if self[index].is(Builtin::Service) {
                     self.vertices[index].needs.push(pod);

@@ -81,9 +81,11 @@ fn what_is_not_permitted_is_named_with_the_line_that_permits_it() -> Result<()> 
     assert_eq!(site.written("delete")?, ["web"]);
     assert_eq!(left_behind(&site)?, ["data: data", "not_permitted: bucket"]);
 
+    go(&site, &["--data", "delete"])?.succeeds()?;
+    assert_eq!(left_behind(&site)?, ["not_permitted: bucket"]);
     let report = site.report()?;
     let kind = report
-        .text("/left_behind/1/remove_with")
+        .text("/left_behind/0/remove_with")
         .split('"')
         .nth(1)
         .context("a kind")?;
@@ -108,7 +110,14 @@ fn what_arrives_during_a_stall_is_deleted_and_the_timeout_still_fires() -> Resul
     site.widget("stuck", json!({"finalizers": [HOLD]}))?;
     let clean = go(
         &site,
-        &["--data", "keep", "--also-delete", "*", "--deadline", "90s"],
+        &[
+            "--data",
+            "delete",
+            "--also-delete",
+            "*",
+            "--deadline",
+            "90s",
+        ],
     )?;
     let mut running = clean.env("TEARDOWN_TIMEOUT", "8s").spawn()?;
     running.until("the first delete", || {
@@ -295,7 +304,7 @@ fn the_wait_for_a_controller_that_is_proven_absent_ends_early() -> Result<()> {
     let stack = stack(Cli::Terraform, &site.cluster)?;
     stack.write(&format!(
         r#"resource "teardown_cluster" "this" {{
-             data                    = "keep"
+             data                    = "delete"
              also_delete             = ["*"]
              namespaces              = ["{}"]
              timeout                 = "30m"

@@ -36,12 +36,13 @@ fn other_namespaces_kept_data_and_other_controllers_still_hold() -> Result<()> {
     pool.fail()?;
     wait_until_dead(cluster, ours)?;
 
+    let widgets = format!("--also-delete={}", operator.widgets.name());
     let clean = [
         "clean",
         "--yes",
         "--abandon",
         "--data=keep",
-        "--also-delete=*",
+        &widgets,
         "-n",
         ours,
     ];

@@ -72,12 +72,21 @@ fn under_keep_only_its_name_covers_a_kind_that_may_hold_data() {
         all.push(pod("db-0", "StatefulSet/db", mounting("data")));
         all
     };
+    let owning = || {
+        samples![
+            custom("Widget", "widget"),
+            claim("data").owned_by(&["Widget/widget"]),
+            volume("disk", "data", "Delete")
+        ]
+    };
     check(vec![
         (keep(&["*"]), widget(), "| widget"),
         (keep(&["*.example.com"]), widget(), "| widget"),
         (keep(&["widgets"]), widget(), "widget |"),
         (keep(&["*"]), operated(), "| data widget"),
-        (keep(&["widgets"]), operated(), "widget > data | disk"),
+        (keep(&["widgets"]), operated(), "widget | data"),
+        (keep(&["widgets"]), owning(), "widget | disk"),
+        (keep(&["statefulsets"]), database(), "| data"),
     ]);
     assert_eq!(
         entries(derive(keep(&[]), widget()).left_behind)[0].remove_with,
@@ -244,7 +253,6 @@ fn the_line_is_the_narrowest_that_works() {
         custom("Widget", "widget").owned_by(&["Fleet/fleet"]),
         load_balancer("lb").owned_by(&["Widget/widget"])
     ];
-    let elsewhere = || custom("Widget", "other").within("away");
     let protected =
         samples![namespace(), custom("Widget", "widget").protected(); operator("zork", "widgets")];
     for (arguments, samples, line, needs_consent) in [
@@ -274,8 +282,7 @@ fn the_line_is_the_narrowest_that_works() {
         ),
         (all(), in_it(), "", false),
         (json!({}), protected, "", true),
-        (keep(&[]), in_it(), "widgets.example.com", false),
-        (keep(&[]), samples![elsewhere(); in_it()], "", true),
+        (keep(&[]), in_it(), "", true),
     ] {
         let forecast = derive(arguments.clone(), samples).forecast;
         let found = (
@@ -300,16 +307,23 @@ fn data_on_the_nodes_or_in_a_storage_system_that_goes_is_lost() {
     };
     let longhorn = || stored("csi", json!({"driver": "driver.longhorn.io"}));
     let machine = || Sample::of("Node", "node").with("spec", json!({"providerID": "aws:///a/i-1"}));
+    let ebs = || stored("csi", json!({"driver": "ebs.csi.aws.com"}));
+    let analytics = |spec| {
+        let database =
+            Sample::of("ClickHouseInstallation", "logs").finalizers(&["example.com/drop"]);
+        let mut all = ebs();
+        all[0] = all[0]
+            .clone()
+            .labelled("clickhouse.altinity.com/chi", "logs");
+        samples![terraforms(database.with("spec", spec)); all]
+    };
     let replicas = || Sample::of("Volume", "replicas");
     let locked = samples![
         terraforms(claim("data")),
         volume("disk", "data", "Delete").protected()
     ];
     for (samples, expected) in [
-        (
-            samples![machine(); stored("csi", json!({"driver": "ebs.csi.aws.com"}))],
-            "",
-        ),
+        (samples![machine(); ebs()], ""),
         (
             samples![machine(); stored("local", json!({"path": "/mnt"}))],
             "nodes",
@@ -321,6 +335,15 @@ fn data_on_the_nodes_or_in_a_storage_system_that_goes_is_lost() {
         (samples![machine(), replicas(); longhorn()], "nodes"),
         (samples![terraforms(replicas()); longhorn()], "storage"),
         (locked, "deleted"),
+        (
+            samples![machine(), terraforms(Sample::of("Widget", "disk").with_uid("namesake")); ebs()],
+            "",
+        ),
+        (analytics(json!({})), "deleted deleted"),
+        (
+            analytics(json!({"defaults": {"storageManagement": {"reclaimPolicy": "Retain"}}})),
+            "",
+        ),
     ] {
         let hazards = derive(keep(&[]), samples).forecast.hazards;
         let losses = hazards.iter().map(|it| match it.danger {

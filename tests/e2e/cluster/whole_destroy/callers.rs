@@ -40,16 +40,7 @@ fn neither_fails_the_uninstall_or_the_namespace() -> Result<()> {
             }],
         }))?;
     }
-    let spec = json!({
-        "group": "api.zork.test", "version": "v1", "service": backend,
-        "groupPriorityMinimum": 1000, "versionPriority": 1, "insecureSkipTLSVerify": true,
-    });
-    cluster.create(&object(
-        "apiregistration.k8s.io/v1",
-        "APIService",
-        "v1.api.zork.test",
-        spec,
-    ))?;
+    cluster.create(&api_service("zork", "policy"))?;
 
     stack.destroy().succeeds()?.warning_mentions(&[
         "Ignore on 1 ValidatingWebhookConfiguration: in-the-way",

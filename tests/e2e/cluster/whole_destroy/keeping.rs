@@ -81,20 +81,28 @@ fn a_loss_that_retaining_cannot_avert_stops_the_plan(cli: Cli) -> Result<()> {
         "node",
         json!({"providerID": machine}),
     ))?;
-    for (name, its_group) in [("doomed", "MC_shop"), ("safe", "archive")] {
+    let add_disk = |name: &str, its_group: &str| {
         let claim = cluster.create(&claim(&format!("default/{name}")))?;
         let spec = json!({
             "storageClassName": "gp3", "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"},
             "claimRef": {"namespace": "default", "name": name, "uid": claim.uid()},
             "csi": {"driver": "disk.csi.azure.com", "volumeHandle": format!("{}/disks/{name}", group(its_group))},
         });
-        cluster.create(&object("v1", "PersistentVolume", name, spec))?;
-    }
+        cluster.create(&object("v1", "PersistentVolume", name, spec))
+    };
+    add_disk("safe", "archive")?;
     let (stack, reports) = (stack(cli, &cluster)?, Scratch::new("reports")?);
     stack
         .write(r#"resource "teardown_cluster" "this" { data = "keep" }"#)?
         .apply()
         .succeeds()?;
+    stack.plan().args(["-destroy", "-out=plan"]).succeeds()?;
+    add_disk("doomed", "MC_shop")?;
+    stack
+        .command(["apply", "plan"])
+        .fails()?
+        .error_mentions(&["default/doomed", "TEARDOWN_CLEAN="]);
+    assert!(cluster.writes()?.is_empty());
     // Only a consent accepts a loss.
     let stop = stack
         .destroy()
@@ -219,5 +227,34 @@ fn a_protected_workload_with_no_pod_keeps_its_claims() -> Result<()> {
         cluster.names("persistentvolumeclaims", &home.namespace)?,
         ["data-db-0", "dumps", "uploads"]
     );
+    Ok(())
+}
+
+#[test]
+fn volumes_are_retained_even_if_the_clean_up_fails_and_the_destroy_goes_on() -> Result<()> {
+    let app = App {
+        claim: true,
+        depends_on_addons: true,
+        ..App::default()
+    };
+    let world = World::with_the_block(
+        Cli::Tofu,
+        &Scenario {
+            keeps_data: true,
+            app,
+            ..Scenario::default()
+        },
+    )?;
+    world.cluster.create(&api_service("default", "absent"))?;
+    let destroy = world.stack.destroy().env("TEARDOWN_ON_FAILURE", "continue");
+    destroy
+        .env("TEARDOWN_TIMEOUT", "3s")
+        .succeeds()?
+        .warning_mentions(&["api.zork.test"]);
+    let volume = world
+        .cluster
+        .get("persistentvolumes", "shop-app")?
+        .context("no volume")?;
+    assert_eq!(volume.text("/spec/persistentVolumeReclaimPolicy"), "Retain");
     Ok(())
 }

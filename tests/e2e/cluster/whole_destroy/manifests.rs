@@ -88,6 +88,20 @@ pub fn role_of(account: &str, rule: Value) -> [Value; 2] {
     ]
 }
 
+/// For the group `api.zork.test`.
+pub fn api_service(namespace: &str, service: &str) -> Value {
+    let spec = json!({
+        "group": "api.zork.test", "version": "v1", "service": {"namespace": namespace, "name": service},
+        "groupPriorityMinimum": 1000, "versionPriority": 1, "insecureSkipTLSVerify": true,
+    });
+    object(
+        "apiregistration.k8s.io/v1",
+        "APIService",
+        "v1.api.zork.test",
+        spec,
+    )
+}
+
 pub fn chart(name: &str, templates: impl IntoIterator<Item = Value>) -> Result<Chart> {
     let chart = Chart::new()?.file(
         "Chart.yaml",

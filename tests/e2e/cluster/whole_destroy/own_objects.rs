@@ -131,3 +131,29 @@ fn what_a_controller_does_not_let_go_of_is_deleted_and_put_back(cli: Cli) -> Res
     }
     Ok(())
 }
+
+#[test]
+fn an_apply_undoes_the_disarming() -> Result<()> {
+    let terraform = Terraform {
+        ingress: true,
+        ..Terraform::default()
+    };
+    let world = World::with_the_block(
+        Cli::Terraform,
+        &Scenario {
+            terraform,
+            ..Scenario::default()
+        },
+    )?;
+    let before = world.cloud.resources()?;
+    clean(&Home {
+        cluster: world.cluster.clone(),
+        namespace: "default".into(),
+    })?
+    .succeeds()?;
+    assert_eq!(world.cloud.resources()?, NOTHING);
+    world.stack.apply().succeeds()?;
+    eventually("the load balancer is back", || {
+        Ok(world.cloud.resources()? == before)
+    })
+}
