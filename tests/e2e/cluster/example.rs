@@ -211,12 +211,13 @@ fn keeping_data_frees_what_no_kept_object_needs() -> Result<()> {
 
     let writes = Writes::of(&example.cluster)?;
     assert_within_bounds(&writes);
-    for kind in [CLAIMS, VOLUMES, CLUSTERS, DATABASES, BUCKET.0, MAILBOX.0] {
+    for kind in [CLAIMS, CLUSTERS, DATABASES, BUCKET.0, MAILBOX.0] {
         assert_eq!(writes.touched(kind), [""; 0], "{kind}");
     }
     for object in [
         S3_CONTROLLER,
         ("pods", "orders/orders-1"),
+        (VOLUMES, "orders-orders-1"),
         (DATABASES, "orders/ledger"),
     ] {
         assert_eq!(writes.deleted(object), None, "{object:?}");
@@ -245,7 +246,8 @@ fn keeping_data_frees_what_no_kept_object_needs() -> Result<()> {
             ],
         );
     }
-    assert_names(&plan, &["also_delete", BUCKET.0, MAILBOX.0]);
+    assert_names(&plan, &["also_delete", "may hold data", "Retain"]);
+    assert!(!plan.contains("also_delete = "), "{plan}");
     Ok(())
 }
 
