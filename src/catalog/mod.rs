@@ -57,6 +57,10 @@ pub fn manager(kind: &Kind) -> Option<&'static ManagerKind> {
     all(|file| &file.managers).find(|it| it.kind.is(kind))
 }
 
+pub fn deletion_protections(kind: &Kind) -> impl Iterator<Item = &'static DeletionProtection> {
+    all(|file| &file.refusals).filter(|it| includes(&it.kinds, kind))
+}
+
 pub fn ordered(kind: &Kind) -> Option<&'static Ordered> {
     all(|file| &file.ordered).find(|it| it.kind.is(kind))
 }

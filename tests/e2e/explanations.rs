@@ -67,6 +67,54 @@ fn the_chain_leads_from_the_selected_object_to_its_cause() -> Result<()> {
 }
 
 #[test]
+fn deletion_protection_is_named_with_the_way_to_switch_it_off() -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let namespace = cluster.namespace("guarded")?;
+    let key = "service.beta.kubernetes.io/aws-load-balancer-attributes";
+    for value in ["true", "false"] {
+        cluster.create(&json!({
+            "apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 80}]},
+            "metadata": {
+                "namespace": namespace, "name": format!("is-{value}"), "finalizers": ["service.k8s.aws/resources"],
+                "annotations": {key: format!("deletion_protection.enabled={value}")},
+            },
+        }))?;
+    }
+    let run = |name| {
+        let step = format!(
+            "action: delete, kinds: [services], namespaces: [{namespace}], names: [{name}]"
+        );
+        Run::start(&cluster, "timeout: 1s", &step)?.fails()
+    };
+    let hint = [
+        "deletion protection is on",
+        "deletion_protection.enabled=false",
+    ];
+    run("is-true")?.output.mentions(&hint);
+    run("is-false")?.output.omits(&hint);
+    Ok(())
+}
+
+#[test]
+fn a_stuck_pod_does_not_hide_what_its_namespace_waits_for_next() -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let namespace = cluster.namespace("ordered")?;
+    cluster.create(&config_map(&namespace, "next", &["example.test/next"]))?;
+    cluster.create(&json!({
+        "apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "a", "image": "none"}]},
+        "metadata": {"namespace": namespace, "name": "stuck", "finalizers": [HOLD]},
+    }))?;
+    cluster.delete("namespaces", &namespace)?;
+    until_terminating(&cluster, "pods", &format!("{namespace}/stuck"))?;
+
+    let step = format!("kinds: [namespaces], names: [{namespace}]");
+    let ended = Run::start(&cluster, "timeout: 1s", &step)?.fails()?;
+    let next = format!("ConfigMap {namespace}/next");
+    ended.output.mentions(&[HOLD, &next, "example.test/next"]);
+    Ok(())
+}
+
+#[test]
 fn alike_blockers_are_grouped() -> Result<()> {
     let cluster = Cluster::shared()?;
     let namespace = cluster.namespace("alike")?;

@@ -127,6 +127,9 @@ async fn examine(
         },
         (Symptom::Finalizers { finalizers, .. }, Some(whole)) => {
             evidence.missing_approval = missing_approval(whole);
+            evidence.deletion_protection = catalog::deletion_protections(&whole.kind)
+                .find(|it| it.applies_to(&whole.body))
+                .map(|it| &*it.remedy);
             for (finalizer, _) in finalizers {
                 describe_finalizer(finalizer, whole, evidence);
             }

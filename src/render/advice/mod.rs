@@ -85,6 +85,9 @@ impl Advice<'_> {
                 if evidence.missing_approval.is_some() {
                     why += ", which waits for the deletion to be approved";
                 }
+                if evidence.deletion_protection.is_some() {
+                    why += ", which refuses while deletion protection is on";
+                }
                 (why, Some(self.finalizers(finalizers, *refusal)))
             }
             Symptom::StillHasFinalizers(finalizers) => (
@@ -381,8 +384,13 @@ impl Advice<'_> {
         finalizers: &[FinalizerPermission],
         refusal: Option<Refusal>,
     ) -> String {
-        let first = match self.evidence.missing_approval {
-            Some(annotation) if self.evidence.controller_is_dead != Some(true) => format!(
+        let may_run = self.evidence.controller_is_dead != Some(true);
+        let first = match (
+            self.evidence.missing_approval,
+            self.evidence.deletion_protection,
+        ) {
+            (_, Some(remedy)) if may_run => format!("if it may go, {remedy}"),
+            (Some(annotation), _) if may_run => format!(
                 "if its resources may go, annotate it with {annotation} set to the current time, in RFC 3339"
             ),
             _ => self.revive("its controller"),

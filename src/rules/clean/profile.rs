@@ -150,9 +150,7 @@ impl Profile {
         let (manager, is_entry_point) =
             (catalog::manager(kind), is_among(|file| &file.entry_points));
         let entries: Vec<_> = kinds::entries_for(kind).collect();
-        let refusals: Vec<_> = catalog::all(|file| &file.refusals)
-            .filter(|it| catalog::includes(&it.kinds, kind))
-            .collect();
+        let refusals: Vec<_> = catalog::deletion_protections(kind).collect();
         let is_inert = is_among(|file| &file.inert);
         Self {
             disarming: catalog::all(|file| &file.left_to_terraform).find(|it| it.kind.is(kind)),

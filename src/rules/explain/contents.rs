@@ -47,9 +47,10 @@ impl Contents {
     }
 }
 
-/// The contents by namespace and by kind, worked out once and only if a container is asked about.
+/// The contents by namespace, by kind, and by namespace again for what has finalizers and is not
+/// terminating yet. They are worked out once, and only if a container is asked about.
 #[derive(Default)]
-pub struct Containers(Option<[HashMap<String, Contents>; 2]>);
+pub struct Containers(Option<[HashMap<String, Contents>; 3]>);
 
 impl Containers {
     pub fn of(&mut self, container: &Identity, tracker: &Tracker, step: &Step) -> Contents {
@@ -63,10 +64,27 @@ impl Containers {
             .cloned()
             .unwrap_or_default()
     }
+
+    /// Kubernetes deletes a namespace's pods first, so a stuck pod hides what may stick next.
+    pub fn behind_pods(
+        &mut self,
+        namespace: &str,
+        tracker: &Tracker,
+        step: &Step,
+    ) -> Option<String> {
+        let [.., held_back] = self.0.get_or_insert_with(|| index(tracker, step));
+        let contents = held_back.get(namespace)?;
+        Some(format!(
+            "once the pods have gone, the namespace waits for {} with finalizers, among them {}: {}",
+            count(contents.count, "object"),
+            contents.first_held.as_ref()?,
+            join(contents.finalizers.iter().map(|it| &it.0), ", ")
+        ))
+    }
 }
 
-fn index(tracker: &Tracker, step: &Step) -> [HashMap<String, Contents>; 2] {
-    let mut all: [HashMap<String, Contents>; 2] = Default::default();
+fn index(tracker: &Tracker, step: &Step) -> [HashMap<String, Contents>; 3] {
+    let mut all: [HashMap<String, Contents>; 3] = Default::default();
     for object in tracker.objects() {
         let id = &object.id;
         let finalizers = object.finalizers.iter().filter(|_| !object.protected);
@@ -77,6 +95,8 @@ fn index(tracker: &Tracker, step: &Step) -> [HashMap<String, Contents>; 2] {
         let keys = [
             id.namespace.as_deref().map(String::from),
             Some(id.kind.to_string()),
+            (id.namespace.as_deref().map(String::from))
+                .filter(|_| !held.is_empty() && !object.is_terminating()),
         ];
         for (containers, key) in all.iter_mut().zip(keys) {
             let Some(key) = key else { continue };

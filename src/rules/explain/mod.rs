@@ -47,6 +47,8 @@ pub struct Evidence {
     pub controller_is_missing: bool,
     /// The annotation by which a person must approve its deletion.
     pub missing_approval: Option<&'static str>,
+    /// How to switch off the deletion protection for which its controller refuses to clean up.
+    pub deletion_protection: Option<&'static str>,
     /// What the API server said to our write.
     pub refusal: String,
     /// Whether the admission webhook that is in the way is dead, if one is in the way.
@@ -172,9 +174,14 @@ pub fn causes(tracker: &Tracker, step: &Step) -> Vec<Cause> {
     for ((symptom, ..), mut group) in groups {
         group.sort_by(|a, b| a.0.object.sort_key().cmp(&b.0.object.sort_key()));
         let (first, contents) = &group[0];
+        let mut evidence = Evidence::at_hand(tracker, &first.object.uid, contents.clone());
+        let namespace = (first.holds_up.iter())
+            .find(|it| Builtin::Namespace.is(&it.kind) && Builtin::Pod.is(&first.object.kind));
+        (evidence.lines)
+            .extend(namespace.and_then(|it| containers.behind_pods(&it.name, tracker, step)));
         causes.push(Cause {
             symptom,
-            evidence: Evidence::at_hand(tracker, &first.object.uid, contents.clone()),
+            evidence,
             objects: group.into_iter().map(|it| it.0).collect(),
         });
     }

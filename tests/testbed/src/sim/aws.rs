@@ -232,8 +232,10 @@ fn attach(view: &View, volume: &Value, attachment: Option<&Value>) -> Result<()>
         })
     };
     let pods = view.watched("pods", volume.text("/spec/claimRef/namespace"))?;
-    match (pods.iter().find(mounts), attachment) {
-        (Some(pod), None) if !pod.text("/spec/nodeName").is_empty() => {
+    // The attach-detach controller counts only the pods that have a node.
+    let is_scheduled = |pod: &&Arc<Value>| !pod.text("/spec/nodeName").is_empty();
+    match (pods.iter().filter(is_scheduled).find(mounts), attachment) {
+        (Some(pod), None) => {
             let source = json!({ "persistentVolumeName": volume.name() });
             let attachment = json!({
                 "apiVersion": "storage.k8s.io/v1",
