@@ -7,7 +7,7 @@ use teardown_support::words::{first_few, join, printable, printable_lines};
 use teardown_support::{hcl, shell};
 
 use super::removal::finalizer_removal;
-use crate::api::Builtin;
+use crate::api::{Builtin, is_builtin_group};
 use crate::rules::hazard::{Danger, DataLoss, DeletedBy, Forecast, Hazard};
 
 impl fmt::Display for DeletedBy {
@@ -103,6 +103,11 @@ pub fn way_forward(forecast: &Forecast, id: Option<&str>) -> Vec<String> {
 fn by_hand(hazard: &Hazard) -> Option<String> {
     let first = hazard.objects.first()?;
     Some(match &hazard.danger {
+        Danger::LosesData(DataLoss::Deleted(_)) if !is_builtin_group(&first.kind.group) => format!(
+            "To keep that data, first copy it elsewhere, or take it out of what Terraform deletes. \
+             To give up that of all {kind}, name that kind in TEARDOWN_ALSO_DELETE. They then go while their controller runs, which the line below does not ensure.",
+            kind = first.kind
+        ),
         Danger::LosesData(_) => {
             "To keep that data, first copy it elsewhere, or take it out of what Terraform deletes."
                 .into()

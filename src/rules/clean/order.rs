@@ -1,8 +1,9 @@
 //! Which units are free to go.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::analysis::Analysis;
+use super::profile::Position;
 use super::units::Unit;
 use crate::api::{Builtin, any_matches, is_builtin_group};
 use crate::catalog::{self, Class};
@@ -29,8 +30,16 @@ struct OrderState<'a> {
     /// For an object that runs nothing itself, as a topic or a role: the namespaces of the servers
     /// that its controller may have to reach in order to finish it.
     server_namespaces: Option<Vec<&'a str>>,
-    /// For each recipe that has one of its holders, the earliest step that does.
-    ranks: BTreeMap<usize, usize>,
+    /// The recipes' steps that have one of its holders, each with that holder's namespace.
+    positions: Vec<(&'a Position, Option<&'a str>)>,
+}
+
+impl<'a> OrderState<'a> {
+    /// For each recipe, the earliest of them.
+    fn earliest(&self) -> impl Iterator<Item = &(&'a Position, Option<&'a str>)> {
+        let of_recipes = self.positions.chunk_by(|a, b| a.0.recipe == b.0.recipe);
+        of_recipes.filter_map(<[_]>::first)
+    }
 }
 
 /// Gives one round after another. Each has the places of its units.
@@ -65,23 +74,22 @@ impl<'u, 'a> Rounds<'u, 'a> {
         let standing = |unit: &Unit| {
             let root = &topology[unit.root];
             let members = || unit.members.iter().map(|it| &topology[*it]);
-            let mut ranks = BTreeMap::new();
+            let mut positions = Vec::new();
             for holder in unit
                 .members
                 .iter()
                 .filter(|it| holders.tops.contains_key(it))
                 .map(|it| &topology[*it])
             {
-                for it in &holder.traits.profile.positions {
-                    if it
-                        .finalizers
+                let all = holder.traits.profile.positions.iter();
+                let has_it = |it: &&Position| {
+                    (it.finalizers)
                         .is_none_or(|globs| holder.finalizers().any(|it| any_matches(globs, it)))
-                    {
-                        let rank = ranks.entry(it.recipe).or_insert(it.rank);
-                        *rank = it.rank.min(*rank);
-                    }
-                }
+                };
+                positions.extend(all.filter(has_it).map(|it| (it, holder.home)));
             }
+            positions.sort_by_key(|(it, home)| (it.recipe, it.rank, *home));
+            positions.dedup_by_key(|(it, home)| (it.recipe, it.rank, *home));
             let tier = match root.manager() {
                 Some(state)
                     if root
@@ -128,7 +136,7 @@ impl<'u, 'a> Rounds<'u, 'a> {
                 group,
                 has_pods_or_claims,
                 server_namespaces: may_need_a_server.then(|| namespaces.flatten().collect()),
-                ranks,
+                positions,
             }
         };
         Self {
@@ -142,9 +150,11 @@ impl<'u, 'a> Rounds<'u, 'a> {
     fn free(&self) -> Vec<usize> {
         let left = || self.left.iter().map(|it| &self.standings[*it]);
         let mut first_ranks = HashMap::new();
-        for (recipe, rank) in left().flat_map(|it| &it.ranks) {
-            let first = first_ranks.entry(recipe).or_insert(rank);
-            *first = rank.min(first);
+        for (it, home) in left().flat_map(|it| &it.positions) {
+            for scope in [None, *home] {
+                let first = first_ranks.entry((it.recipe, scope)).or_insert(it.rank);
+                *first = it.rank.min(*first);
+            }
         }
         let entry_points: HashSet<_> = left()
             .filter(|it| it.tier == Tier::EntryPoint)
@@ -158,10 +168,9 @@ impl<'u, 'a> Rounds<'u, 'a> {
                 .better_after
                 .iter()
                 .all(|it| self.is_gone[*it])
-                && self.standings[*place]
-                    .ranks
-                    .iter()
-                    .all(|(recipe, rank)| first_ranks[recipe] == rank)
+                && self.standings[*place].earliest().all(|(it, home)| {
+                    first_ranks[&(it.recipe, home.filter(|_| it.is_per_namespace))] == it.rank
+                })
         };
         let possible: Vec<_> = self.left.iter().copied().filter(may).collect();
         let advisable: Vec<_> = possible.iter().copied().filter(should).collect();

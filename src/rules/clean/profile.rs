@@ -59,6 +59,8 @@ pub struct Position {
     pub rank: usize,
     /// The step is only for objects with one of these.
     pub finalizers: Option<&'static [Glob]>,
+    /// The step only waits for what the earlier ones made terminate, which is in their namespace.
+    pub is_per_namespace: bool,
 }
 
 /// By group, then by plural.
@@ -108,6 +110,7 @@ impl Profiles {
                         recipe,
                         rank,
                         finalizers: step.finalizers.as_deref(),
+                        is_per_namespace: step.terminating == Some(true),
                     });
                 });
             }

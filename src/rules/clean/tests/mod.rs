@@ -423,7 +423,15 @@ fn what_is_only_near_holds_nothing_back() {
         pod("installer-0", "Deployment/installer", json!({"nodeName": "pool-node"}));
         operator("installer", "fleets"), pool("pool")
     ];
+    let by_hand = |namespace| {
+        samples![
+            load_balancer("lb"),
+            custom("TargetGroupBinding", "binding").within(namespace)
+        ]
+    };
     check(vec![
+        (json!({}), by_hand("home"), "lb > binding |"),
+        (json!({}), by_hand("away"), "binding lb |"),
         (json!({}), reported, "lb |"),
         (json!({"namespaces": ["home"]}), namesake, "lb |"),
         (all(), bound, "other web > shop |"),

@@ -88,13 +88,16 @@ fn the_block_is_never_worse_than_terraform_alone() -> Result<()> {
         let alone = destroy(cli, scenario, None).with_context(about)?;
         let with = destroy(cli, scenario, Some(&block(scenario, ""))).with_context(about)?;
         let breaches = breaches(scenario, &alone, &with);
-        if !breaches.is_empty() {
+        if !breaches.is_empty() || !with.passed {
             eprintln!(
                 "seed {seed}: {breaches:?} in {scenario:?}\nleft {:?}, and alone {:?}\n{}",
                 with.left, alone.left, with.output
             );
-            broken.lock().unwrap().push(seed);
         }
+        broken
+            .lock()
+            .unwrap()
+            .extend(breaches.first().map(|_| seed));
         let is_clean = |it: &Destroyed| it.passed && (scenario.keeps_data || it.left.is_empty());
         println!(
             "seed {seed}: with the block, passed: {}, left: {:?}",

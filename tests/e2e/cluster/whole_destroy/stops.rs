@@ -256,3 +256,27 @@ fn deletion_protection_stops_the_plan_until_it_is_off() -> Result<()> {
     protect(Value::Null)?;
     world.stack.destroy().succeeds().map(drop)
 }
+
+#[test]
+fn under_keep_a_stop_says_how_to_give_up_a_kind_without_a_hang() -> Result<()> {
+    let scenario = Scenario {
+        keeps_data: true,
+        operator: Some(CrdPlacement::Templated),
+        gizmo_in_app: true,
+        ..Scenario::default()
+    };
+    let world = World::with_the_block(Cli::Tofu, &scenario)?;
+    let stop = world.stack.destroy().fails()?;
+    stop.error_mentions(&[
+        "Gizmo shop/app",
+        "all gizmos.zork.test, name that kind in TEARDOWN_ALSO_DELETE",
+    ])
+    .omits(&["TEARDOWN_ALSO_DELETE="]);
+    let giving_up = world
+        .stack
+        .destroy()
+        .env("TEARDOWN_ALSO_DELETE", "gizmos.zork.test");
+    giving_up.succeeds()?;
+    assert_eq!(world.cloud.resources()?, NOTHING);
+    Ok(())
+}
