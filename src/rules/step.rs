@@ -26,7 +26,7 @@ pub enum Selector {
     /// Its selections, less what a guard spares.
     Drain(DrainRules),
     /// It has no selections. What goes is derived anew from each snapshot.
-    Clean(CleanRules),
+    Clean(Box<CleanRules>),
 }
 
 /// Which dependents a step waits for.

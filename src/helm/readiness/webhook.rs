@@ -189,7 +189,7 @@ mod tests {
             let configuration = configuration(kind, json!({"rules": [rule]}));
             let webhook = Webhook::all_in(&configuration).next().unwrap();
             let served = Served::builtin();
-            let requests = webhook.requests(&served).into_iter();
+            let requests = webhook.requests(served).into_iter();
             let shown: Vec<_> = requests
                 .map(|(op, kind)| format!("{op:?} {kind}"))
                 .collect();

@@ -137,7 +137,7 @@ impl CleanRules {
             ..Step::new(action, Vec::new(), policy)
         };
         PreparedStep {
-            selector: Selector::Clean(self),
+            selector: Selector::Clean(Box::new(self)),
             ..step.into()
         }
     }

@@ -37,7 +37,8 @@ pub(super) fn to_disarm(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) ->
                 || vertex.owns.iter().any(|it| decision.going.contains(it))
         };
         vertex.disarming().is_some()
-            && !(vertex.traits.is_disarmed || vertex.object.is_terminating())
+            && !vertex.traits.is_disarmed
+            && !vertex.object.is_terminating()
             && !analysis.rules.disarming_tried.contains(vertex.object.uid())
             && !decision.staying.is_barred(*index)
             && holds_something()
