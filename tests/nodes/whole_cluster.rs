@@ -25,8 +25,8 @@ fn with_the_line_that_the_plan_prints_the_operator_cleans_up_everything() -> Res
     scene.cluster.apply_in("default", widget)?;
     scene.cloud.wait_for(3)?;
     let line = format!("also_delete = [\"{WIDGETS}\"]");
-    let plan = scene.stack.plan().arg("-destroy").succeeds()?;
-    plan.warning_mentions(&[&line]);
+    let plan = scene.stack.plan().arg("-destroy").fails()?;
+    plan.error_mentions(&[&line]);
     scene.apply(&hcl(&scene, json!({}), &line)?)?;
 
     scene.stack.destroy().succeeds()?;
