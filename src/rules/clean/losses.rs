@@ -49,18 +49,8 @@ pub fn losses(analysis: &Analysis<'_>, decision: &Decision<'_, '_>) -> BTreeMap<
         let loss = stores.find_map(|it| deleted(*it));
         let loss = (loss.map(DataLoss::StorageDeleted))
             .or(on_the_nodes.clone().filter(|_| system.is_on_the_nodes));
-        of_systems.extend(
-            system
-                .volumes
-                .iter()
-                .filter_map(|it| Some((*it, loss.clone()?))),
-        );
-        of_systems.extend(
-            system
-                .objects
-                .iter()
-                .filter_map(|it| Some((*it, loss.clone()?))),
-        );
+        let members = system.volumes.iter().chain(&system.objects);
+        of_systems.extend(members.filter_map(|it| Some((*it, loss.clone()?))));
     }
     for index in topology.indices().filter(stays) {
         let vertex = &topology[index];

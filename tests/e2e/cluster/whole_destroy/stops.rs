@@ -21,6 +21,17 @@ fn operator_with_its_gizmo() -> Scenario {
     }
 }
 
+fn operator_with_a_gizmo_made_by_hand() -> Scenario {
+    Scenario {
+        operator: Some(CrdPlacement::Folder),
+        by_hand: ByHand {
+            gizmo: true,
+            ..ByHand::default()
+        },
+        ..Scenario::default()
+    }
+}
+
 fn what_an_uninstall_would_hang_on_stops_the_plan(cli: Cli) -> Result<()> {
     let world = World::with_the_block(cli, &operator_with_its_gizmo())?;
     let facts = [
@@ -45,15 +56,7 @@ fn what_an_uninstall_would_hang_on_stops_the_plan(cli: Cli) -> Result<()> {
 }
 
 fn the_variable_counts_only_at_the_plan(cli: Cli) -> Result<()> {
-    let scenario = Scenario {
-        operator: Some(CrdPlacement::Folder),
-        by_hand: ByHand {
-            gizmo: true,
-            ..ByHand::default()
-        },
-        ..Scenario::default()
-    };
-    let world = World::with_the_block(cli, &scenario)?;
+    let world = World::with_the_block(cli, &operator_with_a_gizmo_made_by_hand())?;
     let (stack, variable) = (&world.stack, "TEARDOWN_ALSO_DELETE");
     // No uninstall deletes this Gizmo, so it stops nothing.
     let plan = || stack.plan().args(["-destroy", "-out=plan"]);
@@ -72,15 +75,7 @@ fn the_variable_counts_only_at_the_plan(cli: Cli) -> Result<()> {
 }
 
 fn what_keeps_a_load_balancer_alive_stops_the_plan(cli: Cli) -> Result<()> {
-    let scenario = Scenario {
-        operator: Some(CrdPlacement::Folder),
-        by_hand: ByHand {
-            gizmo: true,
-            ..ByHand::default()
-        },
-        ..Scenario::default()
-    };
-    let world = World::with_the_block(cli, &scenario)?;
+    let world = World::with_the_block(cli, &operator_with_a_gizmo_made_by_hand())?;
     let cluster = &world.cluster;
     // One owner has a finalizer. The other has none, and counts only as what it owns.
     let (plain, bystander) = (cluster.crd("Portal")?, cluster.crd("Ledger")?);
