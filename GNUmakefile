@@ -9,7 +9,7 @@ NODE_TEST_THREADS ?= $(shell echo $$((1 + $$(getconf _NPROCESSORS_ONLN))))
 
 LONG := $(shell sed '/^\#/d' tests/e2e/long.txt)
 
-.PHONY: test test-long test-nodes test-kueue test-eks chaos chaos-sabotage docs golden bench demo playground
+.PHONY: test test-long test-nodes test-argocd test-kueue test-eks chaos chaos-sabotage docs golden bench demo playground
 
 test:
 	$(CARGO) test --locked --no-fail-fast -- --test-threads=$(TEST_THREADS) $(LONG:%=--skip %)
@@ -20,6 +20,10 @@ test-long:
 # Needs root. CASES picks some of the tests, such as CASES=hook.
 test-nodes:
 	$(CARGO) test --locked --test nodes -- --test-threads=$(NODE_TEST_THREADS) $(CASES)
+
+# Needs root. TEARDOWN_TEST_ARGOCD picks another version, and CASES="--skip since_3" suits 2.x.
+test-argocd:
+	$(CARGO) test --locked --test argocd -- --test-threads=$(NODE_TEST_THREADS) $(CASES)
 
 # Needs root, KUEUE_CHART and KUEUE_MANAGER.
 test-kueue:

@@ -30,7 +30,9 @@ metadata:
   name: shop
   namespace: gitops
 spec:
-  source: { path: shop }
+  project: default
+  source: { repoURL: "https://git.example.test/platform", path: shop }
+  destination: { server: "https://kubernetes.default.svc", namespace: shop }
   syncPolicy:
     automated: { selfHeal: true }
 ---
@@ -41,6 +43,8 @@ metadata:
   namespace: gitops
   finalizers: [resources-finalizer.argocd.argoproj.io]
 spec:
-  source: { path: blog }
+  project: default
+  source: { repoURL: "https://git.example.test/platform", path: blog }
+  destination: { server: "https://kubernetes.default.svc", namespace: shop }
   syncPolicy:
     automated: { selfHeal: true }

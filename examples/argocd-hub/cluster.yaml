@@ -12,7 +12,9 @@ spec:
     metadata:
       name: "{{app}}"
     spec:
-      source: { path: "{{app}}" }
+      project: default
+      source: { repoURL: "https://git.example.test/platform", path: "{{app}}" }
+      destination: { server: "https://kubernetes.default.svc", namespace: argocd }
       syncPolicy:
         automated: { selfHeal: true }
 ---

@@ -69,14 +69,8 @@ fn fault_of(manager: &ManagerKind) -> Option<&'static str> {
         Some("this kind is built in, and cannot be replaced")
     } else if manager.marks.is_none() && !manager.detach.orphans {
         Some("set `marks`. Without them, nothing shows what its delete would take along")
-    } else if !manager
-        .detach
-        .patch
-        .iter()
-        .chain([&manager.pause])
-        .all(is_patch)
-    {
-        Some("`pause` and `patch` must be mappings, as in {spec: {paused: true}}")
+    } else if !manager.patches().all(is_patch) {
+        Some("`pause` and the other patches must be mappings, as in {spec: {paused: true}}")
     } else {
         None
     }

@@ -294,6 +294,9 @@ pub struct TieRule {
     pub fields: Option<FieldFilter>,
     #[serde(default)]
     pub else_reaches_outside: bool,
+    /// A target that is not in the object's own namespace may be in any.
+    #[serde(default)]
+    pub in_any_namespace: bool,
     #[serde(rename = "source")]
     _source: Option<String>,
 }
@@ -302,6 +305,7 @@ pub struct TieRule {
 #[serde(rename_all = "snake_case")]
 pub enum TieKind {
     Needs,
+    NeedsToFinish,
     NeededBy,
     KeptWith,
     MadeBy,

@@ -20,8 +20,41 @@ pub struct ManagerKind {
     pub wave: Option<String>,
     pub marks: Option<Marks>,
     pub detach: Detachment,
+    /// The first that applies counts.
+    #[serde(default)]
+    in_flight: Vec<InFlight>,
+    /// With one of these, it runs hooks before its delete takes anything.
+    #[serde(default)]
+    pub hook_finalizers: Vec<Glob>,
+    /// The name of the workload that finishes its deletion.
+    pub controller: Option<Glob>,
+    pub reverse: Option<Reverse>,
     #[serde(rename = "source")]
     _source: Option<String>,
+}
+
+/// A sync that is under way. It may apply things again, and the manager is not finalized until it ends.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InFlight {
+    fields: FieldFilter,
+    /// The merge patch that ends it.
+    pub stop: Option<Value>,
+    /// What the controller then clears, as a merge patch. To put that back starts the sync again.
+    pub clears: Option<Value>,
+    /// For one that ends only by itself: where its time limit may be.
+    #[serde(default)]
+    pub timeout: Vec<FieldPath>,
+    pub remedy: String,
+}
+
+/// For a set whose members go in the reverse order of its steps.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reverse {
+    pub fields: FieldFilter,
+    /// Each is a label selector.
+    pub steps: FieldPath,
 }
 
 /// The labels by which a manager marks what it applied.
@@ -51,5 +84,22 @@ impl ManagerKind {
 
     pub fn restores(&self, body: &Value) -> bool {
         self.syncs(body) && self.restores.as_ref().is_none_or(|it| it.matches(body))
+    }
+
+    pub fn in_flight(&self, body: &Value) -> Option<&InFlight> {
+        self.in_flight.iter().find(|it| it.fields.matches(body))
+    }
+
+    pub fn may_be_in_flight(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    /// The patches that are sent as they stand.
+    pub(super) fn patches(&self) -> impl Iterator<Item = &Value> {
+        let of_syncs = self.in_flight.iter().flat_map(|it| [&it.stop, &it.clears]);
+        of_syncs
+            .chain([&self.detach.patch])
+            .flatten()
+            .chain([&self.pause])
     }
 }

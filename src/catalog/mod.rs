@@ -19,7 +19,7 @@ pub use format::{
     Class, Collected, Controller, DeletionProtection, Disarming, DrainedByGuard, Effect, Finalizer,
     KindEntry, Ordered, Orphaning, Recipe, TieKind, TieRule, includes,
 };
-pub use managers::{Detachment, ManagerKind};
+pub use managers::{Detachment, InFlight, ManagerKind};
 
 pub const FOREGROUND_DELETION: &str = "foregroundDeletion";
 pub const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
@@ -70,6 +70,23 @@ pub fn other_cluster(manager: &ManagerKind, body: &Value) -> Option<String> {
     let mut targets = manager.target.iter().flat_map(|it| it.texts(body));
     let other = targets.find(|it| !it.is_empty() && !is_own_cluster(it));
     other.map(String::from)
+}
+
+/// The annotation by which a person must approve the object's deletion, unless that has been done.
+pub fn missing_approval(kind: &Kind, body: &Value) -> Option<&'static str> {
+    let mut rules = all(|file| &file.approved);
+    let rule = rules.find(|it| it.kind.is(kind) && it.fields.matches(body))?;
+    let time = |value: &Value| value.as_str()?.parse::<jiff::Timestamp>().ok();
+    let metadata = &body["metadata"];
+    let times =
+        time(&metadata["annotations"][&rule.annotation]).zip(time(&metadata["deletionTimestamp"]));
+    times
+        .is_none_or(|(given, deleted)| given < deleted)
+        .then_some(&rule.annotation)
+}
+
+pub fn is_source(kind: &Kind) -> bool {
+    includes(all(|file| &file.sources), kind)
 }
 
 /// Those of a manager's finalizers that must go for it to leave what it applied.

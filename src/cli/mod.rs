@@ -2,9 +2,11 @@
 
 mod check;
 mod connect;
+mod consent;
 mod install;
 mod recipes;
 mod report;
+mod resume;
 mod run;
 mod status;
 mod style;
@@ -63,6 +65,7 @@ enum CliCommand {
     Why(why::WhyArgs),
     Run(run::RunArgs),
     Clean(run::clean::CleanArgs),
+    Resume(resume::ResumeArgs),
     Report(report::ReportArgs),
     Check(check::CheckArgs),
     Recipes(recipes::RecipesArgs),
@@ -109,6 +112,7 @@ fn dispatch(cli: Cli, program: &'static str) -> Result<ExitStatus, Failure> {
         CliCommand::Why(args) => why::run(&args),
         CliCommand::Run(args) => run::run(&args),
         CliCommand::Clean(args) => run::clean::run(&args),
+        CliCommand::Resume(args) => resume::run(&args),
         CliCommand::Report(args) => report::run(&args),
         CliCommand::Check(args) => check::run(&args),
         CliCommand::Recipes(args) => recipes::run(&args),

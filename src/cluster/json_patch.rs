@@ -104,7 +104,8 @@ fn edit(path: &str, target: Option<&Value>, merge: &Value, operations: &mut Vec<
     }
 }
 
-fn without_nulls(merge: &Value) -> Value {
+/// What a merge patch makes of a field that was absent.
+pub fn without_nulls(merge: &Value) -> Value {
     let Value::Object(fields) = merge else {
         return merge.clone();
     };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
+use super::changes;
 use super::cloud_ids;
 use super::investigate::investigate;
 use super::investigate::standing::{self, Extent};
@@ -15,6 +16,7 @@ use crate::cluster::Cluster;
 use crate::config::{Origin, Selection};
 use crate::model::{Identity, Object};
 use crate::render::advice;
+use crate::report::Changed;
 use crate::report::{Blockage, LeftObject};
 use crate::rules::progress::Tracker;
 use crate::rules::{Facts, PreparedStep, StepError, explain};
@@ -51,6 +53,8 @@ pub struct Diagnosis {
     /// Releases, volumes and webhooks, which are in the way without being terminating.
     pub standing: Vec<Blockage>,
     pub in_the_cloud: Vec<LeftObject>,
+    /// What a teardown has left paused or changed. It blocks nothing.
+    pub changed: Vec<Changed>,
 }
 
 impl Diagnosis {
@@ -114,6 +118,10 @@ pub async fn diagnose(cluster: &Cluster, subject: &Subject) -> Result<Diagnosis,
     diagnosis.standing = found.blockages;
     diagnosis.warnings.extend(found.warnings);
     add_cloud_ids(cluster, &mut diagnosis).await;
+    if let Subject::Everything(namespace) = subject {
+        let found = timeout(PATIENCE, changes::find(cluster, namespace.as_deref())).await;
+        diagnosis.changed = found.ok().and_then(Result::ok).unwrap_or_default().changed;
+    }
     Ok(diagnosis)
 }
 
@@ -165,6 +173,7 @@ async fn look(cluster: &Cluster, selection: Selection) -> Result<Diagnosis, Step
         need_a_person,
         standing: Vec::new(),
         in_the_cloud: Vec::new(),
+        changed: Vec::new(),
     })
 }
 

@@ -15,6 +15,8 @@ pub enum Event {
     StepStarted(StepHeading),
     Deleted(Arc<Identity>),
     Patched(Arc<Identity>),
+    /// It has a change that `resume` undoes, by this teardown or by an earlier one.
+    Changed(Arc<Identity>),
     Kept(Kept),
     CameBack(Arc<Identity>),
     /// One that is not confirmed may be followed by another for the same object.

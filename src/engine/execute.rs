@@ -8,6 +8,7 @@ use teardown_support::lock::locked;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::changes;
 use super::context::{Context, StepFailure, end};
 use super::look_ahead::{self, look_ahead};
 use super::preparation::Preparation;
@@ -19,6 +20,7 @@ use crate::cluster::{Trouble, Writer};
 use crate::config::{Action, Drain, OnFailure, Phase, Plan, Policy};
 use crate::observe::nodes;
 use crate::render::upcoming;
+use crate::report::Outcome;
 use crate::rules::abandoning::Bounds;
 use crate::rules::{Facts, Memory, PreparedStep, StepError, drain};
 
@@ -90,6 +92,23 @@ pub async fn execute(
         }
     };
     let outcome = tokio::join!(recover, run).1;
+    let is_done = locked(recorder)
+        .report
+        .steps
+        .iter()
+        .all(|it| it.outcome == Outcome::Done);
+    if outcome.is_err() || !is_done {
+        let mut changed = Vec::from_iter(std::mem::take(&mut locked(recorder).changed));
+        let check = timeout(RECOVERY_PATIENCE, changes::outdated(&writer, &changed));
+        let outdated = cx
+            .bounded(check)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        changed.retain(|it| !outdated.contains(it));
+        locked(recorder).report.changed = changed;
+    }
     throttling::warn_if_throttled(cx);
     outcome
 }
@@ -116,6 +135,7 @@ impl Run<'_> {
             Phase::AwaitServed(guard) => {
                 await_served::run(cx, guard, &self.facts, self.has_given_up).await
             }
+            Phase::Pause(cleaning) => clean::pause_all(cx, cleaning).await,
             Phase::Clean(cleaning) => {
                 self.releases = clean::run(cx, cleaning).await?;
                 Ok(())

@@ -3,6 +3,7 @@
 
 mod abandon;
 mod await_served;
+pub mod changes;
 mod clean;
 mod cloud_ids;
 mod context;
@@ -21,6 +22,7 @@ mod recorder;
 mod repair;
 mod step;
 mod survey;
+mod syncs;
 mod throttling;
 mod uninstall;
 pub mod usage;

@@ -1,5 +1,6 @@
 //! Folds events into the report.
 
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 
 use jiff::Timestamp;
@@ -7,6 +8,7 @@ use jiff::Timestamp;
 use super::Event;
 use crate::model::Uid;
 use crate::render::left_behind;
+use crate::report::{Changed, Outcome};
 use crate::report::{Report, StepReport};
 use crate::rules::outlook::Outlook;
 
@@ -16,6 +18,8 @@ pub struct Recorder {
     pub(super) outlook: Outlook,
     /// A write whose answer was lost is reported again when it is repeated.
     listed: HashSet<(ReportList, Uid)>,
+    /// Only a run that does not end as done reports these.
+    pub changed: BTreeSet<Changed>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -32,6 +36,7 @@ impl Recorder {
             report,
             outlook: Outlook::default(),
             listed: HashSet::new(),
+            changed: BTreeSet::new(),
         }
     }
 
@@ -50,7 +55,9 @@ impl Recorder {
             }
             (Event::Detached(detached), _) => self.report.detached.extend(detached),
             (Event::Stalled(outlook), _) => self.outlook = *outlook,
+            (Event::Changed(id), _) => self.changed.extend(Changed::of(&id)),
             (Event::Deleted(id), Some(step)) if is_new(ReportList::Deleted, &id.uid) => {
+                Changed::of(&id).map(|it| self.changed.remove(&it));
                 step.deleted.push(id)
             }
             (Event::Patched(id), Some(step)) if is_new(ReportList::Patched, &id.uid) => {
@@ -79,6 +86,17 @@ impl Recorder {
             (Event::Blocked(blocking), Some(step)) => step.blocking = blocking,
             (Event::StepEnded { outcome, error }, Some(step)) => {
                 (step.outcome, step.error) = (outcome, error);
+                // What an earlier step left is not left once this one has seen it go.
+                let gone = HashSet::<_>::from_iter(
+                    step.deleted
+                        .iter()
+                        .filter(|_| outcome == Outcome::Done)
+                        .map(|it| &it.uid),
+                );
+                self.report.left_behind.retain_mut(|group| {
+                    group.objects.retain(|it| !gone.contains(&it.object.uid));
+                    !group.objects.is_empty()
+                });
                 step.seconds = now.duration_since(step.started_at).as_millis() as f64 / 1000.0;
             }
             _ => {}

@@ -1,6 +1,9 @@
 //! Every change to an existing object is sent from here, and only against a permit.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
+use teardown_support::retry::retry;
 use tokio::time::Instant;
 
 use super::Event;
@@ -9,15 +12,82 @@ use super::orphaning::possible_leaks;
 use crate::catalog::{self, Detachment};
 use crate::cluster::{ApiError, DeleteOptions, Detail, Existence, Precondition, Trouble, Writer};
 use crate::config::Propagation;
+use crate::model::Identity;
 use crate::model::{Fetched, Object};
 use crate::report::{Forced, Leak};
+use crate::rules::gate::Gate;
 use crate::rules::gate::{Permit, Write};
 use crate::rules::orphaning::Cascade;
+use crate::rules::undo;
 
 pub async fn send(writer: Writer<'_>, permit: Permit) -> Result<(), ApiError> {
     send_if(writer, permit, &Precondition::ResourceVersion)
         .await
         .map(drop)
+}
+
+/// Reads, patches a setting and tries again until nobody has come between. False if `merge` has
+/// nothing to change, or the object is gone.
+pub async fn change_setting(
+    cx: Context<'_>,
+    id: &Arc<Identity>,
+    merge: impl Fn(&Fetched) -> Option<Value>,
+) -> Result<bool, ApiError> {
+    let is_changed = edit(cx.writer, id, merge).await?;
+    if is_changed {
+        cx.emit(Event::Patched(id.clone()));
+        cx.emit(Event::Changed(id.clone()));
+    }
+    Ok(is_changed)
+}
+
+/// The same, and reports nothing.
+pub async fn edit(
+    writer: Writer<'_>,
+    id: &Identity,
+    merge: impl Fn(&Fetched) -> Option<Value>,
+) -> Result<bool, ApiError> {
+    const ATTEMPTS: usize = 8;
+    let attempt = || async {
+        let current = writer.refresh(id, Detail::Whole).await?;
+        let Some((object, patch)) = current.and_then(|it| Some((it.object(), merge(&it)?))) else {
+            return Ok(false);
+        };
+        let permit = Gate::permit_setting(&object, patch)
+            .map_err(|_| ApiError::Protected(id.to_string()))?;
+        send(writer, permit).await.map(|()| true)
+    };
+    retry(attempt, |error: &ApiError, tries| {
+        let came_between = matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject);
+        tries < ATTEMPTS && (error.is_transient() || came_between)
+    })
+    .await
+}
+
+/// Adds the record of what the patch overwrites, if it is one that `resume` can undo. Should the
+/// object change after this read, the patch fails on its precondition.
+async fn with_record(
+    writer: Writer<'_>,
+    object: &Object,
+    mut patch: Value,
+    precondition: &Precondition,
+) -> Result<Value, ApiError> {
+    if !undo::is_to_be_recorded(&object.id.kind, &patch) {
+        return Ok(patch);
+    }
+    let merge = patch.clone();
+    match precondition {
+        Precondition::Unchanged(reads) if !reads.latest.body.is_null() => {
+            undo::record(&mut patch, &reads.latest, &merge)
+        }
+        _ => match writer.refresh(&object.id, Detail::Whole).await {
+            Ok(Some(before)) => undo::record(&mut patch, &before, &merge),
+            Err(error) if error.is_transient() => return Err(error),
+            // A role may allow `list` and `patch` alone.
+            Ok(None) | Err(_) => {}
+        },
+    }
+    Ok(patch)
 }
 
 #[expect(
@@ -72,6 +142,9 @@ async fn send_if(
                 let staying = object.finalizers.iter().filter(|it| !remove.contains(it));
                 patch["metadata"]["finalizers"] = json!(staying.chain(add).collect::<Vec<_>>());
             }
+            if merge.is_some() {
+                patch = with_record(writer, object, patch, precondition).await?;
+            }
             writer.patch(object, patch, precondition).await
         }
     }
@@ -100,6 +173,7 @@ async fn detach(
     let staying = object.finalizers.iter().filter(|it| !removed.contains(it));
     let mut patch = detachment.patch.clone().unwrap_or_else(|| json!({}));
     patch["metadata"]["finalizers"] = json!(staying.collect::<Vec<_>>());
+    let patch = with_record(writer, object, patch, precondition).await?;
     let patched = writer.patch_and_read(object, patch, precondition).await;
     if patched.as_ref().err().is_none_or(ApiError::is_inconclusive) {
         on_patch();
@@ -165,7 +239,11 @@ pub async fn perform(
             };
             return reported(cx, &mut events, send_if(cx.writer, permit, &precondition)).await;
         };
-        let on_patch = || cx.emit(Event::Patched(id.clone()));
+        let on_patch = || {
+            [Event::Patched, Event::Changed]
+                .iter()
+                .for_each(|it| cx.emit(it(id.clone())))
+        };
         let write = detach(
             cx.writer,
             permit.object(),
@@ -225,7 +303,11 @@ async fn events_for(
             .filter_map(|it| Some(leak(object, it, catalog::leak(it)?, &whole)))
             .collect(),
     });
-    Ok(patched.into_iter().chain(forced).collect())
+    let is_recorded = merge
+        .as_ref()
+        .is_some_and(|it| undo::is_to_be_recorded(&object.id.kind, it));
+    let changed = is_recorded.then(|| Event::Changed(object.id.clone()));
+    Ok(patched.into_iter().chain(changed).chain(forced).collect())
 }
 
 /// What may leak is read while the object is still there. Null if not needed or not to be had.

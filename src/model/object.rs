@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Manager, change};
 use crate::api::{Builtin, Kind, group_of, reads_as_itself};
-use crate::catalog;
 
 pub const PROTECT_ANNOTATION: &str = "teardown/protect";
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
@@ -107,6 +107,9 @@ impl Fetched {
             owners: metadata.owner_references.as_slice().into(),
             manager: Manager::of(self).map(Box::new),
             protected: self.is_protected(),
+            is_changed: change::ANNOTATIONS
+                .iter()
+                .any(|it| metadata.annotations.contains_key(*it)),
         }
     }
 
@@ -211,6 +214,8 @@ pub struct Object {
     pub owners: Box<[Owner]>,
     pub manager: Option<Box<Manager>>,
     pub protected: bool,
+    /// A teardown has changed it, and kept what was there.
+    pub is_changed: bool,
 }
 
 impl Object {
@@ -238,98 +243,5 @@ impl Object {
     /// Deleting it deletes everything inside it.
     pub fn is_container(&self) -> bool {
         self.is(Builtin::Namespace) || self.is(Builtin::CustomResourceDefinition)
-    }
-}
-
-/// The GitOps object that applied another. These leave marks instead of owner references.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Manager {
-    pub kind: &'static str,
-    /// Argo CD leaves out its own namespace.
-    pub namespace: Option<String>,
-    pub name: String,
-}
-
-const ARGO_APPLICATION: (&str, &str) = ("Application", "argoproj.io");
-
-impl Manager {
-    pub fn is_argo_application(kind: &Kind) -> bool {
-        (&*kind.kind, &*kind.group) == ARGO_APPLICATION
-    }
-
-    /// Whether objects of this kind apply others.
-    pub fn is_gitops(kind: &Kind) -> bool {
-        Self::is_argo_application(kind)
-            || catalog::manager(kind).is_some_and(|it| it.marks.is_some())
-    }
-
-    fn of(fetched: &Fetched) -> Option<Self> {
-        let metadata = &fetched.metadata;
-        // Controllers copy labels and annotations to their children, which are theirs alone.
-        if metadata
-            .owner_references
-            .iter()
-            .any(|owner| owner.controller)
-        {
-            return None;
-        }
-        let argo = metadata
-            .annotation("argocd.argoproj.io/tracking-id")
-            .and_then(|id| {
-                let (application, target) = id.split_once(':')?;
-                let (namespace, name) = match application.split_once('_') {
-                    Some((namespace, name)) => (Some(namespace.to_owned()), name),
-                    None => (None, application),
-                };
-                let is_own = target.ends_with(&format!("/{}", metadata.name));
-                is_own.then(|| Self {
-                    kind: ARGO_APPLICATION.0,
-                    namespace,
-                    name: name.to_owned(),
-                })
-            });
-        argo.or_else(|| {
-            // The built-in marks come first, so that no added entry hides them.
-            let managers = catalog::BUILT_IN
-                .managers
-                .iter()
-                .chain(catalog::all(|file| &file.managers));
-            let mut all = managers.filter_map(|it| it.marks.as_ref());
-            all.find_map(|marks| {
-                Some(Self {
-                    kind: &marks.kind,
-                    name: metadata.label(&marks.name)?.to_owned(),
-                    namespace: Some(metadata.label(&marks.namespace)?.to_owned()),
-                })
-            })
-        })
-    }
-
-    /// The marks that this object would leave on what it applies: none, for most kinds.
-    pub fn marks_left_by(id: &Identity) -> Vec<Self> {
-        let kind = (id.kind.kind.as_str(), id.kind.group.as_str());
-        let mark = |kind, namespace: Option<&str>| Self {
-            kind,
-            namespace: namespace.map(String::from),
-            name: id.name.to_string(),
-        };
-        let namespace = id.namespace.as_deref();
-        if kind == ARGO_APPLICATION {
-            return vec![
-                mark(ARGO_APPLICATION.0, namespace),
-                mark(ARGO_APPLICATION.0, None),
-            ];
-        }
-        let marks = catalog::manager(&id.kind).and_then(|it| it.marks.as_ref());
-        Vec::from_iter(marks.map(|it| mark(&it.kind, namespace)))
-    }
-}
-
-impl fmt::Display for Manager {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
-            None => write!(f, "{} {}", self.kind, self.name),
-        }
     }
 }

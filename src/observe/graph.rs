@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Snapshot;
+use super::{Destination, Resource};
 use crate::api::Builtin;
 use crate::catalog::kinds as kind_catalog;
 use crate::model::{Identity, Manager, Object, Uid};
@@ -199,15 +200,34 @@ impl<'a, M> Graph<'a, M> {
         labelled.flatten().copied().collect()
     }
 
-    fn listed_by(&self, application: &Identity) -> Vec<&'a Object> {
-        let resources = self
-            .snapshot
-            .applied
-            .get(&application.uid)
-            .into_iter()
-            .flat_map(|it| &it.resources);
-        let listed = resources.filter_map(|it| self.named(it.each_ref().map(String::as_str)));
-        listed.collect()
+    fn listed_by(&self, application: &'a Identity) -> Vec<&'a Object> {
+        let applied = self.snapshot.applied.get(&application.uid);
+        let applied = applied.filter(|_| self.destination(application).may_be_here());
+        applied.map_or(Vec::new(), |it| self.found(&it.resources))
+    }
+
+    /// The objects here that have these names.
+    pub fn found(&self, resources: &'a [Resource]) -> Vec<&'a Object> {
+        let found = resources
+            .iter()
+            .filter_map(|it| self.named(it.each_ref().map(String::as_str)));
+        found.collect()
+    }
+
+    /// One whose body was not read is taken to apply here.
+    pub fn destination(&self, manager: &'a Identity) -> Destination<'a> {
+        let applied = self.snapshot.applied.get(&manager.uid);
+        let Some((applied, name)) = applied.and_then(|it| Some((it, it.other_cluster.as_deref()?)))
+        else {
+            return Destination::Here;
+        };
+        let marks = Manager::marks_left_by(manager);
+        let has_marks = marks.iter().any(|it| !self.tracked_by(it).is_empty());
+        match (applied.has_own_name, has_marks) {
+            (true, _) if has_marks || !self.labelled_for(manager).is_empty() => Destination::Here,
+            (_, true) => Destination::PerhapsHere(name),
+            (_, false) => Destination::Elsewhere(name),
+        }
     }
 
     /// Goes down from the seeds, to any depth and through any circle. `follows` also gets what has

@@ -2,8 +2,10 @@
 //! be read. Nothing here knows a step, decides anything, or writes.
 
 pub mod api_services;
+mod applied;
 pub mod controllers;
 mod coverage;
+mod destinations;
 mod graph;
 pub mod hook_runs;
 pub mod nodes;
@@ -14,7 +16,8 @@ mod snapshot;
 pub mod volumes;
 pub mod webhooks;
 
+pub use applied::{Applied, Destination, Resource};
 pub use coverage::{Coverage, Listing, Scope, Source, Unlisted};
 pub use graph::{Edge, Graph, Link, Walk};
 pub use reader::{Marker, Place, Read, Reader};
-pub use snapshot::{Applied, Observed, Presence, Snapshot};
+pub use snapshot::{Observed, Presence, Snapshot};

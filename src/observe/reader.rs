@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use futures::stream::{self, StreamExt};
 
+use super::destinations::Destinations;
 use super::snapshot::ClaimUsers;
 use super::{Applied, Coverage, Listing, Observed, Scope, Snapshot, Source, Unlisted};
 use crate::api::{Builtin, Kind, Served, is_builtin_group};
+use crate::catalog;
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble, still_starting};
-use crate::model::{Fetched, Identity, Manager};
+use crate::model::{Fetched, Identity};
 
 /// A kind is listed once for all namespaces if that takes no more than one page for this many of them.
 const NAMESPACES_PER_PAGE: usize = 3;
@@ -44,6 +46,7 @@ pub struct Reader<'a, K: Marker> {
     marker: &'a K,
     /// If not, a path that is not found may only mean that discovery is out of date.
     discovery_is_fresh: bool,
+    destinations: Destinations,
     pub snapshot: Snapshot<K::Mark>,
 }
 
@@ -58,6 +61,7 @@ impl<'a, K: Marker> Reader<'a, K> {
             cluster,
             marker,
             discovery_is_fresh,
+            destinations: Destinations::default(),
             snapshot: Snapshot::new(Coverage::new(served)),
         }
     }
@@ -66,19 +70,19 @@ impl<'a, K: Marker> Reader<'a, K> {
     /// as a whole is an error, or a passing fault could hide a protected object.
     pub async fn read(&mut self, read: Read) -> Result<(), Unlisted> {
         match read {
-            Read::Lists(places) => self.list(places).await,
-            Read::Sweep(scope) => self.sweep(&scope).await,
+            Read::Lists(places) => self.list(places).await?,
+            Read::Sweep(scope) => self.sweep(&scope).await?,
             Read::ClaimUsers(namespaces) => {
                 for namespace in namespaces {
                     self.claim_users(namespace).await?;
                 }
-                Ok(())
             }
-            Read::Applied(ids) => {
-                self.applied(ids).await;
-                Ok(())
-            }
+            Read::Applied(ids) => self.applied(ids).await,
         }
+        for applied in self.snapshot.applied.values_mut() {
+            Box::pin(self.destinations.resolve(self.cluster, applied)).await?;
+        }
+        Ok(())
     }
 
     async fn sweep(&mut self, scope: &Scope) -> Result<(), Unlisted> {
@@ -182,7 +186,7 @@ impl<'a, K: Marker> Reader<'a, K> {
         let (cluster, marker) = (self.cluster, self.marker);
         let list = |(query, most_pages): (Query, Option<usize>)| async move {
             let tells_what_it_applied =
-                query.detail == Detail::Whole && Manager::is_gitops(&query.kind);
+                query.detail == Detail::Whole && catalog::manager(&query.kind).is_some();
             let observe = |it: &Fetched| {
                 let applied = tells_what_it_applied.then(|| Box::new(Applied::of(it)));
                 Some((Box::new(Observed::new(it, marker.mark(it))), applied))

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
+use super::Applied;
 use super::{Coverage, Listing};
-use crate::catalog;
 use crate::cluster::ApiError;
 use crate::model::{Fetched, Object, Owner, Uid};
 
@@ -34,37 +32,6 @@ impl<M> Observed<M> {
             argo_instance: label.filter(|_| is_applied).map(Box::from),
             object,
             mark,
-        }
-    }
-}
-
-/// What the body of an Argo CD or Flux object says about what it applied.
-#[derive(Clone, Debug, Default)]
-pub struct Applied {
-    /// Its delete leaves them, as that of a suspended Kustomization does.
-    pub is_left: bool,
-    /// An Application's `status.resources` in this cluster, as `[group, kind, namespace, name]`.
-    pub resources: Vec<[String; 4]>,
-}
-
-impl Applied {
-    pub fn of(whole: &Fetched) -> Self {
-        let mut rules = (whole.metadata.finalizers.iter()).flat_map(|it| catalog::orphaning(it));
-        let is_here = ["/spec/destination/name", "/spec/destination/server"]
-            .into_iter()
-            .any(|it| whole.text(it).is_some_and(catalog::is_own_cluster));
-        let resource = |it: &Value| {
-            ["group", "kind", "namespace", "name"]
-                .map(|key| it[key].as_str().unwrap_or_default().to_owned())
-        };
-        Self {
-            is_left: rules.any(|rule| rule.spares_what_it_applied && rule.applies_to(&whole.body)),
-            resources: whole
-                .items("/status/resources")
-                .iter()
-                .filter(|_| is_here)
-                .map(resource)
-                .collect(),
         }
     }
 }

@@ -44,6 +44,11 @@ fn entry(
             "their reclaim policy keeps their disks, or no claim is bound to them",
             "nothing, if they are meant to stay. Otherwise remove their disks in the cloud",
         ),
+        LeftFor::NoCascade => by_hand(
+            Reason::NoCascade,
+            "the GitOps object that applied them was deleted, and left them",
+            "nothing, if they are meant to stay. Otherwise delete them in a later step, while their controllers run",
+        ),
         LeftFor::NotKept(loss) => by_hand(
             Reason::NotKept,
             &format!("the clean-up leaves them, but their data is lost, since {loss}"),
@@ -113,7 +118,9 @@ fn removal_of_kept(kept: &KeptByCleanUp, objects: &[LeftObject]) -> (String, Str
         .find(|it| it.removes_nodes && kept.are_nodes);
     let lines = match (&kept.keep_reason, node_recipe) {
         (KeepReason::Data, _) => hcl::arguments([("data", json!("delete"))]),
-        (KeepReason::NotPermitted, _) => hcl::arguments([("also_delete", json!(kept.also_delete))]),
+        (reason, _) if reason.asks_for_also_delete() => {
+            hcl::arguments([("also_delete", json!(kept.also_delete))])
+        }
         (KeepReason::UsedByHook(_), _) if kept.are_claims && kept.deleted_by.is_some() => {
             let advice = "their driver must outlive that, so make this release depend on the driver's, and give the driver's release a guard";
             return (advice.into(), String::new());
@@ -197,6 +204,11 @@ fn explain(keep_reason: &KeepReason) -> (Reason, String, &'static str) {
             Reason::NotPermitted,
             "that reaches outside the cluster or is unknown, and also_delete leaves its kind out",
             "to delete them, set this and apply before the destroy, or give `clean` each kind with --also-delete",
+        ),
+        KeepReason::Unapproved => (
+            Reason::NotPermitted,
+            "Argo CD's sync options say that its deletion needs a confirmation",
+            "to confirm it for the whole kind, set this and apply before the destroy, or give `clean` that kind with --also-delete",
         ),
         KeepReason::OwnerUnread => (
             Reason::Needed,

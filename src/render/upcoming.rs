@@ -3,6 +3,7 @@
 use teardown_support::shell;
 use teardown_support::words::{first_few, join, printable};
 
+use super::changes;
 use crate::catalog;
 use crate::report::{Cost, Foreseen, Report, Retry};
 use crate::rules::outlook::{Obstacle, Upcoming};
@@ -49,7 +50,7 @@ pub fn foreseen(
 pub fn outlook(report: &Report) -> Vec<String> {
     let (foreseen, retry) = (&report.foreseen, &report.retry_with);
     const SHOWN: usize = 20;
-    let mut lines = Vec::new();
+    let mut lines = changes::paragraph(&report.changed);
     if !foreseen.is_empty() {
         lines.extend([
             String::new(),

@@ -62,6 +62,8 @@ pub enum Reason {
     Needed,
     /// They are the cloud vendor's, or of a kind that takes a step.
     System,
+    /// The GitOps object that applied them was deleted, and left them.
+    NoCascade,
     /// They did not go, and the teardown went on.
     Abandoned,
     /// The resource that would have deleted them was dropped without its teardown.

@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::config::{Repair, StepHeading};
+use crate::model::Change;
 use crate::model::Identity;
 
 /// Rises only when a field is removed or changes its meaning.
@@ -50,6 +51,9 @@ pub struct Report {
     pub left_behind: Vec<LeftBehind>,
     /// The GitOps objects that were deleted without what they had applied.
     pub detached: Vec<Detached>,
+    /// Unless it ended as done: what this teardown or an earlier one has paused or changed, which `resume` undoes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<Changed>,
     /// After a failure: what would block the steps that did not run.
     pub foreseen: Vec<Foreseen>,
     /// After a failure: the variables that get past every blocker, as a shell takes them. Null if none do.
@@ -111,6 +115,21 @@ pub struct StepReport {
     pub repaired: Vec<Repaired>,
     /// What remained at the end, grouped by cause.
     pub blocking: Vec<Blockage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct Changed {
+    pub change: Change,
+    pub object: Arc<Identity>,
+}
+
+impl Changed {
+    pub fn of(object: &Arc<Identity>) -> Option<Self> {
+        Some(Self {
+            change: Change::of(&object.kind)?,
+            object: object.clone(),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -234,6 +253,7 @@ impl Report {
             warnings: Vec::new(),
             left_behind: Vec::new(),
             detached: Vec::new(),
+            changed: Vec::new(),
             foreseen: Vec::new(),
             retry_with: None,
             id: None,

@@ -33,13 +33,10 @@ impl DrainRules {
             && (catalog::manager(kind).is_some() || out_of_bounds(kind).next().is_some())
     }
 
-    /// A GitOps object deletes what it applied in its target, which may be another cluster.
     pub fn spares_object(&self, whole: &Fetched) -> Option<Spared> {
         self.default.as_ref()?;
-        let manager = catalog::manager(&whole.kind);
-        (manager.is_some_and(|it| catalog::other_cluster(it, &whole.body).is_some())
-            || out_of_bounds(&whole.kind).any(|it| it.applies_to(&whole.body)))
-        .then_some(Spared::OutOfBounds { is_selected: true })
+        let is_out_of_bounds = out_of_bounds(&whole.kind).any(|it| it.applies_to(&whole.body));
+        is_out_of_bounds.then_some(Spared::OutOfBounds { is_selected: true })
     }
 }
 

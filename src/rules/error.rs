@@ -169,6 +169,10 @@ pub enum Creator {
         "{0} applies it. Suspend or delete that, and repeat this. For later destroys, do so in an earlier step, and apply"
     )]
     Manager(Box<Manager>),
+    #[error(
+        "{0} applies it, and is not in this cluster. Pause or delete that in the cluster that has it, and repeat this"
+    )]
+    RemoteManager(Box<Manager>),
     #[error("its field manager is \"{}\". {}", excerpt(.0.as_deref().unwrap_or("unknown")), OwnerRemedy::Stop)]
     FieldManager(Option<String>),
 }

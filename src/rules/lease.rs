@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::Fetched;
+use crate::model::REPAIR_ANNOTATION;
 
 pub const LABEL: &str = "teardown/repaired";
-const ANNOTATION: &str = "teardown/repair";
 /// A holder that has not renewed for this long has crashed.
 pub const TERM: Duration = Duration::from_secs(30);
 /// The name of the one entry on a CRD.
@@ -34,7 +34,7 @@ impl Ledger {
     pub fn of(object: &Fetched) -> Self {
         let entries = object
             .metadata
-            .annotation(ANNOTATION)
+            .annotation(REPAIR_ANNOTATION)
             .and_then(|text| serde_json::from_str(text).ok());
         Self {
             body: object.body.clone(),
@@ -105,7 +105,7 @@ impl Ledger {
         };
         patch["metadata"] = json!({
             "labels": {LABEL: in_use.then_some("true")},
-            "annotations": {ANNOTATION: in_use.then(|| json!(self.entries).to_string())},
+            "annotations": {REPAIR_ANNOTATION: in_use.then(|| json!(self.entries).to_string())},
         });
         self.changed.then_some(patch)
     }

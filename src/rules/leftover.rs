@@ -27,6 +27,8 @@ pub enum LeftFor {
     /// Their resource was dropped without its teardown.
     Forgetting,
     ReclaimPolicy,
+    /// The GitOps object that applied them was deleted, and did not take them along.
+    NoCascade,
     /// The clean-up leaves them, and the rest of the destroy loses their data.
     NotKept(DataLoss),
     /// They go, and this controller leaves their records.
@@ -138,21 +140,27 @@ pub fn of_uninstall(uninstall: &Uninstall<'_>, found: Vec<Tied>) -> Vec<Leftover
     groups.into_iter().map(leftover).collect()
 }
 
+pub fn may_bill(object: &Object) -> bool {
+    let has_cloud_id = kinds::entries_for(&object.id.kind).any(|it| !it.cloud_ids.is_empty());
+    let may_leak = object
+        .finalizers
+        .iter()
+        .any(|it| catalog::leak(it).is_some());
+    // Few Services are load balancers, and those have a finalizer.
+    may_leak || (has_cloud_id && !object.is(Builtin::Service))
+}
+
+/// What the GitOps objects that a step deleted have left.
+pub fn not_cascaded(objects: Vec<Arc<Identity>>) -> Vec<Leftover> {
+    by_kind(objects, || LeftFor::NoCascade)
+}
+
 /// Only what may bill: a pod or a ConfigMap goes with the cluster.
 pub fn of_failed_step<'a>(
     step: &str,
     remaining: impl Iterator<Item = &'a Object>,
 ) -> Vec<Leftover> {
-    let may_bill = |object: &&Object| {
-        let has_cloud_id = kinds::entries_for(&object.id.kind).any(|it| !it.cloud_ids.is_empty());
-        let may_leak = object
-            .finalizers
-            .iter()
-            .any(|it| catalog::leak(it).is_some());
-        // Few Services are load balancers, and those have a finalizer.
-        may_leak || (has_cloud_id && !object.is(Builtin::Service))
-    };
-    let objects = remaining.filter(may_bill).map(|it| it.id.clone());
+    let objects = remaining.filter(|it| may_bill(it)).map(|it| it.id.clone());
     by_kind(objects.collect(), || LeftFor::Failure(step.to_owned()))
 }
 
@@ -190,6 +198,8 @@ pub enum KeepReason {
     /// It reaches outside, `data` is `keep`, and `also_delete` does not name its kind.
     MayHoldData,
     NotPermitted,
+    /// Argo CD would delete it only with a person's approval.
+    Unapproved,
     OwnerUnread,
     ReleaseRecord,
     /// A Namespace, a CRD or a Node, which only its owner's delete may take.
@@ -204,6 +214,11 @@ pub enum KeepReason {
 }
 
 impl KeepReason {
+    /// Whether naming the object's kind in `also_delete` is the way to have it deleted.
+    pub fn asks_for_also_delete(&self) -> bool {
+        matches!(self, Self::NotPermitted | Self::Unapproved)
+    }
+
     /// Whether the object must go on working even if it holds nothing.
     pub fn keeps(&self) -> bool {
         *self <= Self::Stuck

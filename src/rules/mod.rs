@@ -15,6 +15,7 @@ pub mod hazard;
 pub mod jobs;
 pub mod lease;
 pub mod leftover;
+pub mod managers;
 mod memory;
 #[cfg(test)]
 mod model;
@@ -28,6 +29,7 @@ mod survey;
 #[cfg(test)]
 pub mod testing;
 mod undecided;
+pub mod undo;
 pub mod uninstall;
 pub mod usage;
 mod workload_kinds;

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use super::DrainRules;
 use crate::api::{Glob, Kind, NamespacedName, any_matches};
+use crate::catalog;
+use crate::config::Edit;
 use crate::config::{Action, Cleaning, Deletion, Key, Policy, Selection, Step, Until};
 use crate::helm::record::Installed;
 use crate::model::{Identity, Uid};
@@ -86,6 +88,17 @@ impl PreparedStep {
         matches!(self.action, Action::Patch(_))
     }
 
+    /// Whether its patch is the one that pauses GitOps objects of this kind.
+    pub fn pauses(&self, kind: &Kind) -> bool {
+        let Action::Patch(Edit {
+            merge: Some(merge), ..
+        }) = &self.action
+        else {
+            return false;
+        };
+        catalog::manager(kind).is_some_and(|it| it.pause == merge.0)
+    }
+
     pub fn awaited(&self) -> Awaited {
         if self.until == Until::NoFinalizers || self.is_patch() {
             Awaited::None
@@ -142,4 +155,6 @@ pub struct CleanRules {
     pub busy: HashSet<Uid>,
     pub disarming_tried: HashSet<Uid>,
     pub only_looks: bool,
+    /// Steps come first, and may touch whatever any manager has applied.
+    pub pauses_all: bool,
 }

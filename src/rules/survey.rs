@@ -1,11 +1,13 @@
 //! All that a step is about, from one snapshot. Success, force and failure each follow a survey.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use teardown_support::words::{first_few, join};
 
 use super::drain::{self, Recreated};
 use super::gate::{self, Gate};
+use super::managers::{self, RemoteManager};
 use super::select::{
     Attribution, ClaimsInUse, Dependents, Graph, Included, KeptField, Matcher, SelectionInput,
     Snapshot, Verdict, has_lost_its_owners, include_claim_users, include_top_owners,
@@ -18,6 +20,7 @@ use super::{StepError, Undecided, clean};
 use crate::api::{FieldFilter, KindPattern};
 use crate::catalog::FOREGROUND_DELETION;
 use crate::config::Origin;
+use crate::model::{Identity, Uid};
 use crate::model::{Manager, Object};
 use crate::observe::{Place, Scope};
 use crate::report::{Kept, KeptReason};
@@ -33,6 +36,13 @@ pub struct Survey {
     /// Why none of the step's deletes may be made.
     pub refusal: Option<StepError>,
     pub recreated: Vec<Recreated>,
+    /// These must be kept from their Application's cascade before anything is deleted.
+    pub projects_to_spare: Vec<Object>,
+    /// See [`History::applied_holders`](super::select::History::applied_holders).
+    pub applied_holders: Vec<Uid>,
+    /// Once the step is done, what its GitOps objects have left.
+    pub not_cascaded: Vec<Object>,
+    pub remote_managers: Vec<(Arc<Identity>, RemoteManager)>,
     pub cleaning: Option<clean::CleanUpProgress>,
     pub warnings: Vec<String>,
     /// For the plan, and not worth a warning afterwards.
@@ -90,6 +100,12 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
     if step.deletion().is_some() {
         leave_endpoints_to_their_service(&graph, &mut included);
     }
+    managers::hold_back_sources(step, snapshot, history, &mut included);
+    warnings.extend(managers::detach_from_own_controller(
+        step,
+        &graph,
+        &mut included,
+    ));
     let dependents = Dependents {
         step,
         graph: &graph,
@@ -119,7 +135,21 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
     warnings.extend(coverage.blind_spots());
     warnings.extend(unattributed_pods(matcher, snapshot));
     warnings.extend(idle_keep(matcher, snapshot, &kept));
+    let deleted = included
+        .iter()
+        .filter(|(_, it)| it.is_root() && step.deletion().is_some());
+    let deleted = deleted.filter_map(|(uid, _)| snapshot.object(uid));
     Ok(Survey {
+        projects_to_spare: managers::projects_to_spare(step, &graph, &included)?,
+        applied_holders: managers::applied_holders(
+            step,
+            &graph,
+            included.keys().chain(expected.keys()),
+        ),
+        not_cascaded: managers::not_cascaded(snapshot, history),
+        remote_managers: managers::with_remote_managers(snapshot, deleted, |it| {
+            history.marks.contains_key(it)
+        }),
         recreated: drain::recreated(step, snapshot, &included),
         cleaning,
         included,

@@ -5,7 +5,9 @@ metadata:
   namespace: gitops
   finalizers: [resources-finalizer.argocd.argoproj.io]
 spec:
-  source: { path: storefront }
+  project: default
+  source: { repoURL: "https://git.example.test/platform", path: storefront }
+  destination: { server: "https://kubernetes.default.svc", namespace: shop }
   syncPolicy:
     automated: { selfHeal: true }
 ---

@@ -37,7 +37,8 @@ kinds:
     effect: frees_infrastructure
 
 ties:
-  - { kinds: [applications.argoproj.io], tie: needs, targets: [appprojects.argoproj.io], at: [spec.project] }
+  # An Application is not finalized once its project has gone. Projects are in Argo CD's namespace.
+  - { kinds: [applications.argoproj.io], tie: needs_to_finish, targets: [appprojects.argoproj.io], at: [spec.project], in_any_namespace: true }
 
 sources: [appprojects.argoproj.io]
 own_cluster: [in-cluster, "https://kubernetes.default.svc*"]
@@ -51,13 +52,30 @@ managers:
     target: [spec.destination.server, spec.destination.name]
     wave: argocd.argoproj.io/sync-wave
     detach: {finalizers: ["*-finalizer.argocd.argoproj.io*"]}
+    hook_finalizers: [pre-delete-finalizer.argocd.argoproj.io]
+    controller: "*application-controller"
+    # To turn off automated sync does not end a sync that waits for a wave, or that retries.
+    in_flight:
+      - fields: operation!=,status.operationState.phase=Terminating
+        remedy: check that the application controller runs, since it has been told to end that sync
+      - fields: operation!=,status.operationState.phase=Running
+        stop: {status: {operationState: {phase: Terminating}}}
+        clears: {operation: null}
+        remedy: end that sync with `argocd app terminate-op`
+      - fields: operation!=
+        stop: {operation: null}
+        remedy: remove its `operation`
     source: https://github.com/argoproj/argo-cd/blob/master/controller/appcontroller.go
-  # A set that deletes in reverse puts its finalizer back.
+  # A set whose template cannot be rendered creates, edits, deletes and syncs nothing. Before 2.10 there is no
+  # templatePatch, and it only leaves its Applications' edits alone. One that deletes in reverse puts its finalizer back.
   - kind: applicationsets.argoproj.io
     syncs: spec.template
-    unless: [spec.ignoreApplicationDifferences.*.jsonPointers.*=/spec]
-    pause: {spec: {ignoreApplicationDifferences: [{jsonPointers: [/spec]}]}}
+    unless: [spec.ignoreApplicationDifferences.*.jsonPointers.*=/metadata/annotations/teardown~1undo]
+    pause: {spec: {ignoreApplicationDifferences: [{jsonPointers: [/spec, /metadata/annotations/teardown~1undo]}], templatePatch: stopped by teardown}}
     detach: {patch: {spec: {strategy: null}}, finalizers: [resources-finalizer.argocd.argoproj.io], orphans: true}
+    reverse:
+      fields: spec.strategy.type=RollingSync,spec.strategy.deletionOrder~=?everse
+      steps: spec.strategy.rollingSync.steps.*
     source: https://github.com/argoproj/argo-cd/blob/master/applicationset/controllers/applicationset_controller.go
 
 approved:
@@ -78,7 +96,7 @@ recipes:
           action: patch
           kinds: [applicationsets.argoproj.io]
           namespaces: ["*"]
-          patch: '{"spec":{"ignoreApplicationDifferences":[{"jsonPointers":["/spec"]}]}}'
+          patch: '{"spec":{"ignoreApplicationDifferences":[{"jsonPointers":["/spec","/metadata/annotations/teardown~1undo"]}],"templatePatch":"stopped by teardown"}}'
         - name: stop parent applications
           action: patch
           kinds: [applications.argoproj.io]

@@ -58,6 +58,11 @@ managers:
     target: [spec.kubeConfig.*.name]
     marks: {kind: HelmRelease, name: helm.toolkit.fluxcd.io/name, namespace: helm.toolkit.fluxcd.io/namespace}
     detach: {patch: {spec: {suspend: true}}, finalizers: [finalizers.fluxcd.io]}
+    # Flux sees a delete only once it has ended the reconciliation that it is in, and nothing ends that early.
+    in_flight:
+      - fields: status.conditions.*.status=Unknown
+        timeout: [spec.timeout]
+        remedy: wait until Flux has ended that reconciliation, which its `spec.timeout` limits
     source: https://github.com/fluxcd/helm-controller/blob/main/internal/controller/helmrelease_controller.go
   # A suspended Kustomization does not prune, and one without its source does. No namespace can have this name.
   - kind: kustomizations.kustomize.toolkit.fluxcd.io
@@ -67,6 +72,10 @@ managers:
     target: [spec.kubeConfig.*.name]
     marks: {kind: Kustomization, name: kustomize.toolkit.fluxcd.io/name, namespace: kustomize.toolkit.fluxcd.io/namespace}
     detach: {patch: {spec: {suspend: true}}, finalizers: [finalizers.fluxcd.io]}
+    in_flight:
+      - fields: status.conditions.*.status=Unknown
+        timeout: [spec.timeout, spec.interval]
+        remedy: wait until Flux has ended that reconciliation, which its `spec.timeout` limits
     source: https://github.com/fluxcd/kustomize-controller/blob/main/internal/controller/kustomization_controller.go
 
 ordered:

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use teardown_support::words::{count, excerpt, first_few, is_unprintable, join};
 
 use crate::cli::style::{BAD, CODE, GOOD, STRONG, WARN, paint};
+use crate::render::changes::by_change;
 use crate::report::receipt::{ClusterReceipt, Receipt, StoredOutcome, Thing, UnfinishedSubject};
 
 const OBJECTS_SHOWN: usize = 10;
@@ -192,7 +193,20 @@ fn unfinished(attempt: &UnfinishedSubject, markup: Markup) -> String {
         }
     };
     let why = (attempt.error.iter()).map(|it| format!("why: {}", markup.literal(excerpt(it))));
-    let details = Vec::from_iter(why.chain([format!("report: {}", markup.literal(&attempt.file))]));
+    let changed = by_change(
+        attempt
+            .changed
+            .iter()
+            .map(|it| (it.change, markup.literal(&it.object))),
+    );
+    let undo = changed.first().map(|_| {
+        format!(
+            "to undo that: {}",
+            markup.command("terraform-provider-teardown resume")
+        )
+    });
+    let file = format!("report: {}", markup.literal(&attempt.file));
+    let details = Vec::from_iter(why.chain(changed).chain(undo).chain([file]));
     let subject = markup.literal(&attempt.subject);
     markup.item(
         "-",

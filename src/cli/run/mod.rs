@@ -1,7 +1,6 @@
 //! `run`: steps from a file or a recipe, on the provider's engine. `clean` is here too.
 
 pub(super) mod clean;
-mod consent;
 mod display;
 mod file;
 mod permits;

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use teardown_support::words::printable;
 use tokio_util::sync::CancellationToken;
 
-use super::consent::Keyboard;
 use super::display;
 use super::signals::cancel_on_signal;
 use crate::api::Limit;
 use crate::cli::connect::{self, Format};
+use crate::cli::consent::Keyboard;
 use crate::cli::status::{ExitStatus, Failure};
 use crate::cli::style::{self, STRONG, paint};
 use crate::cluster::{Cluster, ClusterPin, ConnectError};

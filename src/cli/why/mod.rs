@@ -17,6 +17,7 @@ use crate::api::Name;
 use crate::cluster::Cluster;
 use crate::config::KindAndName;
 use crate::engine::{self, Diagnosis, StepError, Subject};
+use crate::render::changes;
 use crate::run::{RunArguments, json};
 
 /// Explain what blocks an object, or everything that is stuck terminating
@@ -65,12 +66,18 @@ pub(super) fn run(args: &WhyArgs) -> Result<ExitStatus, Failure> {
             .map_err(Failure::failed)
     })?;
     let (is_stuck, warnings) = (diagnosis.is_stuck(), &diagnosis.warnings);
+    let changed = String::from_iter(
+        changes::paragraph(&diagnosis.changed)
+            .into_iter()
+            .map(|it| it + "\n"),
+    );
     style::print(&match args.output {
         WhyFormat::Json => json::pretty(&json!({
             "stuck": is_stuck,
             "complete": diagnosis.is_complete,
             "blocking": diagnosis.blockages().collect::<Vec<_>>(),
             "in_the_cloud": diagnosis.in_the_cloud,
+            "changed": diagnosis.changed,
             "warnings": warnings,
         }))
         .map_err(Failure::failed)?,
@@ -82,8 +89,13 @@ pub(super) fn run(args: &WhyArgs) -> Result<ExitStatus, Failure> {
             tree::draw(&diagnosis, jiff::Timestamp::now())
                 + &notes(warnings)
                 + &notes(without_the_provider(&diagnosis).as_slice())
+                + &changed
         }
-        WhyFormat::Text => format!("{}\n{}", args.all_clear(&diagnosis), notes(warnings)),
+        WhyFormat::Text => format!(
+            "{}\n{}{changed}",
+            args.all_clear(&diagnosis),
+            notes(warnings)
+        ),
     })?;
     Ok(
         if !diagnosis.is_complete || (is_stuck && args.output != WhyFormat::Plan) {

@@ -2,18 +2,13 @@
 //! resources fail if the object has gone, and of webhooks that will lose their Service.
 
 use serde_json::Value;
-use teardown_support::retry::retry;
 
-use crate::cluster::{ApiError, Detail, Trouble};
 use crate::config::{ActionName, OnFailure};
 use crate::engine::context::{Context, StepFailure, end};
-use crate::engine::{Event, write};
+use crate::engine::write;
 use crate::model::{Fetched, Object};
 use crate::rules::clean::Disarm;
 use crate::rules::clean::callers::failing_open;
-use crate::rules::gate::Gate;
-
-const ATTEMPTS: usize = 8;
 
 /// If one fails, the object is deleted if it has a finalizer, and otherwise left to Terraform.
 pub async fn own_objects(cx: Context<'_>, disarms: &[Disarm]) -> Result<(), Box<StepFailure>> {
@@ -54,20 +49,7 @@ async fn step(
 
 /// One that fails is only a warning.
 async fn patch(cx: Context<'_>, object: &Object, merge: impl Fn(&Fetched) -> Value) {
-    let attempt = || async {
-        if let Some(current) = cx.writer.refresh(&object.id, Detail::Whole).await? {
-            let permit = Gate::permit_setting(&current.object(), merge(&current));
-            let permit = permit.map_err(|_| ApiError::Protected(object.id.to_string()))?;
-            write::send(cx.writer, permit).await?;
-            cx.emit(Event::Patched(object.id.clone()));
-        }
-        Ok(())
-    };
-    let outcome = retry(attempt, |error: &ApiError, tries| {
-        let came_between = matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject);
-        tries < ATTEMPTS && (error.is_transient() || came_between)
-    });
-    if let Err(error) = outcome.await {
+    if let Err(error) = write::change_setting(cx, &object.id, |it| Some(merge(it))).await {
         cx.warn(format!(
             "could not patch {}, so the rest of the destroy may fail on it: {error}",
             object.id

@@ -73,6 +73,35 @@ pub(super) async fn run(
     outcome.map(|()| run.rules.own_releases())
 }
 
+/// What cannot be read is left to the clean-up itself, since a step may be there to mend it.
+pub(super) async fn pause_all(
+    cx: Context<'_>,
+    cleaning: &Cleaning,
+) -> Result<(), Box<StepFailure>> {
+    let cluster = cx.writer.cluster();
+    let look = async {
+        let rules = CleanRules {
+            pauses_all: true,
+            ..rules::read(cluster, cleaning).await?
+        };
+        preview::derive(cluster, rules, &mut Vec::new()).await
+    };
+    let Ok(Ok(Derived { pauses, .. })) = cx.bounded(look).await else {
+        return Ok(());
+    };
+    let derived = Derived {
+        pauses,
+        ..Derived::default()
+    };
+    for step in derived.patch_steps(&cleaning.policy).into_iter().flatten() {
+        cx.start_step(step.name.clone(), ActionName::Patch);
+        let step = PreparedStep::from(step);
+        let outcome = Box::pin(step::run(cx, &step, &Facts::default())).await.1;
+        end(cx, &step.name, outcome, step.policy.on_failure)?;
+    }
+    Ok(())
+}
+
 /// Fails for all that can be known before the first write.
 async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Derived), StepError> {
     let (cluster, patience) = (cx.writer.cluster(), cx.patience(cleaning.policy.timeout));

@@ -15,6 +15,7 @@ use crate::model::Identity;
 use crate::render::hazards;
 use crate::render::left_behind::entries;
 use crate::report::{Detached, LeftBehind};
+use crate::rules::CleanRules;
 use crate::rules::clean::{Derived, How, Removal};
 use crate::rules::hazard::Forecast;
 use crate::rules::select::History;
@@ -60,12 +61,11 @@ pub async fn preview(
     left_behind: &mut Vec<LeftBehind>,
     warnings: &mut Vec<String>,
 ) -> CleaningPreview {
-    let mut derived = derive(cluster, cleaning, warnings)
-        .await
-        .unwrap_or_else(|error| Derived {
-            refusal: Some(error),
-            ..Derived::default()
-        });
+    let look = async { derive(cluster, rules::read(cluster, cleaning).await?, warnings).await };
+    let mut derived = look.await.unwrap_or_else(|error| Derived {
+        refusal: Some(error),
+        ..Derived::default()
+    });
     let error = match derived.refusal.take() {
         None => rights::check(cluster, &derived).await.err(),
         refusal => refusal,
@@ -113,12 +113,11 @@ pub async fn preview(
     }
 }
 
-async fn derive(
+pub(super) async fn derive(
     cluster: &Cluster,
-    cleaning: &Cleaning,
+    rules: CleanRules,
     warnings: &mut Vec<String>,
 ) -> Result<Derived, StepError> {
-    let rules = rules::read(cluster, cleaning).await?;
     let patches = rules.end_aggregation().0;
     warnings.extend(
         patches

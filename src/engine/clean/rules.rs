@@ -52,6 +52,7 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<CleanRules, 
         busy: HashSet::new(),
         disarming_tried: HashSet::new(),
         only_looks: true,
+        pauses_all: false,
     })
 }
 

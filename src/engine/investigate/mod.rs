@@ -27,7 +27,7 @@ use crate::observe::webhooks::{
     WebhookBackend, conversion_webhook, dead_webhooks_over, unconvertible_contents, webhooks_named,
 };
 use crate::report::Blocker;
-use crate::rules::explain::{Cause, Evidence, Symptom, WriteFailure, missing_approval};
+use crate::rules::explain::{Cause, Evidence, Symptom, WriteFailure};
 use crate::rules::leftover::cloud_ids;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -126,7 +126,9 @@ async fn examine(
             _ => {}
         },
         (Symptom::Finalizers { finalizers, .. }, Some(whole)) => {
-            evidence.missing_approval = missing_approval(whole);
+            evidence.missing_approval = catalog::missing_approval(&whole.kind, &whole.body);
+            evidence.sync_in_flight = catalog::manager(&whole.kind)
+                .and_then(|it| Some(&*it.in_flight(&whole.body)?.remedy));
             evidence.deletion_protection = catalog::deletion_protections(&whole.kind)
                 .find(|it| it.applies_to(&whole.body))
                 .map(|it| &*it.remedy);

@@ -2,21 +2,20 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::Mutex;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use teardown_support::retry::retry;
+use teardown_support::lock::locked;
 
 use crate::api::Builtin;
-use crate::cluster::{ApiError, Detail, Query, Trouble, Writer};
+use crate::cluster::{ApiError, Detail, Query, Writer};
 use crate::engine::context::Context;
 use crate::engine::holder;
 use crate::engine::write;
+use crate::model::Fetched;
 use crate::model::Identity;
-use crate::rules::gate::Gate;
 use crate::rules::lease::{self, Ledger};
-
-const ATTEMPTS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suspension {
@@ -95,31 +94,18 @@ pub async fn restore_leftovers(cx: Context<'_>) {
     join_all(kinds.map(restore_all)).await;
 }
 
-/// Reads, changes and writes back until nobody has come between. `None` if the object is gone.
+/// `None` if the object is gone.
 async fn edit<T>(
     writer: Writer<'_>,
     id: &Identity,
     change: impl Fn(&mut Ledger) -> T,
 ) -> Result<Option<T>, ApiError> {
-    let attempt = || async {
-        let Some(current) = writer.refresh(id, Detail::Whole).await? else {
-            return Ok(None);
-        };
-        let mut ledger = Ledger::of(&current);
-        let output = change(&mut ledger);
-        if let Some(patch) = ledger.patch() {
-            let permit = Gate::permit_setting(&current.object(), patch);
-            write::send(
-                writer,
-                permit.map_err(|_| ApiError::Protected(id.to_string()))?,
-            )
-            .await?;
-        }
-        Ok(Some(output))
+    let output = Mutex::new(None);
+    let patch = |current: &Fetched| {
+        let mut ledger = Ledger::of(current);
+        *locked(&output) = Some(change(&mut ledger));
+        ledger.patch()
     };
-    retry(attempt, |error: &ApiError, tries| {
-        let came_between = matches!(error.trouble(), Trouble::Conflict | Trouble::NoSuchObject);
-        tries < ATTEMPTS && (error.is_transient() || came_between)
-    })
-    .await
+    write::edit(writer, id, patch).await?;
+    Ok(locked(&output).take())
 }

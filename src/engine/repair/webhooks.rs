@@ -6,6 +6,7 @@ use super::{Repairs, Suspension};
 use crate::api::{Builtin, Kind};
 use crate::cluster::{ApiError, Detail, Trouble};
 use crate::config::Repair;
+use crate::engine::Event;
 use crate::engine::write;
 use crate::helm::inventory::is_stamped_by;
 use crate::model::Fetched;
@@ -124,7 +125,10 @@ impl Repairs<'_> {
             Err(error) if is_new && !error.is_inconclusive() => {
                 locked(&self.held).retain(|it| *it != suspension)
             }
-            _ if is_new => self.report(repair, &suspension.object, detail),
+            _ if is_new => {
+                self.report(repair, &suspension.object, detail);
+                self.cx.emit(Event::Changed(suspension.object));
+            }
             _ => {}
         }
         outcome.map(|()| is_new)

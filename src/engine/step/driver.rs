@@ -32,6 +32,7 @@ pub struct Driver<'a> {
     pub(super) diagnoses: Diagnoses,
     pub(super) abandoning: Abandoning,
     reported_kept: HashSet<Uid>,
+    pub(super) spared_projects: HashSet<Uid>,
     /// Spaces the surveys that stand in for a watch that keeps failing.
     pub(super) watch_backoff: Backoff,
     pub(super) inspections: Backoff,
@@ -63,6 +64,7 @@ impl<'a> Driver<'a> {
             diagnoses: Diagnoses::default(),
             abandoning: Abandoning::default(),
             reported_kept: HashSet::new(),
+            spared_projects: HashSet::new(),
             watch_backoff: Backoff::up_to(Duration::from_secs(2)),
             inspections: Backoff::up_to(Duration::from_secs(if cx.run_policy.waits_for_the_dead {
                 5
@@ -166,6 +168,13 @@ impl<'a> Driver<'a> {
         {
             return Err(error);
         }
+        let changed = snapshot
+            .iter()
+            .map(|it| &it.object)
+            .filter(|it| it.is_changed && !it.is_terminating());
+        changed.for_each(|it| self.cx.emit(Event::Changed(it.id.clone())));
+        self.spare_projects(std::mem::take(&mut survey.projects_to_spare))
+            .await;
         self.cascade = Arc::new(Cascade::of(self.step, &snapshot, &survey.included));
         let watched = sources_to_watch(
             matcher,
@@ -179,6 +188,12 @@ impl<'a> Driver<'a> {
             if came_back.keeps_coming_back && self.step.deletion().is_some() {
                 return Err(self.keeps_coming_back(&came_back).await);
             }
+        }
+        if self.next_inspection.is_none()
+            && self.step.deletion().is_some()
+            && self.may_await_a_sync()
+        {
+            self.next_inspection = Some(Instant::now() + Duration::from_secs(1));
         }
         Ok((watched, gone))
     }

@@ -35,6 +35,11 @@ impl Driver<'_> {
             self.state.stall.intervened(Instant::now());
             return Ok(Vec::new());
         }
+        if let Some(left) = self.time_left_for_syncs().await
+            && self.state.stall.extend(Instant::now() + left)
+        {
+            return Ok(Vec::new());
+        }
         let ids = pods_in_grace(&self.state.tracker, Timestamp::now())
             .map(|it| it.id.clone())
             .collect();
@@ -121,6 +126,14 @@ impl Driver<'_> {
     }
 
     async fn creator(&self, object: &Object, owner: Option<&Owner>) -> Creator {
+        let is_remote = self
+            .state
+            .tracker
+            .remote_managers
+            .contains_key(object.uid());
+        if let Some(manager) = object.manager.clone().filter(|_| is_remote) {
+            return Creator::RemoteManager(manager);
+        }
         let manager = match owner.is_none() && object.manager.is_none() {
             true => field_manager(&self.cx.writer, &object.id).await,
             false => None,

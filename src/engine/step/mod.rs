@@ -4,15 +4,22 @@ mod abandoning;
 mod controller;
 mod driver;
 mod giving_up;
+mod managers;
 mod work;
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use teardown_support::lock::locked;
 use tokio::sync::watch;
 
 use super::context::Context;
 use super::investigate::investigate;
 use super::repair::Repairs;
+use super::syncs;
 use super::{Event, cloud_ids};
 use crate::config::OnFailure;
+use crate::model::Object;
 use crate::render::advice;
 use crate::rules::outlook::Outlook;
 use crate::rules::progress::{Gone, Tracker};
@@ -25,6 +32,16 @@ pub(super) async fn run(
     step: &PreparedStep,
     facts: &Facts,
 ) -> (Tracker, Result<(), StepError>) {
+    let paused = Mutex::new(Vec::new());
+    let events = &|event| {
+        if let Event::Patched(id) = &event
+            && step.pauses(&id.kind)
+        {
+            locked(&paused).push(id.clone());
+        }
+        (cx.events)(event)
+    };
+    let cx = Context { events, ..cx };
     let repairs = Repairs::new(cx, &step.policy);
     let (publish, dead_since) = watch::channel(None);
     let mut driver = Driver::new(cx, step, facts, &repairs, dead_since);
@@ -40,6 +57,13 @@ pub(super) async fn run(
         .await
         .unwrap_or_else(|halt| Err(halt.into()));
     let tracker = driver.into_tracker();
+    if outcome.is_ok() {
+        let paused = std::mem::take(&mut *locked(&paused));
+        let _ = cx.bounded(syncs::end_after_pause(cx, &paused)).await;
+        let _ = cx
+            .bounded(report_not_cascaded(cx, &tracker.not_cascaded))
+            .await;
+    }
     if !tracker.is_empty()
         && matches!(
             outcome,
@@ -85,4 +109,22 @@ pub(super) async fn run(
     }
     repairs.warn_of_unrestored();
     (tracker, outcome.map(drop))
+}
+
+async fn report_not_cascaded(cx: Context<'_>, objects: &[Object]) {
+    let mut left = leftover::not_cascaded(objects.iter().map(|it| it.id.clone()).collect());
+    cloud_ids::add_to(cx.writer.cluster(), &mut left).await;
+    let costly = HashSet::<_>::from_iter(
+        objects
+            .iter()
+            .filter(|it| leftover::may_bill(it))
+            .map(Object::uid),
+    );
+    for group in &mut left {
+        group
+            .objects
+            .retain(|it| !it.cloud_ids.is_empty() || costly.contains(&it.object.uid));
+    }
+    left.retain(|it| !it.objects.is_empty());
+    cx.emit(Event::LeftBehind(left));
 }

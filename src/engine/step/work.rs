@@ -18,7 +18,9 @@ use crate::engine::write::{Written, perform};
 use crate::engine::{Event, Waiting};
 use crate::model::{Identity, Object, Uid};
 use crate::observe::{Marker, Source};
+use crate::report::Leak;
 use crate::rules::StepError;
+use crate::rules::managers::RemoteManager;
 use crate::rules::progress::{Next, Purpose, Queue, Schedule, Situation, StepState, Task};
 use crate::rules::select::{Matcher, Observed};
 
@@ -154,7 +156,8 @@ impl Driver<'_> {
 
     async fn inspect(&mut self) {
         self.state.tracker.outdated |= self.repairs.lacks_clearance(&self.state.tracker);
-        if self.repairs.inspect(&self.state.tracker).await {
+        self.stop_syncs().await;
+        if self.repairs.inspects() && self.repairs.inspect(&self.state.tracker).await {
             self.state.stall.intervened(Instant::now());
         }
         if !self.cx.run_policy.waits_for_the_dead {
@@ -194,7 +197,7 @@ impl Driver<'_> {
     fn written(
         &mut self,
         written: Written,
-        id: &Identity,
+        id: &Arc<Identity>,
         task: Task,
         round: &mut BetweenSurveys<'_>,
     ) -> Result<(), StepError> {
@@ -202,6 +205,17 @@ impl Driver<'_> {
         match written {
             Written::Done(existence) => {
                 round.refused_since = None;
+                if task.purpose == Purpose::Act
+                    && self.state.tracker.remote_managers.get(&task.uid)
+                        == Some(&RemoteManager::Likely)
+                {
+                    self.cx.emit(Event::PossibleLeak(Leak {
+                        object: id.clone(),
+                        finalizer: "".into(),
+                        what: "whatever a GitOps manager in another cluster makes when it puts this back",
+                        cloud_ids: Vec::new(),
+                    }));
+                }
                 self.state.accepted(&task, now);
                 if round.is_bulk && existence == Existence::Removed {
                     self.state.gone(&task.uid);

@@ -276,6 +276,10 @@ pub fn outcome(report: &Report) -> Vec<Diagnostic> {
         .last()
         .filter(|step| step.outcome != Outcome::Continued);
     diagnostics.extend(match report.outcome {
+        Outcome::Continued if !report.changed.is_empty() => Some(warning(
+            &format!("The {subject} has left objects changed"),
+            join(outlook(report), "\n").trim_start(),
+        )),
         Outcome::Done | Outcome::Continued => None,
         Outcome::Skipped => Some(warning(
             &format!("Skipped the teardown of the {subject}"),
@@ -283,7 +287,10 @@ pub fn outcome(report: &Report) -> Vec<Diagnostic> {
         )),
         Outcome::Interrupted => Some(error(
             &format!("The teardown of the {subject} was interrupted"),
-            &explained(why, None),
+            &join(
+                [explained(why, None)].into_iter().chain(outlook(report)),
+                "\n",
+            ),
         )),
         Outcome::Failed => Some(error(
             &format!("The teardown of the {subject} failed"),

@@ -82,7 +82,9 @@ impl Advice<'_> {
                     steps.push(self.pod(*refusal));
                 }
                 let mut why = format!("terminating, held by {}", held_by(finalizers.iter().map(|it| &*it.0)));
-                if evidence.missing_approval.is_some() {
+                if evidence.sync_in_flight.is_some() {
+why += ", which waits for a sync to end";
+} else if evidence.missing_approval.is_some() {
                     why += ", which waits for the deletion to be approved";
                 }
                 if evidence.deletion_protection.is_some() {
@@ -389,6 +391,9 @@ impl Advice<'_> {
             self.evidence.missing_approval,
             self.evidence.deletion_protection,
         ) {
+            _ if may_run && let Some(remedy) = self.evidence.sync_in_flight => {
+                return format!("{remedy}, and {}", self.repeat());
+            }
             (_, Some(remedy)) if may_run => format!("if it may go, {remedy}"),
             (Some(annotation), _) if may_run => format!(
                 "if its resources may go, annotate it with {annotation} set to the current time, in RFC 3339"

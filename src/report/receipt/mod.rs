@@ -90,6 +90,9 @@ pub struct UnfinishedSubject {
     pub error: Option<String>,
     pub started_at: Timestamp,
     pub file: String,
+    /// What it left paused or changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<stored::StoredChange>,
 }
 
 /// Takes each report with the name of its file.
@@ -178,5 +181,6 @@ fn unfinished(attempt: &Attempt) -> Option<UnfinishedSubject> {
         error: report.error.clone().or_else(of_a_step),
         started_at: report.started_at,
         file: attempt.file.into(),
+        changed: report.changed.clone(),
     })
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::model::Change;
 use crate::report::REPORT_VERSION;
 
 /// Only what came after 0.1.0 has a default: a missing list must not read as an empty one.
@@ -23,6 +24,8 @@ pub struct StoredReport {
     pub left_behind: Vec<StoredLeftBehind>,
     #[serde(default)]
     pub detached: Vec<About>,
+    #[serde(default)]
+    pub changed: Vec<StoredChange>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -135,6 +138,12 @@ impl std::fmt::Display for StoredObject {
 
 #[derive(Deserialize)]
 pub struct About {
+    pub object: StoredObject,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredChange {
+    pub change: Change,
     pub object: StoredObject,
 }
 

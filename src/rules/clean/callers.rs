@@ -10,10 +10,8 @@ use super::decision::Decision;
 use super::topology::Index;
 use super::traits::{Call, KindDetails};
 use crate::api::{Builtin, Kind};
+use crate::model::FAILED_CLOSED_ANNOTATION;
 use crate::model::{Fetched, Identity, Object, Rule, Webhook};
-
-/// On a webhook configuration: the names of the webhooks whose policy was `Fail`.
-const FAILURE_POLICY_ANNOTATION: &str = "teardown/failed-closed";
 
 /// Both are shared by the whole cluster, so only the clean-up of a whole cluster has any.
 #[derive(Debug, Default)]
@@ -108,15 +106,33 @@ fn later_requests<'a>(
     requests
 }
 
+/// The merge patch that undoes [`failing_open`], if there is anything to undo.
+pub fn failing_closed(configuration: &Fetched) -> Option<Value> {
+    let names = configuration
+        .metadata
+        .annotation(FAILED_CLOSED_ANNOTATION)?;
+    let restored = |webhook: Webhook<'_>| {
+        let mut entry = webhook.entry.clone();
+        if names.split(',').any(|it| it == webhook.name()) {
+            entry["failurePolicy"] = "Fail".into();
+        }
+        entry
+    };
+    let webhooks = Vec::from_iter(Webhook::all_in(configuration).map(restored));
+    Some(
+        json!({"metadata": {"annotations": {FAILED_CLOSED_ANNOTATION: null}}, "webhooks": webhooks}),
+    )
+}
+
 /// The merge patch for a webhook configuration.
 pub fn failing_open(configuration: &Fetched) -> Value {
     let (mut webhooks, mut names) = (Vec::new(), Vec::new());
-    names.extend(configuration.metadata.annotation(FAILURE_POLICY_ANNOTATION));
+    names.extend(configuration.metadata.annotation(FAILED_CLOSED_ANNOTATION));
     for webhook in Webhook::all_in(configuration) {
         names.extend(webhook.fails_closed().then(|| webhook.name()));
         let mut entry = webhook.entry.clone();
         entry["failurePolicy"] = "Ignore".into();
         webhooks.push(entry);
     }
-    json!({"metadata": {"annotations": {FAILURE_POLICY_ANNOTATION: names.join(",")}}, "webhooks": webhooks})
+    json!({"metadata": {"annotations": {FAILED_CLOSED_ANNOTATION: names.join(",")}}, "webhooks": webhooks})
 }

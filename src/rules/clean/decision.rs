@@ -25,6 +25,7 @@ impl<'t, 'a> Decision<'t, 'a> {
         let derive = |keeps_the_network| {
             let staying = Staying::new(analysis, &judge, keeps_the_network);
             let builder = Builder {
+                rules: analysis.rules,
                 topology: &analysis.topology,
                 servers: &analysis.servers,
                 staying: &staying,

@@ -76,7 +76,7 @@ impl Foresight<'_, '_> {
             let origin = decision.staying.explained_by(index);
             let reason = decision.staying.keep_reasons.get(&origin);
             // Under `keep`, a line never names a kind that may hold data.
-            let has_a_cure = reason == Some(&KeepReason::NotPermitted);
+            let has_a_cure = reason.is_some_and(KeepReason::asks_for_also_delete);
             let hang = self.hang(index, has_a_cure);
             let bills = reason
                 .is_some_and(|it| self.bills(index, it))
@@ -108,6 +108,7 @@ impl Foresight<'_, '_> {
                 KeepReason::NotPermitted | KeepReason::MayHoldData => {
                     has_load_balancer || has_nodes
                 }
+                KeepReason::Unapproved => !vertex.is_storage(),
                 KeepReason::UsedByHook(_) => {
                     has_load_balancer && self.analysis.afterwards.deleted_by(index).is_none()
                 }

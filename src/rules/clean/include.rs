@@ -189,7 +189,7 @@ fn derive(
     let mut left_outside = leftovers.other_clusters();
     left_outside.append(&mut records.left);
     let derived = Derived {
-        pauses: managers::pauses(topology, units),
+        pauses: managers::pauses(rules, topology, units),
         retains: patches::to_retain(analysis),
         disarms: disarmed
             .iter()

@@ -125,16 +125,17 @@ impl<'t, 'a> Judge<'t, 'a> {
         if vertex.makers.is_empty() && (vertex.object.is_container() || vertex.is(Builtin::Node)) {
             return None;
         }
-        let reason = match vertex.effect()? {
-            Effect::DestroysData if keeps_data && !self.goes_with_its_database(index) => {
+        let reason = match vertex.effect() {
+            Some(Effect::DestroysData) if keeps_data && !self.goes_with_its_database(index) => {
                 KeepReason::Data
             }
-            Effect::ReachesOutside if keeps_data && vertex.stakes.may_hold_data => {
+            Some(Effect::ReachesOutside) if keeps_data && vertex.stakes.may_hold_data => {
                 KeepReason::MayHoldData
             }
-            Effect::ReachesOutside if vertex.traits.profile.also_deleted.is_none() => {
+            Some(Effect::ReachesOutside) if vertex.traits.profile.also_deleted.is_none() => {
                 KeepReason::NotPermitted
             }
+            _ if vertex.is_unapproved && !vertex.object.is_terminating() => KeepReason::Unapproved,
             _ => return None,
         };
         (!self.is_named(vertex)).then_some(reason)
@@ -183,9 +184,7 @@ impl<'t, 'a> Judge<'t, 'a> {
 
     /// A manager with no owner is detached instead.
     fn is_bound_to_another_cluster(&self, vertex: &Vertex<'_>) -> bool {
-        vertex
-            .manager()
-            .is_some_and(|it| it.other_cluster.is_some())
+        vertex.destination.other_cluster().is_some()
             && vertex
                 .makers
                 .iter()

@@ -151,7 +151,10 @@ impl<'t, 'a> Leftovers<'t, 'a> {
         let missing = kept
             .chain(origins.filter(|it| self.analysis.covers(*it)))
             .filter(|it| {
-                self.decision.judge.lacking_permission(*it) == Some(KeepReason::NotPermitted)
+                self.decision
+                    .judge
+                    .lacking_permission(*it)
+                    .is_some_and(|it| it.asks_for_also_delete())
             })
             .map(|it| &self.topology[it]);
         let mut kinds: BTreeSet<_> = missing.map(|it| it.object.id.kind.to_string()).collect();
@@ -198,7 +201,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
     pub fn other_clusters(&self) -> Vec<Leftover> {
         let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
         for root in self.decision.units.iter().map(|it| &self.topology[it.root]) {
-            if let Some(cluster) = root.manager().and_then(|it| it.other_cluster.as_deref())
+            if let Some(cluster) = root.destination.other_cluster()
                 && !root.object.is_terminating()
             {
                 let cloud_ids = vec![CloudId {

@@ -6,6 +6,7 @@ use super::derived::Pause;
 use super::topology::{Index, Topology};
 use super::units::Unit;
 use crate::config::Cleaning;
+use crate::rules::CleanRules;
 use crate::rules::StepError;
 
 /// The managers that applied an object, or own it as a set does.
@@ -25,9 +26,10 @@ fn unbegun(topology: &Topology<'_>, units: &[Unit]) -> impl Iterator<Item = Inde
 }
 
 /// In groups, the outermost first, since a parent would undo its child's pause.
-pub fn pauses(topology: &Topology<'_>, units: &[Unit]) -> Vec<Vec<Pause>> {
+pub fn pauses(rules: &CleanRules, topology: &Topology<'_>, units: &[Unit]) -> Vec<Vec<Pause>> {
     let going: HashSet<_> = units.iter().flat_map(|it| &it.members).collect();
     let direct = unbegun(topology, units).flat_map(|it| parents(topology, it));
+    let direct = direct.chain(unbegun(topology, units).filter(|_| rules.pauses_all));
     let mut by_depth = BTreeMap::<_, Vec<_>>::new();
     for index in Topology::reach(direct, |it| parents(topology, it)) {
         let vertex = &topology[index];

@@ -9,6 +9,7 @@ mod analysis;
 pub mod callers;
 mod coverage;
 mod decision;
+mod delete_hooks;
 mod derived;
 mod dns;
 mod except_namespaces;
@@ -53,7 +54,7 @@ pub(super) use stakes::Stakes;
 pub use traits::Traits;
 
 /// The patch that disarms an object may leave no field of Terraform's to tell whose it is.
-const DISARMED_ANNOTATION: &str = "teardown/disarmed";
+pub(super) const DISARMED_ANNOTATION: &str = "teardown/disarmed";
 
 /// How long a finalizer is awaited once its controller is proven absent.
 const WITHOUT_A_CONTROLLER: Duration = Duration::from_secs(60);

@@ -10,9 +10,6 @@ use crate::config::compile::compile;
 use crate::config::{OnFailure, Policy, Step, WrittenStep};
 use crate::model::Identity;
 
-/// On a volume that `data = "keep"` has retained: the policy that it had.
-const RECLAIM_POLICY_ANNOTATION: &str = "teardown/reclaim-policy";
-
 /// Joins the objects that have the same kind, namespace and arguments, so that no name is looked
 /// for anywhere else.
 fn by_name<'a>(objects: impl IntoIterator<Item = (&'a Identity, Value)>) -> Vec<Value> {
@@ -51,10 +48,7 @@ impl Derived {
     }
 
     fn retains_as_written(&self) -> Vec<Value> {
-        let patch = json!({
-            "metadata": {"annotations": {RECLAIM_POLICY_ANNOTATION: "Delete"}},
-            "spec": {"persistentVolumeReclaimPolicy": "Retain"},
-        });
+        let patch = json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}});
         let step = json!({"name": "retain the kept volumes", "action": "patch", "patch": patch});
         by_name(self.retains.iter().map(|it| (&**it, step.clone())))
     }

@@ -68,9 +68,8 @@ impl<'a> Topology<'a> {
                 Link::InTurn | Link::Tracked | Link::Listed => {}
             }
         }
-        let is_here = self[index]
-            .manager()
-            .is_some_and(|it| it.other_cluster.is_none());
+        let destination = graph.destination(&object.id);
+        let is_here = self[index].manager().is_some() && destination.may_be_here();
         let indices = |objects: Vec<&Object>| -> BTreeSet<_> {
             objects
                 .iter()
@@ -82,13 +81,23 @@ impl<'a> Topology<'a> {
             indices(graph.applied_by(object)),
             indices(graph.labelled_for(&object.id)),
         );
+        let applied = snapshot
+            .applied
+            .get(object.uid())
+            .filter(|it| !it.guarded.is_empty());
+        let guarded = applied.map(|it| indices(graph.found(&it.guarded)));
+        let awaits_approval = applied.is_some_and(|it| !it.is_approved);
+        for it in guarded.into_iter().flatten() {
+            self.vertices[it].is_unapproved = awaits_approval;
+        }
         known
             .iter()
             .for_each(|it| self.vertices[*it].appliers.push(index));
         let applied = known.union(&labelled).copied().collect();
         let is_unread = |it| matches!(snapshot.presence(it, object), Presence::Unknown);
         let vertex = &mut self.vertices[index];
-        vertex.applies = applied;
+        (vertex.applies, vertex.destination, vertex.awaits_approval) =
+            (applied, destination, awaits_approval);
         vertex.has_unread_owner = snapshot.owners(object).iter().any(is_unread);
         vertex.cascades = vertex.manager().is_some()
             && vertex.finalizers().next().is_some()
@@ -182,6 +191,13 @@ impl<'a> Topology<'a> {
         targets.retain(|it| {
             *it != index && catalog::includes(&rule.targets, &self[*it].object.id.kind)
         });
+        if targets.is_empty() && rule.in_any_namespace {
+            let is_it = |it: &Index| {
+                let id = &self[*it].object.id;
+                id.name == *name && catalog::includes(&rule.targets, &id.kind)
+            };
+            targets.extend(self.indices().filter(is_it));
+        }
         // Such a pod runs on each node for that node's own sake.
         if vertex.is_owned_by(Builtin::DaemonSet) || vertex.is_owned_by(Builtin::Node) {
             targets.retain(|it| !self[*it].is(Builtin::Node));
@@ -192,6 +208,10 @@ impl<'a> Topology<'a> {
         for &target in &targets {
             match rule.tie {
                 TieKind::Needs => self.vertices[index].needs.push(target),
+                TieKind::NeedsToFinish => {
+                    self.vertices[index].needs.push(target);
+                    self.vertices[index].needs_to_finish.push(target);
+                }
                 TieKind::NeededBy => self.vertices[target].needs.push(index),
                 TieKind::KeptWith => self.vertices[target].keeps.push(index),
                 TieKind::MadeBy => self.own(target, index, true),

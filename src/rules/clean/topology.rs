@@ -9,6 +9,7 @@ use super::traits::{KindDetails, ManagerState, VolumeDetails};
 use crate::api::{Builtin, Glob};
 use crate::catalog::{self, Disarming, Effect};
 use crate::model::{Installation, Object, TerraformResource, Uid};
+use crate::observe::Destination;
 use crate::rules::select::{Observed, Snapshot};
 
 /// An object's place in the topology.
@@ -43,6 +44,13 @@ pub struct Vertex<'a> {
     pub has_unread_owner: bool,
     /// For a GitOps manager: its delete takes what it applied.
     pub cascades: bool,
+    pub destination: Destination<'a>,
+    /// For a GitOps manager: its cascade would wait for a person.
+    pub awaits_approval: bool,
+    /// Its manager would delete it only with an approval that nobody has given.
+    pub is_unapproved: bool,
+    /// Its deletion does not end once one of these has gone.
+    pub needs_to_finish: Vec<Index>,
 }
 
 pub struct Topology<'a> {
@@ -84,6 +92,10 @@ impl<'a> Vertex<'a> {
             home: observed.object.id.namespace.as_deref(),
             has_unread_owner: false,
             cascades: false,
+            destination: Destination::Here,
+            awaits_approval: false,
+            is_unapproved: traits.asks_for_approval,
+            needs_to_finish: Vec::new(),
         })
     }
 

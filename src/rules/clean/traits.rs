@@ -12,6 +12,7 @@ use super::stakes::Stakes;
 use crate::api::{Builtin, FieldPath, LabelSelector, NamespacedName};
 use crate::catalog::{self, DeletionProtection, TieRule};
 use crate::helm::inventory::stamped_release;
+use crate::model::sync_options;
 use crate::model::{
     Fetched, Installation, Owner, Rbac, TerraformResource, Uid, Webhook, declared, service_of,
 };
@@ -29,6 +30,8 @@ pub struct Traits {
     /// A setting makes its controller let it go without cleaning up.
     pub(super) orphans: bool,
     pub(super) is_disarmed: bool,
+    /// Its own sync options say that its deletion must be confirmed.
+    pub(super) asks_for_approval: bool,
     pub(super) refusal: Option<&'static DeletionProtection>,
     /// The claims that its templates mount, and the prefixes of those that it would make.
     pub(super) claims: Box<[String]>,
@@ -96,8 +99,10 @@ pub(super) struct VolumeDetails {
 pub(super) struct ManagerState {
     pub syncs: bool,
     pub restores: bool,
-    pub other_cluster: Option<String>,
     pub wave: i64,
+    pub labels: BTreeMap<String, String>,
+    /// For a set that deletes in reverse: which members each step has, the first step first.
+    pub steps: Vec<LabelSelector>,
 }
 
 impl Profiles {
@@ -130,6 +135,7 @@ impl Traits {
             orphans: (finalizers.flat_map(|it| catalog::orphaning(it)))
                 .any(|it| it.applies_to(body)),
             is_disarmed: metadata.annotation(DISARMED_ANNOTATION).is_some(),
+            asks_for_approval: sync_options(metadata).any(|it| it == "Delete=confirm"),
             refusal: (profile.refusals.iter().copied()).find(|it| it.applies_to(body)),
             claims: declared_claims(fetched),
             details: details(fetched, &profile, &dns_names).map(Box::new),
@@ -231,10 +237,14 @@ fn details(fetched: &Fetched, profile: &Profile, dns_names: &[String]) -> Option
     };
     if let Some(kind) = profile.manager {
         let wave = kind.wave.as_ref().and_then(|it| metadata.annotation(it));
+        let has_a_sync_to_stop = kind.in_flight(body).is_some_and(|it| it.stop.is_some());
+        let reverse = kind.reverse.iter().filter(|it| it.fields.matches(body));
+        let steps = reverse.flat_map(|it| it.steps.find(body));
         Some(KindDetails::Manager(ManagerState {
-            syncs: kind.syncs(body),
-            restores: kind.restores(body),
-            other_cluster: catalog::other_cluster(kind, body),
+            syncs: kind.syncs(body) || has_a_sync_to_stop,
+            restores: kind.restores(body) || has_a_sync_to_stop,
+            labels: metadata.labels.clone(),
+            steps: steps.filter_map(LabelSelector::from_structured).collect(),
             wave: wave.and_then(|it| it.trim().parse().ok()).unwrap_or(0),
         }))
     } else if profile.is_entry_point

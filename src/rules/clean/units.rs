@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::delete_hooks::{claims_nearby, left_to_hooks, runs_delete_hooks};
 use super::holders::{Holders, makers, top_owners};
 use super::servers::Servers;
 use super::staying::Staying;
 use super::topology::{Index, Topology};
 use crate::api::Builtin;
+use crate::rules::CleanRules;
 
 /// Why a GitOps manager is removed without what it applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +18,7 @@ pub enum Detach {
     WouldTake(Index),
     /// Its cascade would stop what must finish it.
     Itself,
+    Unapproved,
     /// It is a set, whose Applications go one by one.
     Set,
 }
@@ -35,6 +38,7 @@ pub struct Unit {
 pub struct Circle(pub Vec<Index>);
 
 pub struct Builder<'t, 'a> {
+    pub rules: &'a CleanRules,
     pub topology: &'t Topology<'a>,
     pub servers: &'t Servers,
     pub staying: &'t Staying<'t, 'a>,
@@ -62,7 +66,7 @@ impl Builder<'_, '_> {
             roots.insert(root, self.reason_to_detach(root, &roots));
         }
         loop {
-            let units = self.link(&roots);
+            let units = self.link(&self.without_what_hooks_need(&roots));
             let may_detach = |it: &&Unit| it.detach.is_none() && self.topology[it.root].cascades;
             let own = units
                 .iter()
@@ -81,6 +85,26 @@ impl Builder<'_, '_> {
             }
             roots.extend(to_detach.iter().map(|it| (it.root, Some(Detach::Itself))));
         }
+    }
+
+    fn runs_hooks(&self, root: Index, detach: Option<Detach>) -> bool {
+        detach.is_none() && runs_delete_hooks(self.rules, self.topology, &self.topology[root])
+    }
+
+    /// Those go with their manager. Whatever that leaves is a root again at the next survey.
+    fn without_what_hooks_need(
+        &self,
+        roots: &BTreeMap<Index, Option<Detach>>,
+    ) -> BTreeMap<Index, Option<Detach>> {
+        let managers = roots
+            .iter()
+            .filter(|(root, detach)| self.runs_hooks(**root, **detach));
+        let left = managers.flat_map(|it| left_to_hooks(self.topology, self.servers, *it.0));
+        let mut roots = roots.clone();
+        for it in left.filter(|it| !self.topology[*it].object.is_terminating()) {
+            roots.remove(&it);
+        }
+        roots
     }
 
     /// The top owners of what blocks these roots or their dependents, unless it must stay.
@@ -115,7 +139,7 @@ impl Builder<'_, '_> {
         if !vertex.cascades || vertex.object.is_terminating() {
             return None;
         }
-        if vertex.manager()?.other_cluster.is_some() {
+        if vertex.destination.other_cluster().is_some() {
             return Some(Detach::OtherCluster);
         }
         let (members, _) = self.contents(root, None, roots);
@@ -124,6 +148,7 @@ impl Builder<'_, '_> {
         barred
             .map(Detach::WouldTake)
             .or(has_network.then_some(Detach::Itself))
+            .or(vertex.awaits_approval.then_some(Detach::Unapproved))
     }
 
     /// The members of a unit, and the other roots that its delete would take.
@@ -176,10 +201,11 @@ impl Builder<'_, '_> {
             members
                 .iter()
                 .for_each(|it| units_of.entry(*it).or_default().push(units.len()));
-            let sets = topology[root]
-                .makers
-                .iter()
-                .filter(|it| topology[**it].manager().is_some());
+            let sets = topology[root].makers.iter().filter(|it| {
+                topology[**it]
+                    .manager()
+                    .is_some_and(|it| it.steps.is_empty())
+            });
             // Owners that form a ring go together.
             let ring = self.holders.tops.get(&root).filter(|it| it.contains(&root));
             let inner = inner
@@ -228,10 +254,21 @@ impl Builder<'_, '_> {
                 found
             };
             let mut must = outliving(services.iter().flat_map(|it| &it.workloads).collect());
+            let is_finalized = |it: &&Index| {
+                topology[**it].finalizers().next().is_some() && (*it != root || detach.is_none())
+            };
+            let needed = members
+                .iter()
+                .filter(is_finalized)
+                .flat_map(|it| &topology[*it].needs_to_finish);
+            must.extend(containing(needed.copied().collect()));
             let possible = services
                 .iter()
                 .flat_map(|it| it.suspects.iter().chain(&it.others));
             let mut should = outliving(possible.collect());
+            if self.runs_hooks(*root, *detach) {
+                should.extend(containing(claims_nearby(topology, *root)));
+            }
             let blockers = members.iter().flat_map(|it| &topology[*it].blocked_by);
             let mut blockers = containing(blockers.copied().collect());
             blockers.remove(&place);
@@ -256,7 +293,40 @@ impl Builder<'_, '_> {
             }
             units[place].better_after.extend(blockers);
         }
+        order_by_steps(topology, &places, &mut units);
         units
+    }
+}
+
+/// The members of a set that deletes in reverse go by its steps, the last first. The set follows
+/// them, so that a retry still finds its steps.
+fn order_by_steps(topology: &Topology<'_>, places: &HashMap<Index, usize>, units: &mut [Unit]) {
+    for (set, state) in places
+        .keys()
+        .filter_map(|it| Some((*it, topology[*it].manager()?)))
+    {
+        let mut by_step = BTreeMap::<_, Vec<_>>::new();
+        for member in topology[set]
+            .owns
+            .iter()
+            .filter(|_| !state.steps.is_empty())
+        {
+            if let Some((place, it)) = places.get(member).zip(topology[*member].manager()) {
+                let step = state.steps.iter().position(|step| step.matches(&it.labels));
+                by_step
+                    .entry(step.unwrap_or_default())
+                    .or_default()
+                    .push(*place);
+            }
+        }
+        let mut later_steps = Vec::new();
+        for members in by_step.into_values().rev() {
+            members
+                .iter()
+                .for_each(|it| units[*it].better_after.extend(&later_steps));
+            later_steps.extend(members);
+        }
+        units[places[&set]].after.extend(later_steps);
     }
 }
 

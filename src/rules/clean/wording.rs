@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use teardown_support::words::{excerpt, first_few, join};
 
+use super::delete_hooks::runs_delete_hooks;
 use super::servers::Servers;
 use super::topology::{Index, Topology, Vertex};
 use super::units::{Circle, Detach, Unit};
+use crate::rules::managers::{RemoteManager, with_remote_managers};
 use crate::rules::{CleanRules, StepError};
 
 pub struct Wording<'t, 'a> {
@@ -18,20 +20,25 @@ pub struct Wording<'t, 'a> {
 
 impl Wording<'_, '_> {
     pub fn why_detached(&self, manager: &Vertex<'_>, reason: Detach) -> String {
-        match reason {
-            Detach::OtherCluster => {
-                let cluster = manager.manager().and_then(|it| it.other_cluster.as_deref());
+        let cluster = excerpt(manager.destination.other_cluster().unwrap_or_default());
+        let why = match reason {
+            Detach::OtherCluster if manager.destination.may_be_here() => {
                 format!(
-                    "it applies to the cluster {}",
-                    excerpt(cluster.unwrap_or_default())
+                    "it applies to the cluster {cluster}, and nothing proves that to be this one"
                 )
             }
+            Detach::OtherCluster => format!("it applies to the cluster {cluster}"),
+            Detach::Unapproved => "its cascade would wait for an approval".into(),
             Detach::WouldTake(index) => format!(
                 "its cascade would take what stays for {}",
                 self.topology[index].object.id
             ),
             Detach::Itself => "its cascade would stop what must finish it".into(),
             Detach::Set => "its Applications are removed one by one".into(),
+        };
+        match runs_delete_hooks(self.rules, self.topology, manager) {
+            true => why + ". Its delete hooks do not run",
+            false => why,
         }
     }
 
@@ -70,6 +77,17 @@ impl Wording<'_, '_> {
                 first_few(unserved.iter().map(describe), 5)
             ));
         }
+        let roots = self
+            .units
+            .iter()
+            .map(|it| topology[it.root].object)
+            .filter(|_| self.rules.only_looks);
+        let remote = with_remote_managers(topology.snapshot, roots, |_| false);
+        let remote = remote.iter().filter(|it| it.1 == RemoteManager::Likely);
+        let names = first_few(remote.map(|it| &it.0), 5);
+        warnings.extend((!names.is_empty()).then(|| {
+            format!("Argo CD or Flux in another cluster applied these, and puts them back unless it is stopped there first: {names}")
+        }));
         let served = &topology.snapshot.coverage.served;
         for pattern in &self.rules.cleaning.also_delete {
             if served.resolve(pattern).is_ok_and(|it| it.is_empty()) {

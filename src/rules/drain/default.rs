@@ -73,9 +73,9 @@ pub fn leave_what_has_no_finalizer(
 }
 
 /// Leaves out what would take along something that the drain spares or Helm keeps, and names it all.
-pub fn spare(
+pub fn spare<'a>(
     step: &PreparedStep,
-    graph: &Graph<'_>,
+    graph: &Graph<'a>,
     included: &mut Included,
     warnings: &mut Vec<String>,
     notes: &mut Vec<String>,
@@ -99,9 +99,19 @@ pub fn spare(
             "these are left to the chart's pre-delete hook ({names}): {left}. {DRAIN_IT_ANYWAY}"
         ));
     }
-    if let Some(left) = listed(with(Verdict::Spared(Spared::OutOfBounds {
-        is_selected: true,
-    }))) {
+    // A GitOps object deletes what it applied in its target, which may be another cluster.
+    let is_default = step.drain().is_some_and(|it| it.default.is_some());
+    let applies_elsewhere = |it: &'a Object| {
+        is_default && !it.is_terminating() && graph.destination(&it.id).other_cluster().is_some()
+    };
+    let mut elsewhere = unbegun(graph, included);
+    elsewhere.retain(|it| applies_elsewhere(it));
+    elsewhere
+        .iter()
+        .for_each(|it| drop(included.remove(it.uid())));
+    if let Some(left) =
+        listed(with(Verdict::Spared(Spared::OutOfBounds { is_selected: true })).chain(elsewhere))
+    {
         warnings.push(format!("these are not drained, since they stand for backups, snapshots or other clusters: {left}. {DRAIN_IT_ANYWAY}"));
     }
     let stays = |verdict| {
@@ -110,9 +120,9 @@ pub fn spare(
             Verdict::Spared(_) | Verdict::Kept(KeptReason::HelmKeeps)
         )
     };
-    let staying = snapshot
-        .iter()
-        .filter(|it| stays(it.mark.verdict) && !it.object.is_terminating());
+    let staying = snapshot.iter().filter(|it| {
+        (stays(it.mark.verdict) && !it.object.is_terminating()) || applies_elsewhere(&it.object)
+    });
     let staying: Vec<_> = staying.map(|it| (it.object.uid(), &it.object)).collect();
     if staying.is_empty() {
         return Ok(());

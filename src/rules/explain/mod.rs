@@ -27,7 +27,6 @@ use contents::{Containers, Contents};
 
 pub use proof::Diagnoses;
 pub use proof::{has_lasted, may_be_proven, proof};
-pub use symptom::missing_approval;
 pub use symptom::{Symptom, WriteFailure};
 
 /// The objects that show one symptom.
@@ -47,6 +46,8 @@ pub struct Evidence {
     pub controller_is_missing: bool,
     /// The annotation by which a person must approve its deletion.
     pub missing_approval: Option<&'static str>,
+    /// For a GitOps object: how to get past the sync that it is in.
+    pub sync_in_flight: Option<&'static str>,
     /// How to switch off the deletion protection for which its controller refuses to clean up.
     pub deletion_protection: Option<&'static str>,
     /// What the API server said to our write.

@@ -1,12 +1,10 @@
 //! What is visibly wrong with each object that remains.
 
-use jiff::Timestamp;
-
 use crate::api::Builtin;
-use crate::catalog::{self, FOREGROUND_DELETION};
+use crate::catalog::FOREGROUND_DELETION;
 use crate::cluster::Trouble;
 use crate::config::{Action, Permission, Step, Until, permission};
-use crate::model::{Fetched, Object};
+use crate::model::Object;
 use crate::rules::gate::Refusal;
 use crate::rules::progress::{Tracked, Tracker};
 use crate::rules::select::{Inclusion, Role};
@@ -153,18 +151,6 @@ fn terminating(object: &Object, step: &Step, refusal: Option<Refusal>) -> Sympto
     } else {
         Symptom::Cleanup(object.finalizers.to_vec())
     }
-}
-
-/// The annotation that a terminating object lacks.
-pub fn missing_approval(whole: &Fetched) -> Option<&'static str> {
-    let deleted = whole.metadata.deletion_timestamp?;
-    let mut rules = catalog::all(|file| &file.approved);
-    let rule = rules.find(|it| it.kind.is(&whole.kind) && it.fields.matches(&whole.body))?;
-    let given = whole.metadata.annotation(&rule.annotation);
-    let given = given.and_then(|it| it.parse::<Timestamp>().ok());
-    given
-        .is_none_or(|it| it < deleted)
-        .then_some(&rule.annotation)
 }
 
 #[cfg(test)]

@@ -9,12 +9,14 @@ use crate::catalog::is_structural;
 use crate::config::{Action, Permission, Policy, Step, permission};
 use crate::model::{Object, Uid};
 use crate::rules::gate::Write;
+use crate::rules::select::Inclusion;
 
 /// The step's own deletes or patches, for the current wave.
 pub fn actions(tracker: &Tracker, step: &Step) -> Vec<Task> {
     let has_waves = step.deletion().is_some_and(|it| it.order_by.is_some());
     let pending = tracker.iter().filter(|(tracked, inclusion)| {
-        (!has_waves || Some(inclusion.wave) == tracker.wave())
+        (!(has_waves || inclusion.wave == Inclusion::LAST_WAVE)
+            || Some(inclusion.wave) == tracker.wave())
             && action(tracker, step, tracked.object.uid()).is_some()
     });
     let mut depths = HashMap::new();

@@ -17,6 +17,8 @@ use crate::rules::{Endless, PreparedStep, StepError, Survey, Unfinished};
 
 /// How long to look out for an object whose owner or manager is still there.
 const RETURN_WINDOW: Duration = Duration::from_secs(2);
+/// The same for a manager in another cluster. Argo CD heals within seconds, unless it has had to lately.
+const REMOTE_RETURN_WINDOW: Duration = Duration::from_secs(15);
 const BETWEEN_SURVEYS: Duration = Duration::from_millis(50);
 /// About three seconds of tries, which is enough for a repair to take effect.
 const FORCE_ATTEMPTS: u8 = 7;
@@ -243,6 +245,9 @@ impl<'a> StepState<'a> {
 
     fn settle_time(&self) -> Duration {
         match self.expects_returns {
+            _ if !self.tracker.remote_managers.is_empty() => {
+                (self.step.settle).max(REMOTE_RETURN_WINDOW.min(self.step.policy.timeout))
+            }
             true => self.step.settle.max(RETURN_WINDOW),
             false => self.step.settle,
         }

@@ -12,6 +12,7 @@ use crate::catalog::kinds as kind_catalog;
 use crate::cluster::ApiError;
 use crate::model::{Manager, Object, Uid};
 use crate::rules::gate::Gate;
+use crate::rules::managers::RemoteManager;
 use crate::rules::memory::LONGEST_LIST;
 use crate::rules::select::{
     ClaimsInUse, History, Included, Inclusion, Observed, Role, Snapshot, Verdict, maker,
@@ -33,6 +34,9 @@ pub struct Tracker {
     pub cleaning: Option<clean::CleanUpProgress>,
     /// Under `TEARDOWN_ABANDON`: the finalizers whose controllers are dead.
     pub unserved: HashMap<Uid, Vec<Box<str>>>,
+    /// As of the last survey.
+    pub not_cascaded: Vec<Object>,
+    pub remote_managers: HashMap<Uid, RemoteManager>,
     remaining: Remaining,
     /// Patched, and so done though still there.
     finished: HashSet<Uid>,
@@ -133,6 +137,9 @@ impl Tracker {
             claims_in_use,
             gate,
             mut cleaning,
+            applied_holders,
+            not_cascaded,
+            remote_managers,
             ..
         } = survey;
         if let Some(latest) = &mut cleaning {
@@ -144,7 +151,11 @@ impl Tracker {
                 latest.foreseen = before.foreseen;
             }
         }
-        self.cleaning = cleaning;
+        (self.cleaning, self.not_cascaded) = (cleaning, not_cascaded);
+        self.history.applied_holders.extend(applied_holders);
+        let remote_managers = remote_managers.into_iter();
+        self.remote_managers
+            .extend(remote_managers.map(|(id, it)| (id.uid.clone(), it)));
         let was_empty = self.is_empty();
         let gone: Vec<_> = self
             .remaining
@@ -266,7 +277,12 @@ impl Tracker {
                 true => self.remaining.insert_foreseen(tracked),
                 false => self.remaining.insert(tracked),
             }
-            returns.extend(came_back.flatten());
+            // Nothing here can stop that manager, and each try would make another load balancer.
+            let is_lost = self.remote_managers.contains_key(object.uid());
+            returns.extend(came_back.flatten().map(|it| Return {
+                keeps_coming_back: it.keeps_coming_back || is_lost,
+                ..it
+            }));
         }
         returns
     }

@@ -1,6 +1,6 @@
 //! The objects that a step includes, and through whom.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::catalog::Detachment;
 use crate::model::{Manager, Uid};
@@ -49,6 +49,9 @@ pub struct Inclusion {
 }
 
 impl Inclusion {
+    /// It waits for all other waves, even in a step that has no order of its own.
+    pub const LAST_WAVE: i64 = i64::MIN;
+
     pub fn root(role: Role, wave: i64) -> Self {
         Self {
             role,
@@ -93,6 +96,8 @@ pub struct History {
     pub expected: Included,
     /// The marks that included GitOps objects leave on what they apply.
     pub marks: HashMap<Manager, Uid>,
+    /// What they have applied and may bill.
+    pub applied_holders: HashSet<Uid>,
     /// Where their dependents may be.
     pub scope: Scope,
     /// Every list that has held one of them, and so must be read before the step may end.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::real::ArgoCd;
 use crate::sim::{argocd, aws, cert_manager, cnpg, external, keda, kueue, snapshots};
 use crate::{Cli, Cloud, Cluster, Controller, NodePool, Object, Stack, eventually, repository};
 
@@ -41,6 +42,7 @@ const BY_HAND: [&str; 24] = [
 /// The example, initialised and not yet applied. Helm too acts as the cluster's provider identity.
 pub struct WholeCluster {
     _controllers: Vec<Controller>,
+    argo_cd: GitOps,
     /// The pool that Terraform owns, where the controllers run.
     pub pool: NodePool,
     /// The copy of the example.
@@ -49,6 +51,11 @@ pub struct WholeCluster {
     pub cloud: Cloud,
     /// The control plane.
     pub cluster: Cluster,
+}
+
+enum GitOps {
+    Simulated { _controller: Controller },
+    Real(ArgoCd),
 }
 
 impl WholeCluster {
@@ -77,11 +84,28 @@ impl WholeCluster {
         variables["pool_folder"] = json!(pool.folder());
         Ok(Self {
             _controllers: controllers(&cluster, &cloud)?,
+            argo_cd: GitOps::Simulated {
+                _controller: argocd::start_hub(
+                    &cluster,
+                    "argocd/argocd-application-controller",
+                    &path("git"),
+                    &cloud,
+                )?,
+            },
             stack: Stack::new(cli, provider)?.example("whole-cluster", &variables)?,
             pool,
             cloud,
             cluster,
         })
+    }
+
+    /// Puts the real Argo CD in the simulator's place. It has no second cluster to deploy to.
+    pub fn with_real_argo_cd(mut self) -> Result<Self> {
+        for definition in ArgoCd::definitions()? {
+            self.cluster.apply_json(&definition)?;
+        }
+        self.argo_cd = GitOps::Real(ArgoCd::start(&self.cluster, "argocd", &path("git"))?);
+        Ok(self)
     }
 
     /// Takes the `teardown_cluster` block out of the configuration.
@@ -101,7 +125,10 @@ impl WholeCluster {
         let files = ["argocd", "snapshots", "nodes", "queues", "teams"];
         let files = files.map(|name| format!("by-hand/{name}.yaml"));
         for file in ["git/argocd.yaml".to_owned()].iter().chain(&files) {
-            let manifests = fs::read_to_string(path(file))?;
+            let mut manifests = fs::read_to_string(path(file))?;
+            if let GitOps::Real(real) = &self.argo_cd {
+                manifests = real.localized(&manifests);
+            }
             // Kueue's webhook answers some time after its pod is ready.
             eventually(&format!("{file} is applied"), || {
                 self.cluster.apply(&manifests).map(|_| true)
@@ -112,6 +139,8 @@ impl WholeCluster {
 
         let mut expected: Vec<_> = apps.iter().flat_map(|app| resources_of(app)).collect();
         expected.extend(BY_HAND.map(String::from));
+        expected
+            .retain(|it| !(it.starts_with("cluster/") && matches!(self.argo_cd, GitOps::Real(_))));
         expected.sort();
         eventually("the controllers have made everything", || {
             let found = self.cloud.resources()?;
@@ -182,11 +211,5 @@ fn controllers(cluster: &Cluster, cloud: &Cloud) -> Result<Vec<Controller>> {
             cloud,
         ),
         snapshots::start(cluster, "kube-system/snapshot-controller", cloud),
-        argocd::start_hub(
-            cluster,
-            "argocd/argocd-application-controller",
-            &path("git"),
-            cloud,
-        )?,
     ])
 }

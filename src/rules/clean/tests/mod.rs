@@ -28,6 +28,7 @@ impl CleanRules {
             busy: HashSet::new(),
             disarming_tried: HashSet::new(),
             only_looks: true,
+            pauses_all: false,
         }
     }
 }

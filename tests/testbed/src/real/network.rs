@@ -1,4 +1,4 @@
-//! The control plane's network namespace. It has no name and no link to this machine, so it leaves
+//! A network namespace, for a control plane or for servers that listen on every address. It has no name and no link to this machine, so it leaves
 //! nothing to clean up: the kernel removes it with its last user.
 
 use std::ffi::OsStr;
@@ -23,27 +23,34 @@ pub const GATEWAY: &str = "10.77.0.1";
 pub struct Network {
     namespace: File,
     next_host: AtomicU8,
-    /// Dropping it ends the forwarding.
-    forwarding: Option<oneshot::Sender<()>>,
+    /// Dropping one ends its forwarding.
+    forwarding: Vec<oneshot::Sender<()>>,
 }
 
 impl Network {
-    pub fn new() -> Result<Self> {
+    /// It has only its own loopback.
+    pub fn isolated() -> Result<Self> {
         ensure!(
             rustix::process::geteuid().is_root(),
-            "real nodes need root, for namespaces and cgroups; see docs/testing.md"
+            "these tests need root, for namespaces and cgroups; see docs/testing.md"
         );
-        // Here an error reaches the test. A node that Terraform starts could only print it.
-        packages::runtime()?;
         let network = Self {
             namespace: new_namespace()?,
             next_host: AtomicU8::new(2),
-            forwarding: None,
+            forwarding: Vec::new(),
         };
+        network.within(|| output_of(Command::new("ip").args(["link", "set", "lo", "up"])))?;
+        Ok(network)
+    }
+
+    /// One that nodes can join.
+    pub fn new() -> Result<Self> {
+        let network = Self::isolated()?;
+        // Here an error reaches the test. A node that Terraform starts could only print it.
+        packages::runtime()?;
         // A bridge without an address of its own changes it as nodes come and go.
         let script = format!(
-            "ip link set lo up
-             ip link add nodes address 02:00:00:00:00:01 up type bridge
+            "ip link add nodes address 02:00:00:00:00:01 up type bridge
              ip address add {GATEWAY}/24 dev nodes
              echo 1 >/proc/sys/net/ipv4/ip_forward"
         );
@@ -93,7 +100,23 @@ impl Network {
             });
             Ok(())
         })?;
-        self.forwarding = Some(forwarding);
+        self.forwarding.push(forwarding);
+        Ok(())
+    }
+
+    /// The other way round: a connection to `inside` in the namespace reaches this machine's `outside`.
+    pub fn reach(&mut self, inside: SocketAddr, outside: SocketAddr) -> Result<()> {
+        let listener = self.within(|| Ok(std::net::TcpListener::bind(inside)?))?;
+        listener.set_nonblocking(true)?;
+        let (forwarding, dropped) = oneshot::channel();
+        crate::runtime().spawn(async move {
+            tokio::select! {
+                () = relay(TcpListener::from_std(listener)?, outside) => {}
+                _ = dropped => {}
+            }
+            anyhow::Ok(())
+        });
+        self.forwarding.push(forwarding);
         Ok(())
     }
 }

@@ -75,6 +75,13 @@ fn start_with(
 
 /// Makes an Application for each element of the list generator, and undoes edits to it.
 fn generate(view: &View, set: &Value) -> Result<()> {
+    // A patch that is no mapping cannot be rendered, and the real controller then does nothing.
+    if set["spec"]["templatePatch"]
+        .as_str()
+        .is_some_and(|it| !it.contains(':'))
+    {
+        return Ok(());
+    }
     for element in set.items("/spec/generators/0/list/elements") {
         let mut template = set["spec"]["template"].to_string();
         for (key, value) in element.as_object().into_iter().flatten() {

@@ -59,7 +59,9 @@ pub fn start_kustomize(
     Ok(Controller::start_in(cluster, workload, move |view| {
         for kustomization in view.watched(KUSTOMIZATIONS, namespace)? {
             let objects = repository.at(kustomization.text("/spec/path"));
-            if kustomization.is_terminating() {
+            if is_reconciling(&kustomization) {
+                continue;
+            } else if kustomization.is_terminating() {
                 prune(view, &kustomization, &objects)?;
             } else if !kustomization.finalizers().contains(&FINALIZER) {
                 view.add_finalizer(&kustomization, FINALIZER)?;
@@ -69,6 +71,14 @@ pub fn start_kustomize(
         }
         Ok(())
     }))
+}
+
+/// A worker that waits for health checks sees nothing else, not even a delete. A test ends that.
+fn is_reconciling(object: &Value) -> bool {
+    object
+        .items("/status/conditions")
+        .iter()
+        .any(|it| it["status"] == "Unknown")
 }
 
 fn is_suspended(object: &Value) -> bool {
@@ -113,7 +123,10 @@ fn apply(view: &View, kustomization: &Value, objects: Vec<Value>) -> Result<()> 
 /// Starts the deletions, and lets go without waiting for them.
 fn prune(view: &View, kustomization: &Value, objects: &[Value]) -> Result<()> {
     if kustomization["spec"]["prune"] == true && !is_suspended(kustomization) {
-        for object in objects {
+        let is_spared = |it: &Value| {
+            it["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+        };
+        for object in objects.iter().filter(|it| !is_spared(it)) {
             view.delete(&kind_of(object), &object.key())?;
         }
     }

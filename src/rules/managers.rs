@@ -1,0 +1,231 @@
+//! What any step must see to when it deletes GitOps objects, or what they applied.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use teardown_support::words::{first_few, join};
+
+use super::leftover::may_bill;
+use super::select::{Graph, History, Included, Inclusion, Snapshot};
+use super::{PreparedStep, Undecided};
+use crate::api::{Builtin, Span};
+use crate::catalog::{self, InFlight};
+use crate::model::{
+    Fetched, Identity, Manager, Object, SYNC_OPTIONS, Uid, is_argo_project, sync_options,
+};
+use crate::observe::{Listing, Read};
+
+/// Flux's own default, and the most that a step adds for one.
+const USUAL_SYNC: Duration = Duration::from_secs(300);
+const LONGEST_SYNC: Duration = Duration::from_secs(900);
+
+/// A clean-up has rules of its own for all this.
+fn deletes(step: &PreparedStep) -> bool {
+    step.deletion().is_some() && step.cleaning().is_none()
+}
+
+fn is_manager(object: &Object) -> bool {
+    catalog::manager(&object.id.kind).is_some()
+}
+
+fn roots<'a>(snapshot: &'a Snapshot, included: &Included) -> Vec<&'a Object> {
+    let roots = included.iter().filter(|(_, it)| it.is_root());
+    roots.filter_map(|(uid, _)| snapshot.object(uid)).collect()
+}
+
+/// What GitOps objects work from goes after them, unless the user gave an order.
+pub(super) fn hold_back_sources(
+    step: &PreparedStep,
+    snapshot: &Snapshot,
+    history: &History,
+    included: &mut Included,
+) {
+    if !deletes(step)
+        || step.deletion().is_some_and(|it| it.order_by.is_some())
+        || snapshot.applied.is_empty()
+    {
+        return;
+    }
+    let uids = included.keys().chain(history.included.keys());
+    if !uids.filter_map(|it| snapshot.object(it)).any(is_manager) {
+        return;
+    }
+    for object in roots(snapshot, included) {
+        if let Some(inclusion) = included
+            .get_mut(object.uid())
+            .filter(|_| catalog::is_source(&object.id.kind))
+        {
+            inclusion.wave = Inclusion::LAST_WAVE;
+        }
+    }
+}
+
+/// The cascade of one that deploys its own controller would stop what must finish it. Gives a warning.
+pub(super) fn detach_from_own_controller(
+    step: &PreparedStep,
+    graph: &Graph<'_>,
+    included: &mut Included,
+) -> Option<String> {
+    let snapshot = graph.snapshot;
+    if !deletes(step) || snapshot.applied.is_empty() {
+        return None;
+    }
+    let mut detached = Vec::new();
+    for object in roots(snapshot, included) {
+        let (id, applied) = (&object.id, snapshot.applied.get(object.uid()));
+        let Some((kind, applied)) = catalog::manager(&id.kind).zip(applied) else {
+            continue;
+        };
+        let is_its_controller = |[group, _, namespace, name]: &[String; 4]| {
+            group == "apps"
+                && id.namespace.as_deref() == Some(namespace)
+                && kind.controller.as_ref().is_some_and(|it| it.matches(name))
+        };
+        if !object.is_terminating()
+            && applied.resources.iter().any(is_its_controller)
+            && graph.destination(id).may_be_here()
+            && !catalog::detached_finalizers(&kind.detach, &object.finalizers).is_empty()
+        {
+            included
+                .entry(id.uid.clone())
+                .and_modify(|it| it.detachment = Some(&kind.detach));
+            detached.push(id);
+        }
+    }
+    detached.sort();
+    let names = first_few(detached, 5);
+    (!names.is_empty()).then(|| {
+        format!(
+            "{names} is deleted without what it applied, since that includes its own controller"
+        )
+    })
+}
+
+/// The AppProjects that a cascade would take while an Application that is to go still needs them.
+pub(super) fn projects_to_spare(
+    step: &PreparedStep,
+    graph: &Graph<'_>,
+    included: &Included,
+) -> Result<Vec<Object>, Undecided> {
+    let snapshot = graph.snapshot;
+    let is_project =
+        |it: &Object| is_argo_project(&it.id.kind) && !it.is_terminating() && !it.is_changed;
+    if !deletes(step) || !snapshot.iter().any(|it| is_project(&it.object)) {
+        return Ok(Vec::new());
+    }
+    let walk = graph.walk(
+        roots(snapshot, included).iter().map(|it| it.uid()),
+        |_, _| true,
+    );
+    let taken = walk
+        .edges
+        .iter()
+        .filter(|it| it.link.is_gitops() && is_project(it.child));
+    let mut projects = Vec::from_iter(taken.map(|it| it.child.clone()));
+    let reached = walk.reached.iter().filter_map(|it| snapshot.object(it));
+    let applications =
+        reached.filter(|it| Manager::is_argo_application(&it.id.kind) && !it.finalizers.is_empty());
+    let (mut needed, mut unread) = (HashSet::new(), Vec::new());
+    for it in applications.filter(|_| !projects.is_empty()) {
+        match snapshot.applied.get(it.uid()) {
+            Some(applied) => needed.extend(applied.project.as_deref()),
+            None => unread.push(it.id.clone()),
+        }
+    }
+    if !unread.is_empty() {
+        return Err(Undecided::Needs(Read::Applied(unread)));
+    }
+    projects.retain(|it| needed.contains(&*it.id.name));
+    Ok(projects)
+}
+
+/// The merge patch after which Argo CD's cascade leaves the object, unless it does already.
+pub fn sparing(object: &Fetched) -> Option<Value> {
+    const SPARE: &str = "Delete=false";
+    let options = || sync_options(&object.metadata);
+    let others = options().filter(|it| !it.starts_with("Delete="));
+    let patch =
+        json!({"metadata": {"annotations": {SYNC_OPTIONS: join(others.chain([SPARE]), ",")}}});
+    options().all(|it| it != SPARE).then_some(patch)
+}
+
+/// What may bill among all that the step's GitOps objects have applied. A Service may have a load
+/// balancer and no finalizer.
+pub(super) fn applied_holders<'a>(
+    step: &PreparedStep,
+    graph: &Graph<'_>,
+    going: impl Iterator<Item = &'a Uid>,
+) -> Vec<Uid> {
+    let objects = going
+        .filter(|_| deletes(step))
+        .filter_map(|it| graph.snapshot.object(it));
+    let managers = objects
+        .filter(|it| Manager::is_gitops(&it.id.kind) && graph.destination(&it.id).may_be_here());
+    let applied = managers.flat_map(|it| graph.applied_by(it));
+    let holders = applied.filter(|it| may_bill(it) || it.is(Builtin::Service));
+    holders.map(|it| it.uid().clone()).collect()
+}
+
+/// Those of them whose deletion has not begun.
+pub(super) fn not_cascaded(snapshot: &Snapshot, history: &History) -> Vec<Object> {
+    let found = history
+        .applied_holders
+        .iter()
+        .filter_map(|it| snapshot.object(it));
+    found.filter(|it| !it.is_terminating()).cloned().collect()
+}
+
+/// How sure it is that an object's GitOps manager is in another cluster, where nothing can pause it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RemoteManager {
+    /// None here has that name. It may have been deleted.
+    Possible,
+    /// This cluster does not have its kind.
+    Likely,
+}
+
+/// Of those objects that may bill. `known` says whether a mark is of a manager that was here earlier.
+pub(super) fn with_remote_managers<'a>(
+    snapshot: &Snapshot,
+    objects: impl Iterator<Item = &'a Object>,
+    known: impl Fn(&Manager) -> bool,
+) -> Vec<(Arc<Identity>, RemoteManager)> {
+    let (coverage, here) = (&snapshot.coverage, std::cell::OnceCell::new());
+    let marks_here = || {
+        HashSet::<Manager>::from_iter(
+            snapshot
+                .iter()
+                .flat_map(|it| Manager::marks_left_by(&it.object.id)),
+        )
+    };
+    let judge = |object: &Object| {
+        let mark = object
+            .manager
+            .as_deref()
+            .filter(|it| !known(it) && may_bill(object))?;
+        let remote = match coverage.served.resolve(&mark.kind_pattern()).ok()?.first() {
+            None => RemoteManager::Likely,
+            Some(kind) if !matches!(coverage.listing(kind, None), Listing::Read) => return None,
+            Some(_) if here.get_or_init(marks_here).contains(mark) => return None,
+            Some(_) => RemoteManager::Possible,
+        };
+        Some((object.id.clone(), remote))
+    };
+    objects
+        .filter(|it| !it.is_terminating())
+        .filter_map(judge)
+        .collect()
+}
+
+/// How long a sync that only ends by itself may still keep a terminating object.
+pub fn time_left(manager: &Fetched, sync: &InFlight, now: Timestamp) -> Option<Duration> {
+    sync.timeout.first()?;
+    let mut written = sync.timeout.iter().flat_map(|it| it.texts(&manager.body));
+    let limit = written.find_map(|it| it.parse::<Span>().ok());
+    let limit = limit.map_or(USUAL_SYNC, |it| it.0).min(LONGEST_SYNC);
+    let waited = now.duration_since(manager.metadata.deletion_timestamp?);
+    limit.checked_sub(waited.try_into().unwrap_or_default())
+}
