@@ -42,6 +42,7 @@ mod receipt;
 mod recipes_command;
 mod released_state;
 mod repairs;
+mod resume;
 mod run_command;
 mod safety;
 mod scene;

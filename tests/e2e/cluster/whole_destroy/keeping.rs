@@ -62,10 +62,7 @@ fn kept_volumes_outlive_the_release_and_the_namespace(cli: Cli) -> Result<()> {
         .get("persistentvolumes", "shop-app")?
         .context("no volume")?;
     assert_eq!(volume.text("/status/phase"), "Released");
-    assert_eq!(
-        volume["metadata"]["annotations"]["teardown/reclaim-policy"],
-        "Delete"
-    );
+    assert!(volume.text("/metadata/annotations/teardown~1undo").contains(r#""was":"Delete""#));
     receipt(&reports)?.mentions(&["vol-app", "vol-by-hand"]);
     Ok(())
 }
