@@ -109,6 +109,10 @@ impl<'a> Fixer<'a> {
         let holders = added.keys().copied().collect();
         for (holder, (place, references)) in added {
             let list = self.depends_on.entry(holder).or_default();
+            // A state does not show the list, so replacing it would drop what is there.
+            if self.stack.code.is_none() {
+                list.clear();
+            }
             let replaces = !list.is_empty();
             list.extend(references);
             self.edits.push(SourceEdit {
@@ -272,13 +276,13 @@ impl<'a> Fixer<'a> {
         )
     }
 
-    /// One block in the root module, which goes before every release.
-    pub fn cleaner(&mut self, releases: &[&StackResource]) -> Vec<SourceEdit> {
+    /// One block in the root module, which goes before all of `later`.
+    pub fn cleaner(&mut self, later: &[&StackResource]) -> Vec<SourceEdit> {
         let in_the_root = |it: &&StackResource| match it.block.module.depth() {
             0 => it.block.local(),
             _ => it.block.module.ancestor(1).to_string(),
         };
-        let references: BTreeSet<_> = releases.iter().map(in_the_root).collect();
+        let references: BTreeSet<_> = later.iter().map(in_the_root).collect();
         let edges = depends_on(&Vec::from_iter(references));
         let data = "data       = \"delete\" # or \"keep\", which leaves claims and databases";
         let mut clusters = self.stack.with_role(StackRole::Cluster);
