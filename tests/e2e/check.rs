@@ -2,6 +2,7 @@
 
 mod cleaner;
 mod cure;
+mod cut_off;
 mod edits;
 mod input;
 mod modules;

@@ -9,10 +9,10 @@ use super::node_map::NodeMap;
 use super::problem::{Doubt, OrderFault, Problem};
 use super::reach::Id;
 use super::recipes::recipe_for;
-use super::report::{CheckReport, FindingKind, Flaw, InputKind, MAX_FINDINGS_MIB};
+use super::report::{CheckReport, FindingKind, Flaw, InputKind, MAX_FINDINGS_MIB, SourceEdit};
 use super::stack::{Hints, Stack, StackResource, StackRole};
 use super::wording::{self, addresses};
-use super::{placement, races};
+use super::{cut_offs, lifelines, placement, races, tokens};
 
 pub fn analyse(stack: &Stack, hints: &Hints) -> Result<CheckReport, InputError> {
     let input = if stack.code.is_some() {
@@ -24,11 +24,16 @@ pub fn analyse(stack: &Stack, hints: &Hints) -> Result<CheckReport, InputError> 
     let mut problems = placement::find(stack, &clusters, hints);
     problems.retain(|it| !hints.ignores(&it.subject.block));
     problems.extend(races::find(stack, &clusters, hints)?);
+    let mut reliances = lifelines::find(stack, &clusters);
+    reliances.retain(|it| !hints.ignores(&it.on.block));
+    problems.extend(cut_offs::find(stack, &clusters, &reliances, hints)?);
+    problems.extend(tokens::find(stack, hints));
 
     let mut writer = FindingWriter {
         input,
         fixer: Fixer::new(stack),
         cleanable: cleanable(stack, &clusters),
+        lifelines: reliances.iter().map(|it| it.on).collect(),
         cleaned_by: None,
         changed: Vec::new(),
         last_change: NodeMap::new(&stack.graph, []),
@@ -82,11 +87,13 @@ fn cleanable<'a>(stack: &'a Stack, clusters: &Clusters<'a>) -> Vec<&'a StackReso
 fn phase(problem: &Problem) -> (Option<Doubt>, u8) {
     let rank = match problem.cause {
         OrderFault::Race(_) => 1,
-        OrderFault::AfterPools(_) => 2,
+        OrderFault::CutOff { .. } => 2,
+        OrderFault::AfterPools(_) => 3,
         OrderFault::Unguarded { .. }
         | OrderFault::LacksRecipe { .. }
         | OrderFault::MayNotDrain { .. }
-        | OrderFault::Spared { .. } => 3,
+        | OrderFault::Spared { .. } => 4,
+        OrderFault::StaticToken(_) => 5,
         _ => 0,
     };
     (problem.doubt, rank)
@@ -125,6 +132,8 @@ struct FindingWriter<'a> {
     fixer: Fixer<'a>,
     /// The releases that a new `teardown_cluster` would go before.
     cleanable: Vec<&'a StackResource>,
+    /// What it would need in the cloud.
+    lifelines: Vec<&'a StackResource>,
     /// The finding that has suggested it.
     cleaned_by: Option<String>,
     /// Each node that an edit gave an edge, with the finding that it was for.
@@ -143,6 +152,7 @@ impl FindingWriter<'_> {
             // Lines for another cluster's pools would be worse than none.
             _ if problem.doubt == Some(Doubt::WhichCluster) => {}
             OrderFault::Race(pools) => self.order(&mut finding, subject, pools),
+            OrderFault::CutOff { resources, .. } => self.order(&mut finding, subject, resources),
             OrderFault::LateGuard(release) => self.order(&mut finding, subject, &[release]),
             OrderFault::LateCleaner(releases) => self.order(&mut finding, subject, releases),
             OrderFault::EarlyAnchor(release) => self.order(&mut finding, release, &[subject]),
@@ -151,7 +161,7 @@ impl FindingWriter<'_> {
             {
                 finding.cured_with.clone_from(&self.cleaned_by);
                 if self.cleaned_by.is_none() {
-                    finding.edits = self.fixer.cleaner(&self.cleanable);
+                    finding.edits = self.cleaner();
                     self.cleaned_by = Some(finding.address.clone());
                 }
             }
@@ -171,7 +181,7 @@ impl FindingWriter<'_> {
         }
         // A guard that races only because its release does is no news.
         let follows_release = matches!(subject.role, StackRole::Guard | StackRole::Cleaner)
-            && finding.kind == FindingKind::Race;
+            && matches!(finding.kind, FindingKind::Race | FindingKind::CutOff);
         if !(follows_release && finding.cured_with.is_some()) {
             self.bytes += finding.bytes();
             self.findings.push(finding);
@@ -180,6 +190,14 @@ impl FindingWriter<'_> {
             true => Err(InputError::TooManyFindings),
             false => Ok(()),
         }
+    }
+
+    fn cleaner(&mut self) -> Vec<SourceEdit> {
+        let releases = self.cleanable.iter().map(|it| (it.id, ()));
+        let held = self.fixer.graph().first_to_need(releases);
+        let loose = self.lifelines.iter().filter(|it| held.of(it.id).is_none());
+        let later = Vec::from_iter(self.cleanable.iter().chain(loose).copied());
+        self.fixer.cleaner(&later)
     }
 
     fn order(&mut self, finding: &mut Flaw, first: &StackResource, later: &[&StackResource]) {

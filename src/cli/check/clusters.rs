@@ -56,6 +56,8 @@ impl<'a> Clusters<'a> {
     pub fn new(stack: &'a Stack) -> Self {
         // A resource of a type that is not known here could be a cluster.
         let known = stack.resources.iter().filter(|it| !it.block.is_data);
+        // A self-managed one may be no more than an autoscaling group.
+        let known = known.filter(|it| it.role != StackRole::Cloud);
         let mut this = Self {
             stack,
             all: Vec::new(),
@@ -155,6 +157,9 @@ impl<'a> Clusters<'a> {
 
     /// The clusters that the resource may live in, from the best evidence that there is.
     pub fn homes(&self, resource: &StackResource) -> Homes {
+        if let Some(index) = self.index.get(resource.id) {
+            return BTreeSet::from([index]).into();
+        }
         let by_provider = self.by_provider(resource);
         if !by_provider.is_empty() {
             return by_provider;
@@ -187,6 +192,11 @@ impl<'a> Clusters<'a> {
             homes if homes.is_empty() => self.all.iter().collect(),
             homes => homes.iter().map(|index| &self.all[*index]).collect(),
         }
+    }
+
+    /// Whether the clusters here have names, and none has this one.
+    pub fn is_elsewhere(&self, name: &str) -> bool {
+        !self.named.is_empty() && !self.named.contains_key(name)
     }
 
     pub fn are_apart(&self, one: &StackResource, other: &StackResource) -> bool {

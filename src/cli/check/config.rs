@@ -8,6 +8,7 @@ use super::address::{self, Module, parts};
 use super::document::{Configuration, ModuleConfig};
 use super::graph::{DependencyGraph, GraphNode};
 use super::input::{self, InputError};
+use super::known::TOKEN_TYPES;
 use super::reach::Id;
 
 /// What a plan says about the source code, and a state does not.
@@ -25,6 +26,15 @@ pub struct Code {
     /// The name of each output that refers to one thing only, by its module and that reference
     /// without its keys.
     pub outputs: HashMap<(Module, String), String>,
+    /// For each configuration of the Helm provider that shows it.
+    pub logins: HashMap<Id, HelmLogin>,
+}
+
+#[derive(Clone, Copy)]
+pub enum HelmLogin {
+    ExpiringToken,
+    Token,
+    Other,
 }
 
 pub fn load(
@@ -49,6 +59,9 @@ pub fn load(
                 .code
                 .modules_with_provider_blocks
                 .insert(module.clone());
+        }
+        if let Some(login) = helm_login(&provider.expressions["kubernetes"]) {
+            loader.code.logins.insert(id, login);
         }
         if provider.name == "teardown" {
             loader.code.modules_that_require_teardown.insert(module);
@@ -191,6 +204,30 @@ impl Loader<'_> {
         let to = self.graph.node(node);
         self.graph.link(from, to);
     }
+}
+
+/// Version 2 has a block, whose arguments show. Version 3 has an object, of which a plan shows only
+/// what it refers to.
+fn helm_login(kubernetes: &Value) -> Option<HelmLogin> {
+    let block = kubernetes.get(0);
+    let expression = match block.map(|it| it.get("token")) {
+        Some(None) => return Some(HelmLogin::Other),
+        Some(Some(token)) => token,
+        None => kubernetes,
+    };
+    let references = expression["references"].as_array();
+    let mut login = block.map(|_| HelmLogin::Token);
+    for reference in written_references(references.map_or(&[], Vec::as_slice)) {
+        let names: Vec<_> = parts(reference).map(|part| part.name).collect();
+        match names[..] {
+            [_, kind, _, "token" | "access_token"] if TOKEN_TYPES.contains(&kind) => {
+                return Some(HelmLogin::ExpiringToken);
+            }
+            [.., last] if last.ends_with("token") => login = Some(HelmLogin::Token),
+            _ => {}
+        }
+    }
+    login
 }
 
 fn resolve(base: &str, source: &str) -> String {

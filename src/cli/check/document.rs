@@ -6,9 +6,11 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
 use super::allowance::{list, map, spend, text};
+use super::cloud_attributes::WithCloudAttributes;
 use super::sparse::{Sparse, Texts, WantedKeys};
 
 pub type Attribute = Sparse<OfAttributes>;
+pub type AllAttributes = WithCloudAttributes<Attributes>;
 pub type Expressions = Sparse<OfExpressions>;
 
 /// Inside `metadata`, a `step` and `sensitive_values`.
@@ -84,7 +86,7 @@ pub struct ResourceValues {
     #[serde(deserialize_with = "text")]
     pub address: String,
     #[serde(default, deserialize_with = "boxed")]
-    pub values: Option<Box<Attributes>>,
+    pub values: Option<Box<AllAttributes>>,
     #[serde(default)]
     pub sensitive_values: Attribute,
     /// Transitive, without instance keys, and absent for data sources.
@@ -120,8 +122,8 @@ pub struct Attributes {
     pub deletes_data: bool,
 }
 
-fn boxed<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Box<Attributes>>, D::Error> {
-    spend(size_of::<Attributes>())?;
+fn boxed<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Box<AllAttributes>>, D::Error> {
+    spend(size_of::<AllAttributes>())?;
     Option::deserialize(value)
 }
 

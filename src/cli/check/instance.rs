@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::address::Keys;
+use super::cloud_attributes::{CloudAttributes, SHARED, WithCloudAttributes};
 use super::document::{Attributes, ResourceValues};
+use super::lifeline_types::rows_for;
 use crate::config::DrainMode;
 
 pub struct Instance {
@@ -25,6 +27,8 @@ pub struct Instance {
     pub steps: Vec<StepSettings>,
     /// Its arguments, if it is a `teardown_cluster`.
     pub cleaning: CleanerSettings,
+    /// Empty unless `lifeline_types` has its type.
+    pub cloud: CloudAttributes,
 }
 
 pub struct CleanerSettings {
@@ -57,8 +61,20 @@ pub struct StepSettings {
 }
 
 impl Instance {
-    pub fn new(resource: ResourceValues, keys: Keys) -> Self {
-        let values = resource.values.unwrap_or_default();
+    pub fn new(resource: ResourceValues, keys: Keys, kind: &str) -> Self {
+        let WithCloudAttributes(values, mut cloud) = *resource.values.unwrap_or_default();
+        if rows_for(kind).next().is_some() {
+            let shared = [
+                &values.id,
+                &values.name,
+                &values.namespace,
+                &values.metadata,
+            ];
+            let known = SHARED.into_iter().zip(shared).filter(|it| !it.1.is_null());
+            (cloud.0).extend(known.map(|(key, value)| (key, Value::clone(value))));
+        } else {
+            cloud = CloudAttributes::default();
+        }
         let marks = resource.sensitive_values;
         let name = values.release.as_str().or(values.name.as_str());
         // Version 2 of the Helm provider has a list here, and version 3 an object.
@@ -94,6 +110,7 @@ impl Instance {
             },
             steps: items(&values.step).map(StepSettings::new).collect(),
             cleaning: CleanerSettings::new(&values),
+            cloud,
         }
     }
 

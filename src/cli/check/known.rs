@@ -40,3 +40,26 @@ pub const PASSIVE_PREFIXES: &[&str] = &[
 
 /// What messages call a release of one of the catalog's `driver_charts`.
 pub const STORAGE_DRIVER: &str = "a storage driver";
+
+/// Words in the charts and service accounts of controllers that delete things in the cloud, each
+/// with any recipe that gives them that work.
+pub const CLOUD_CONTROLLERS: &[(&str, Option<&str>)] = &[
+    ("ack", None),
+    ("aws-load-balancer-controller", Some("load_balancers")),
+    ("azure-service-operator", None),
+    ("azureserviceoperator", None),
+    ("cnrm", None),
+    ("crossplane", Some("crossplane")),
+    ("ebs-csi", Some("volumes")),
+    ("efs-csi", Some("volumes")),
+    ("external-dns", Some("load_balancers")),
+    ("fsx-csi", Some("volumes")),
+    ("ingress-azure", Some("load_balancers")),
+    ("karpenter", Some("karpenter")),
+];
+
+/// Words that set another controller's service account apart from an application's.
+pub const CONTROLLER_WORDS: &[&str] = &["controller", "operator", "csi"];
+
+/// The data sources whose token expires within an hour.
+pub const TOKEN_TYPES: &[&str] = &["aws_eks_cluster_auth", "google_client_config"];

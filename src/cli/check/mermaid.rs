@@ -1,6 +1,6 @@
 //! The destroy order as a Mermaid flowchart, with the findings marked.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use teardown_support::words::printable;
 
@@ -11,10 +11,12 @@ use super::stack::{Stack, StackRole};
 const RED: &str = "stroke:#d1242f,stroke-width:2px";
 
 pub fn render(stack: &Stack, report: &CheckReport) -> String {
+    let related: HashSet<_> = report.findings.iter().flat_map(|it| &it.related).collect();
     let shown: Vec<_> = stack
         .resources
         .iter()
         .filter(|it| !it.block.is_data)
+        .filter(|it| it.role != StackRole::Cloud || related.contains(&it.block.to_string()))
         .collect();
     let mut lines = vec!["%% An arrow points to what is destroyed later.".to_owned()];
     let mut numbers = HashMap::new();
@@ -23,6 +25,7 @@ pub fn render(stack: &Stack, report: &CheckReport) -> String {
             StackRole::Pool | StackRole::Cluster => ("[(", ")]"),
             StackRole::Guard | StackRole::Anchor | StackRole::Cleaner => ("{{", "}}"),
             StackRole::Release | StackRole::Object => ("[", "]"),
+            StackRole::Cloud => ("([", "])"),
         };
         // A block's address holds no ASCII but letters, digits, `_`, `-` and `.`.
         let address = resource.block.to_string();

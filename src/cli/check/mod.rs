@@ -1,21 +1,26 @@
 //! `check`: finds faults in the destroy order of a state or a plan, with no cluster.
 //!
-//! `input` reads the JSON and `stack` makes a graph of it. The rules in `races`, `placement` and
-//! `cleaners` find problems, `fix` writes their cure, `wording` describes them, and `analysis` joins
-//! all that into a `report`, which `text` and `mermaid` draw. Only this file does I/O.
+//! `input` reads the JSON and `stack` makes a graph of it. The rules in `races`, `placement`,
+//! `cleaners`, `cut_offs` and `tokens` find problems, `fix` writes their cure, `wording` describes
+//! them, and `analysis` joins all that into a `report`, which `text` and `mermaid` draw. Only this
+//! file does I/O.
 
 mod address;
 mod allowance;
 mod analysis;
 mod cleaners;
+mod cloud_attributes;
 mod clusters;
 mod config;
+mod cut_offs;
 mod document;
 mod fix;
 mod graph;
 mod input;
 mod instance;
 mod known;
+mod lifeline_types;
+mod lifelines;
 mod mermaid;
 mod node_map;
 mod placement;
@@ -31,6 +36,7 @@ mod stack;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tokens;
 mod walk;
 mod wording;
 
@@ -51,7 +57,8 @@ use stack::{Hints, Stack};
 ///
 /// Lists the Helm releases and Kubernetes resources that can be destroyed with or after their node
 /// pools, well-known controllers that have no guard, guards or anchors in a place where they do
-/// nothing, and a teardown_cluster that could empty someone else's cluster. Each finding comes with
+/// nothing, access, rights and routes that go too early, a Helm token that can expire, and a
+/// teardown_cluster that could empty someone else's cluster. Each finding comes with
 /// the lines to add. It needs no cluster, and knows the pools of GKE, EKS, AKS and OKE.
 #[derive(clap::Args)]
 #[command(after_help = "\

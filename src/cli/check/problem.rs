@@ -1,6 +1,7 @@
 //! What the rules find, before it is put into words.
 
 use super::instance::Instance;
+use super::lifeline_types::Lifeline;
 use super::stack::StackResource;
 
 pub struct Problem<'a> {
@@ -55,6 +56,15 @@ pub enum OrderFault<'a> {
     WideInModule,
     /// One for every namespace, in a state that does not own the cluster.
     WideOnForeignCluster,
+    /// The subject needs these, and nothing orders them after it.
+    CutOff {
+        lifeline: Lifeline,
+        resources: Vec<&'a StackResource>,
+        /// They depend on the subject.
+        goes_first: bool,
+    },
+    /// The release's provider has a token that it cannot renew, perhaps from this data source.
+    StaticToken(Option<&'a StackResource>),
 }
 
 /// What a `teardown_cluster` must say before it deletes some objects.
@@ -65,10 +75,16 @@ pub enum Consent {
 }
 
 /// Why the JSON cannot settle it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Doubt {
     /// The missing edge may run through a local value.
     Locals,
+    /// The access may be someone else's.
+    WhoRuns,
+    /// No controller may use the right or the route.
+    WhatItUses,
+    /// The token may last, or serve something else.
+    WhichToken,
     WhichCluster,
     /// The state may own the cluster after all.
     Owner,

@@ -55,12 +55,12 @@ pub fn find<'a>(
     Ok(problems)
 }
 
-fn needs_nodes(resource: &StackResource) -> bool {
+pub fn needs_nodes(resource: &StackResource) -> bool {
     match resource.role {
         StackRole::Release | StackRole::Object => true,
         StackRole::Guard | StackRole::Cleaner => resource.enabled().next().is_some(),
         StackRole::Anchor => resource.has_steps(),
-        StackRole::Pool | StackRole::Cluster => false,
+        StackRole::Pool | StackRole::Cluster | StackRole::Cloud => false,
     }
 }
 

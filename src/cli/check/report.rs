@@ -32,7 +32,7 @@ pub struct Flaw {
     pub instances: Vec<String>,
     /// As `namespace/name`.
     pub releases: Vec<String>,
-    /// The pools or the release that it is out of order with.
+    /// What it is out of order with, or the source of its provider's token.
     pub related: Vec<String>,
     pub message: String,
     /// Why this may be no fault after all.
@@ -55,6 +55,8 @@ pub enum FindingKind {
     Unguarded,
     Misplaced,
     TooWide,
+    CutOff,
+    StaticToken,
 }
 
 #[derive(Serialize)]
@@ -117,6 +119,8 @@ impl Flaw {
             FindingKind::Unguarded => "no guard",
             FindingKind::Misplaced => "misplaced",
             FindingKind::TooWide => "too wide",
+            FindingKind::CutOff => "cut off",
+            FindingKind::StaticToken => "static token",
         };
         format!("{}{kind}", if self.doubt.is_some() { "maybe " } else { "" })
     }

@@ -18,6 +18,12 @@ pub trait WantedKeys {
 #[derive(Default)]
 pub struct Sparse<K>(Value, PhantomData<K>);
 
+impl<K> Sparse<K> {
+    pub fn into_value(self) -> Value {
+        self.0
+    }
+}
+
 impl<K> Deref for Sparse<K> {
     type Target = Value;
 

@@ -11,6 +11,7 @@ use super::graph::{DependencyGraph, GraphNode};
 use super::input::{InputError, has_room};
 use super::instance::Instance;
 use super::known;
+use super::lifeline_types::rows_for;
 use super::reach::Id;
 
 /// What the user adds to the built-in knowledge.
@@ -53,6 +54,8 @@ pub enum StackRole {
     Anchor,
     /// A `teardown_cluster`.
     Cleaner,
+    /// Any other resource or data source that grants or shows access, rights or a way out.
+    Cloud,
 }
 
 pub struct StackResource {
@@ -112,11 +115,9 @@ impl Stack {
                 }
                 graph.charge(size_of_val(&keys[..]));
                 has_room(&graph)?;
+                let instance = Instance::new(resource, keys, &block.kind);
                 let instances = blocks.entry(block).or_default();
-                instances.insert(
-                    resource.address.clone(),
-                    Instance::new(resource, keys).into(),
-                );
+                instances.insert(instance.address.clone(), instance.into());
             }
         }
         graph.settle();
@@ -201,12 +202,13 @@ fn flatten(root: ModuleValues) -> impl Iterator<Item = ResourceValues> {
 
 fn role(block: &Block, hints: &Hints) -> Option<StackRole> {
     let named = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, block));
+    let is_cloud = |kind| known::TOKEN_TYPES.contains(&kind) || rows_for(kind).next().is_some();
     Some(match block.kind.as_str() {
         _ if !block.is_data && named(&hints.pools) => StackRole::Pool,
         kind if known::CLUSTER_TYPES.contains(&kind) || named(&hints.clusters) => {
             StackRole::Cluster
         }
-        _ if block.is_data => return None,
+        kind if block.is_data => return is_cloud(kind).then_some(StackRole::Cloud),
         kind if known::POOL_TYPES.contains(&kind) => StackRole::Pool,
         "helm_release" => StackRole::Release,
         "teardown_helm_wait_guard" | "helm_wait_guard" => StackRole::Guard,
@@ -218,6 +220,7 @@ fn role(block: &Block, hints: &Hints) -> Option<StackRole> {
         {
             StackRole::Object
         }
+        kind if is_cloud(kind) => StackRole::Cloud,
         _ => return None,
     })
 }

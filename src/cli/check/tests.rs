@@ -1,5 +1,7 @@
 //! Tables for the attributes that only cloud providers write, and a property of the fixes.
 
+mod cloud;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -36,6 +38,12 @@ fn findings(rows: &[Row]) -> Vec<String> {
     lines
         .map(|words| words.join(" ").trim().to_owned())
         .collect()
+}
+
+fn races(rows: &[Row]) -> Vec<String> {
+    let mut found = findings(rows);
+    found.retain(|it| it.contains("race "));
+    found
 }
 
 #[test]
@@ -82,7 +90,7 @@ fn a_data_source_leads_to_the_pools_that_name_its_cluster() {
         ),
     ] {
         let (ours, elsewhere) = (format!("data.{source}.a"), format!("data.{source}.c"));
-        let found = findings(&[
+        let found = races(&[
             (&ours, json!({names_it: "a"}), &[]),
             (&elsewhere, json!({names_it: "c"}), &[]),
             (
@@ -104,7 +112,7 @@ fn a_data_source_leads_to_the_pools_that_name_its_cluster() {
 
 #[test]
 fn clusters_of_one_name_are_told_apart_by_their_edges() {
-    let found = findings(&[
+    let found = races(&[
         ("aws_eks_cluster.east", json!({"name": "prod"}), &[]),
         ("aws_eks_cluster.west", json!({"name": "prod"}), &[]),
         (

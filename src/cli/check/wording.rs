@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::instance::Instance;
+use super::lifeline_types::Lifeline;
 use super::problem::{Consent, Doubt, OrderFault, Problem};
 use super::report::{Addition, CheckReport, FindingKind, Flaw, InputKind};
 use super::stack::{Hints, Stack, StackResource, StackRole, matches};
@@ -40,6 +41,8 @@ pub fn describe(problem: &Problem, input: InputKind) -> Flaw {
         OrderFault::WideInModule | OrderFault::WideOnForeignCluster => {
             (FindingKind::TooWide, Vec::new())
         }
+        OrderFault::CutOff { resources, .. } => (FindingKind::CutOff, addresses(resources)),
+        OrderFault::StaticToken(source) => (FindingKind::StaticToken, addresses(source.as_slice())),
     };
     let named = instances
         .iter()
@@ -109,6 +112,30 @@ fn message(cause: &OrderFault, related: &str) -> String {
         OrderFault::WrongNamespace(_) => {
             format!("Names another namespace than {related} has, so it finds nothing to drain.")
         }
+        OrderFault::CutOff {
+            lifeline,
+            goes_first,
+            ..
+        } => {
+            let lost = match lifeline {
+                Lifeline::Access => "its access to the cluster",
+                Lifeline::Controller => "a controller, or a controller's rights in the cloud",
+                Lifeline::Egress => "the controllers' route to the cloud's API",
+            };
+            match goes_first {
+                true => format!("Is destroyed after {related}, so it loses {lost}."),
+                false => {
+                    format!("Can be destroyed at the same time as {related}, and lose {lost}.")
+                }
+            }
+        }
+        OrderFault::StaticToken(source) => format!(
+            "Its Helm provider cannot renew its token{}. If that expires during the destroy, \
+             version 3 reports each release destroyed and leaves it installed.",
+            source
+                .map(|it| format!(" from {}", it.block))
+                .unwrap_or_default()
+        ),
         OrderFault::HoldsNothing => "Has no steps and holds nothing, so it does nothing.".into(),
         OrderFault::HoldsForNobody => {
             "Has no steps and nothing depends on it, so it does nothing.".into()
@@ -133,6 +160,7 @@ pub fn advice(cause: &OrderFault) -> Option<&'static str> {
         OrderFault::WrongNamespace(_) => {
             "Set its namespace from the release's namespace attribute."
         }
+        OrderFault::StaticToken(_) => "In provider \"helm\", use exec in place of token.",
         OrderFault::SharedGuard(_) => ONE_MODULE_EACH,
         OrderFault::MayNotDrain { .. } => {
             "`plan -destroy` names what the guard leaves. If all of that may go, set drain = \"all\"."
@@ -185,6 +213,14 @@ fn explain(doubt: Doubt, input: InputKind) -> &'static str {
         (Doubt::WhatAStepDoes, _) => "One of the steps that you wrote may do that.",
         (Doubt::WhereCrdsAre, _) => {
             "A guard does if the chart templates its CRDs, and does not keep them."
+        }
+        (Doubt::WhoRuns, _) => "That does no harm if Terraform gets into the cluster another way.",
+        (Doubt::WhatItUses, _) => "That does no harm unless a controller uses them to clean up.",
+        (Doubt::WhichToken, InputKind::State) => {
+            "The state does not show whether the provider uses that token. A plan may."
+        }
+        (Doubt::WhichToken, InputKind::Plan) => {
+            "The plan does not show whether it has a token that expires."
         }
         (Doubt::Targeting, _) => "A whole destroy is not affected.",
         (Doubt::WhatExists, _) => "Only the cluster shows whether there are any.",

@@ -7,8 +7,13 @@ use super::{edits, plan_json, state_json};
 use crate::support::*;
 
 const TYPES: &[&str] = &[
+    "aws_eks_access_entry",
     "aws_eks_cluster",
     "aws_eks_node_group",
+    "aws_eks_pod_identity_association",
+    "aws_iam_role_policy_attachment",
+    "aws_route",
+    "aws_route_table_association",
     "azurerm_kubernetes_cluster",
     "azurerm_kubernetes_cluster_node_pool",
     "google_container_cluster",
