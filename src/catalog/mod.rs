@@ -50,7 +50,16 @@ pub fn takes_along(finalizer: &str) -> &'static [FieldPath] {
 
 /// Whether a manager means by this name or address the cluster that it runs in.
 pub fn is_own_cluster(address: &str) -> bool {
-    has(|file| &file.own_cluster, address)
+    // A query only gives the cluster a second name. A path may be a proxy to another one.
+    let address = address
+        .split('?')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('/');
+    has(
+        |file| &file.own_cluster,
+        address.trim_end_matches(":443").trim_end_matches('.'),
+    )
 }
 
 pub fn manager(kind: &Kind) -> Option<&'static ManagerKind> {

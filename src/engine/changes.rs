@@ -95,6 +95,10 @@ pub(super) async fn outdated(cluster: &Cluster, all: &[Changed]) -> BTreeSet<Cha
 pub enum NotRestored {
     #[error("its claim is gone or going, so its old reclaim policy would delete the disk")]
     WouldLoseData,
+    #[error(
+        "its old aggregation rule would give it rights that it does not have. A Helm upgrade restores that"
+    )]
+    WouldEscalate,
     #[error("a teardown still needs it. If none runs, repeat this in 30 s")]
     InUse,
     #[error(transparent)]
@@ -109,6 +113,16 @@ pub async fn restore(
         Change::WebhookOff => return restore_webhooks(writer, object).await,
         Change::Retained if !is_claimed(&writer, object).await? => {
             return Err(NotRestored::WouldLoseData);
+        }
+        Change::NotAggregated => {
+            let query = Query::new(&object.kind, None, Detail::Whole);
+            let roles = writer.list(&query, Some).await?.items;
+            if roles
+                .iter()
+                .any(|it| it.metadata.uid == object.uid && undo::would_escalate(it, &roles))
+            {
+                return Err(NotRestored::WouldEscalate);
+            }
         }
         _ => {}
     }

@@ -70,7 +70,6 @@ impl Lookup {
 
 /// A cluster that Argo CD knows.
 struct Registration {
-    namespace: String,
     name: String,
     server: String,
 }
@@ -124,12 +123,10 @@ impl Destinations {
                     self.list(cluster, Some(namespace)).await?;
                 }
                 let all = self.registrations[&place].iter().flatten();
-                let mut named = Vec::from_iter(all.filter(|it| it.name == *name));
-                // An Application outside Argo CD's namespace may belong to any installation.
-                if named.iter().any(|it| it.namespace == *namespace) {
-                    named.retain(|it| it.namespace == *namespace);
-                }
-                named.iter().map(|it| it.server.clone()).collect()
+                // Which installation reads which Secret is not known, so all of that name must agree.
+                all.filter(|it| it.name == *name)
+                    .map(|it| it.server.clone())
+                    .collect()
             }
             Lookup::Kubeconfig {
                 namespace,
@@ -163,7 +160,6 @@ impl Destinations {
                 Some(Registration {
                     name: data(&secret, "name")?,
                     server: data(&secret, "server")?,
-                    namespace: secret.metadata.namespace?,
                 })
             };
             let listed = match cluster.list(&query, registration).await {
@@ -203,8 +199,15 @@ fn servers_in(kubeconfig: &str) -> Vec<String> {
         serde_saphyr::from_str_with_options::<Value>(kubeconfig, Dialect::Credentials.options());
     let parsed = parsed.unwrap_or_default();
     let clusters = parsed["clusters"].as_array().into_iter().flatten();
+    // Behind a proxy, any address may be another cluster's.
+    let server = |it: &Value| {
+        it["server"]
+            .as_str()
+            .filter(|_| it["proxy-url"].is_null())
+            .map(String::from)
+    };
     clusters
-        .map(|it| it["cluster"]["server"].as_str().unwrap_or_default().into())
+        .map(|it| server(&it["cluster"]).unwrap_or_default())
         .collect()
 }
 
@@ -235,6 +238,24 @@ mod tests {
                 "https://a.test",
                 None,
                 true,
+            ),
+            (
+                "https://kubernetes.default.svc.cluster.local:443/?a=b",
+                "https://a.test",
+                None,
+                true,
+            ),
+            (
+                "https://kubernetes.default.svc/apis/a/clusters/b/proxy",
+                "https://a.test",
+                None,
+                false,
+            ),
+            (
+                "https://kubernetes.default.svc.b.test",
+                "https://a.test",
+                None,
+                false,
             ),
             ("https://A.test:443/", "https://a.test", None, true),
             ("https://a.test:6443", "https://a.test", None, false),

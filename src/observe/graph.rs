@@ -223,10 +223,9 @@ impl<'a, M> Graph<'a, M> {
         };
         let marks = Manager::marks_left_by(manager);
         let has_marks = marks.iter().any(|it| !self.tracked_by(it).is_empty());
-        match (applied.has_own_name, has_marks) {
-            (true, _) if has_marks || !self.labelled_for(manager).is_empty() => Destination::Here,
-            (_, true) => Destination::PerhapsHere(name),
-            (_, false) => Destination::Elsewhere(name),
+        match has_marks || (applied.has_own_name && !self.labelled_for(manager).is_empty()) {
+            true => Destination::PerhapsHere(name),
+            false => Destination::Elsewhere(name),
         }
     }
 

@@ -64,30 +64,43 @@ pub(super) fn hold_back_sources(
 }
 
 /// The cascade of one that deploys its own controller would stop what must finish it. Gives a warning.
-pub(super) fn detach_from_own_controller(
+pub(super) fn detach_from_own_controller<'a>(
     step: &PreparedStep,
-    graph: &Graph<'_>,
+    graph: &Graph<'a>,
     included: &mut Included,
 ) -> Option<String> {
     let snapshot = graph.snapshot;
     if !deletes(step) || snapshot.applied.is_empty() {
         return None;
     }
-    let mut detached = Vec::new();
-    for object in roots(snapshot, included) {
-        let (id, applied) = (&object.id, snapshot.applied.get(object.uid()));
-        let Some((kind, applied)) = catalog::manager(&id.kind).zip(applied) else {
-            continue;
-        };
-        let is_its_controller = |[group, _, namespace, name]: &[String; 4]| {
+    let deploys_its_controller = |id: &'a Identity| {
+        let controller = catalog::manager(&id.kind).and_then(|it| it.controller.as_ref());
+        let is_it = |[group, _, namespace, name]: &[String; 4]| {
             group == "apps"
                 && id.namespace.as_deref() == Some(namespace)
-                && kind.controller.as_ref().is_some_and(|it| it.matches(name))
+                && controller.is_some_and(|it| it.matches(name))
         };
-        if !object.is_terminating()
-            && applied.resources.iter().any(is_its_controller)
+        snapshot
+            .applied
+            .get(&id.uid)
+            .is_some_and(|it| it.resources.iter().any(is_it))
             && graph.destination(id).may_be_here()
-            && !catalog::detached_finalizers(&kind.detach, &object.finalizers).is_empty()
+    };
+    let mut detached = Vec::new();
+    for object in roots(snapshot, included) {
+        let id = &object.id;
+        let Some(kind) = catalog::manager(&id.kind).filter(|_| !object.is_terminating()) else {
+            continue;
+        };
+        let members = || {
+            graph
+                .edges_from(&id.uid)
+                .into_iter()
+                .filter(|_| kind.detach.orphans)
+                .map(|it| &*it.child.id)
+        };
+        if !catalog::detached_finalizers(&kind.detach, &object.finalizers).is_empty()
+            && (deploys_its_controller(id) || members().any(deploys_its_controller))
         {
             included
                 .entry(id.uid.clone())
@@ -111,8 +124,7 @@ pub(super) fn projects_to_spare(
     included: &Included,
 ) -> Result<Vec<Object>, Undecided> {
     let snapshot = graph.snapshot;
-    let is_project =
-        |it: &Object| is_argo_project(&it.id.kind) && !it.is_terminating() && !it.is_changed;
+    let is_project = |it: &Object| is_argo_project(&it.id.kind) && !it.is_terminating();
     if !deletes(step) || !snapshot.iter().any(|it| is_project(&it.object)) {
         return Ok(Vec::new());
     }
@@ -142,14 +154,34 @@ pub(super) fn projects_to_spare(
     Ok(projects)
 }
 
-/// The merge patch after which Argo CD's cascade leaves the object, unless it does already.
-pub fn sparing(object: &Fetched) -> Option<Value> {
-    const SPARE: &str = "Delete=false";
+/// What waits for an approval, of a manager that is about to be detached. Once that has gone, only
+/// the object itself can say so.
+pub(super) fn left_unapproved(graph: &Graph<'_>, included: &Included) -> Vec<Object> {
+    let snapshot = graph.snapshot;
+    let detached = included.iter().filter(|(_, it)| it.detachment.is_some());
+    let here = detached
+        .filter_map(|(uid, _)| snapshot.object(uid))
+        .filter(|it| graph.destination(&it.id).may_be_here());
+    let unapproved = here
+        .filter_map(|it| snapshot.applied.get(it.uid()))
+        .filter(|it| !it.is_approved);
+    let guarded = unapproved.flat_map(|it| graph.found(&it.guarded));
+    guarded
+        .filter(|it| !it.is_terminating() && !it.protected)
+        .cloned()
+        .collect()
+}
+
+pub const NEVER_DELETE: &str = "Delete=false";
+pub const CONFIRM_DELETE: &str = "Delete=confirm";
+
+/// The merge patch that gives an object this sync option of Argo CD, unless it has it.
+pub fn with_delete_option(object: &Fetched, option: &str) -> Option<Value> {
     let options = || sync_options(&object.metadata);
     let others = options().filter(|it| !it.starts_with("Delete="));
     let patch =
-        json!({"metadata": {"annotations": {SYNC_OPTIONS: join(others.chain([SPARE]), ",")}}});
-    options().all(|it| it != SPARE).then_some(patch)
+        json!({"metadata": {"annotations": {SYNC_OPTIONS: join(others.chain([option]), ",")}}});
+    options().all(|it| it != option).then_some(patch)
 }
 
 /// What may bill among all that the step's GitOps objects have applied. A Service may have a load

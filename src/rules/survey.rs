@@ -38,6 +38,7 @@ pub struct Survey {
     pub recreated: Vec<Recreated>,
     /// These must be kept from their Application's cascade before anything is deleted.
     pub projects_to_spare: Vec<Object>,
+    pub left_unapproved: Vec<Object>,
     /// See [`History::applied_holders`](super::select::History::applied_holders).
     pub applied_holders: Vec<Uid>,
     /// Once the step is done, what its GitOps objects have left.
@@ -141,6 +142,7 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
     let deleted = deleted.filter_map(|(uid, _)| snapshot.object(uid));
     Ok(Survey {
         projects_to_spare: managers::projects_to_spare(step, &graph, &included)?,
+        left_unapproved: managers::left_unapproved(&graph, &included),
         applied_holders: managers::applied_holders(
             step,
             &graph,

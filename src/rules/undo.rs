@@ -1,5 +1,7 @@
 //! The record, on the object itself, of what a patch overwrote. Later releases must read it.
 
+use crate::api::LabelSelector;
+use crate::catalog;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -87,7 +89,9 @@ pub fn restoration(object: &Fetched) -> Option<Value> {
     let entries = read(object).into_iter();
     for entry in entries.filter(|it| is_same(at(&object.body, &it.path), &it.set)) {
         // Whoever may annotate an object must not be able to have anything else set with an admin's rights.
-        if change.is_some_and(|it| may_restore(it, &entry.path)) {
+        if change.is_some_and(|it| may_restore(it, &object.kind, &entry.path))
+            && !is_outdated_sync(object, &entry)
+        {
             merge_in(&mut patch, &entry.path, entry.was);
         }
     }
@@ -96,8 +100,21 @@ pub fn restoration(object: &Fetched) -> Option<Value> {
     Some(patch)
 }
 
-fn may_restore(change: Change, path: &[String]) -> bool {
+/// To repeat the sync of an older revision would roll the Application back.
+fn is_outdated_sync(object: &Fetched, entry: &Overwritten) -> bool {
+    let differs = |key: &&str| {
+        let pinned = &entry.was["sync"][*key];
+        !pinned.is_null() && *pinned != object.body["status"]["sync"][*key]
+    };
+    entry.path == ["operation"] && ["revision", "revisions"].iter().any(differs)
+}
+
+fn may_restore(change: Change, kind: &Kind, path: &[String]) -> bool {
     let path = Vec::from_iter(path.iter().map(String::as_str));
+    if let (Change::Disarmed, ["spec", field, ..]) = (change, &path[..]) {
+        let mut all = catalog::all(|file| &file.left_to_terraform);
+        return all.any(|it| it.kind.is(kind) && it.patch["spec"].get(field).is_some());
+    }
     matches!(
         (change, &path[..]),
         (
@@ -106,10 +123,32 @@ fn may_restore(change: Change, path: &[String]) -> bool {
         ) | (
             Change::Paused | Change::Spared | Change::Disarmed,
             ["metadata", "annotations", _]
-        ) | (Change::Disarmed, ["spec", ..])
-            | (Change::Retained, ["spec", "persistentVolumeReclaimPolicy"])
+        ) | (Change::Retained, ["spec", "persistentVolumeReclaimPolicy"])
             | (Change::NotAggregated, ["aggregationRule"])
     )
+}
+
+/// Whether a restoration's `aggregationRule` would give `role` a rule that it lacks. The API server
+/// asks for the `escalate` verb to set that field, and for nothing to write the record.
+pub fn would_escalate(role: &Fetched, all_roles: &[Fetched]) -> bool {
+    let patch = restoration(role).unwrap_or_default();
+    let selectors = patch["aggregationRule"]["clusterRoleSelectors"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let selectors = Vec::from_iter(selectors.map(LabelSelector::from_structured));
+    let is_selected = |it: &&Fetched| {
+        selectors.iter().any(|selector| {
+            selector
+                .as_ref()
+                .is_none_or(|selector| selector.matches(&it.metadata.labels))
+        })
+    };
+    let mut rules = all_roles
+        .iter()
+        .filter(is_selected)
+        .flat_map(|it| it.items("/rules"));
+    rules.any(|it| !role.items("/rules").contains(it))
 }
 
 fn merge_in(patch: &mut Value, path: &[String], value: Value) {
@@ -187,14 +226,52 @@ mod tests {
         assert_eq!(restored_spec(object), json!({"a": 7, "b": 1}));
     }
 
-    #[test]
-    fn a_forged_record_sets_no_other_field() {
-        let mut object = Sample::of("ClusterRole", "it").0;
-        let forged = json!([{"path": ["rules"], "was": [{"verbs": ["*"]}], "set": null}]);
+    fn recorded(kind: &str, record: Value) -> Fetched {
+        let mut object = Sample::of(kind, "it").0;
         apply(
             &mut object,
-            &json!({"metadata": {"annotations": {UNDO_ANNOTATION: forged.to_string()}}}),
+            &json!({"metadata": {"annotations": {UNDO_ANNOTATION: record.to_string()}}}),
         );
-        assert_eq!(restoration(&object).unwrap().get("rules"), None);
+        object
+    }
+
+    #[test]
+    fn only_the_sync_of_the_current_revision_is_repeated() {
+        let record =
+            json!([{"path": ["operation"], "was": {"sync": {"revision": "a"}}, "set": null}]);
+        for (current, is_repeated) in [("a", true), ("b", false)] {
+            let mut object = recorded("Application", record.clone());
+            object.body["status"] = json!({"sync": {"revision": current}});
+            assert_eq!(
+                restoration(&object).unwrap().get("operation").is_some(),
+                is_repeated
+            );
+        }
+    }
+
+    #[test]
+    fn an_aggregation_rule_gives_no_new_right() {
+        let record = json!([{"path": ["aggregationRule"], "was": {"clusterRoleSelectors": [{}]}, "set": null}]);
+        let (mut role, rules) = (recorded("ClusterRole", record), json!([{"verbs": ["*"]}]));
+        let others = [Sample::of("ClusterRole", "admin")
+            .with("rules", rules.clone())
+            .0];
+        assert!(would_escalate(&role, &others));
+        role.body["rules"] = rules;
+        assert!(!would_escalate(&role, &others));
+    }
+
+    #[test]
+    fn a_forged_record_sets_no_other_field() {
+        let role = recorded(
+            "ClusterRole",
+            json!([{"path": ["rules"], "was": [{"verbs": ["*"]}], "set": null}]),
+        );
+        assert_eq!(restoration(&role).unwrap().get("rules"), None);
+        let ingress = recorded(
+            "Ingress",
+            json!([{"path": ["spec", "ingressClassName"], "was": "a", "set": null}]),
+        );
+        assert_eq!(restoration(&ingress).unwrap().get("spec"), None);
     }
 }

@@ -41,7 +41,7 @@ ties:
   - { kinds: [applications.argoproj.io], tie: needs_to_finish, targets: [appprojects.argoproj.io], at: [spec.project], in_any_namespace: true }
 
 sources: [appprojects.argoproj.io]
-own_cluster: [in-cluster, "https://kubernetes.default.svc*"]
+own_cluster: [in-cluster, "https://kubernetes.default.svc", "https://kubernetes.default.svc.cluster.local"]
 
 managers:
   - kind: applications.argoproj.io

@@ -58,7 +58,7 @@ pub(super) async fn run(
         rules,
         reasons: derived.removals().filter_map(reason).collect(),
         derived,
-        detached: Mutex::default(),
+        detached: Vec::new(),
         deleted: Mutex::default(),
         dns_sources_gone_at: None,
     };
@@ -139,7 +139,7 @@ struct CleanUp<'a> {
     derived: Derived,
     /// Why each manager was to be detached, at the first look.
     reasons: HashMap<Uid, String>,
-    detached: Mutex<Vec<Arc<Identity>>>,
+    detached: Vec<Arc<Identity>>,
     deleted: Mutex<HashSet<Uid>>,
     dns_sources_gone_at: Option<Instant>,
 }
@@ -258,11 +258,11 @@ impl CleanUp<'_> {
 
     /// False if the step failed and the run goes on.
     async fn step(&mut self, step: &PreparedStep) -> Result<bool, Box<StepFailure>> {
-        let (cx, detached, deleted) = (self.cx, &self.detached, &self.deleted);
+        let (cx, patched, deleted) = (self.cx, Mutex::new(Vec::new()), &self.deleted);
         cx.start_step(step.name.clone(), step.action.name());
         let events = &|event| {
             match (&event, step.cleaning()) {
-                (Event::Patched(id), Some(_)) => locked(detached).push(id.clone()),
+                (Event::Patched(id), Some(_)) => locked(&patched).push(id.clone()),
                 (Event::Deleted(id), _) => drop(locked(deleted).insert(id.uid.clone())),
                 _ => {}
             }
@@ -273,6 +273,14 @@ impl CleanUp<'_> {
         self.rules
             .stuck
             .extend(tracker.objects().map(|it| it.uid().clone()));
+        let is_detached = |id: &Arc<Identity>| {
+            tracker
+                .history
+                .get(&id.uid)
+                .is_some_and(|it| it.detachment.is_some())
+        };
+        self.detached
+            .extend(locked(&patched).drain(..).filter(is_detached));
         if let Some(cleaning) = tracker.cleaning {
             self.derived = cleaning.derived;
             let latest = cleaning.dns_sources_gone_at;
@@ -283,7 +291,7 @@ impl CleanUp<'_> {
     }
 
     fn detached(&self) -> Vec<Detached> {
-        let mut all = locked(&self.detached).clone();
+        let mut all = self.detached.clone();
         Identity::sort(&mut all);
         all.dedup();
         let entry = |object: Arc<Identity>| Detached {

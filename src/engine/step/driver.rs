@@ -32,7 +32,8 @@ pub struct Driver<'a> {
     pub(super) diagnoses: Diagnoses,
     pub(super) abandoning: Abandoning,
     reported_kept: HashSet<Uid>,
-    pub(super) spared_projects: HashSet<Uid>,
+    /// The objects that were given a sync option.
+    pub(super) annotated: HashSet<Uid>,
     /// Spaces the surveys that stand in for a watch that keeps failing.
     pub(super) watch_backoff: Backoff,
     pub(super) inspections: Backoff,
@@ -64,7 +65,7 @@ impl<'a> Driver<'a> {
             diagnoses: Diagnoses::default(),
             abandoning: Abandoning::default(),
             reported_kept: HashSet::new(),
-            spared_projects: HashSet::new(),
+            annotated: HashSet::new(),
             watch_backoff: Backoff::up_to(Duration::from_secs(2)),
             inspections: Backoff::up_to(Duration::from_secs(if cx.run_policy.waits_for_the_dead {
                 5
@@ -90,7 +91,8 @@ impl<'a> Driver<'a> {
             let (watched, mut gone) = self
                 .absorb(surveyed.survey, surveyed.snapshot, matcher)
                 .await?;
-            if let Some(gone) = gone.take_if(|_| matcher.is_unserved_recipe()) {
+            let may_return = !self.state.tracker.remote_managers.is_empty();
+            if let Some(gone) = gone.take_if(|_| matcher.is_unserved_recipe() && !may_return) {
                 return Ok(gone);
             }
             let times = (began, Instant::now());
@@ -175,6 +177,8 @@ impl<'a> Driver<'a> {
         changed.for_each(|it| self.cx.emit(Event::Changed(it.id.clone())));
         self.spare_projects(std::mem::take(&mut survey.projects_to_spare))
             .await;
+        self.keep_unapproved(std::mem::take(&mut survey.left_unapproved))
+            .await?;
         self.cascade = Arc::new(Cascade::of(self.step, &snapshot, &survey.included));
         let watched = sources_to_watch(
             matcher,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::rules::StepError;
 use jiff::Timestamp;
 
 use super::driver::Driver;
@@ -9,7 +10,7 @@ use crate::catalog;
 use crate::engine::syncs::{self, RunningSync};
 use crate::engine::write;
 use crate::model::Object;
-use crate::rules::managers::{sparing, time_left};
+use crate::rules::managers::{CONFIRM_DELETE, NEVER_DELETE, time_left, with_delete_option};
 
 /// For Argo CD to see a change of one object before it sees the delete of another.
 const CACHE_LAG: Duration = Duration::from_secs(1);
@@ -19,9 +20,9 @@ const FINALIZING: Duration = Duration::from_secs(10);
 impl Driver<'_> {
     /// If a patch fails, the delete is no worse off than without it.
     pub(super) async fn spare_projects(&mut self, mut projects: Vec<Object>) {
-        projects.retain(|it| self.spared_projects.insert(it.uid().clone()));
+        projects.retain(|it| self.annotated.insert(it.uid().clone()));
         for Object { id, .. } in &projects {
-            match write::change_setting(self.cx, id, sparing).await {
+            match write::change_setting(self.cx, id, |it| with_delete_option(it, NEVER_DELETE)).await {
                 Ok(false) => {}
                 Ok(true) => self.cx.warn(format!(
                     "{id} is left out of its Application's cascade, since an Application is not finalized without its project"
@@ -32,6 +33,23 @@ impl Driver<'_> {
         if !projects.is_empty() {
             tokio::time::sleep(CACHE_LAG).await;
         }
+    }
+
+    /// Without the annotation, the next survey would take them for free to go.
+    pub(super) async fn keep_unapproved(&mut self, objects: Vec<Object>) -> Result<(), StepError> {
+        for Object { id, .. } in objects
+            .iter()
+            .filter(|it| self.annotated.insert(it.uid().clone()))
+        {
+            let edit = write::edit(self.cx.writer, id, |it| {
+                with_delete_option(it, CONFIRM_DELETE)
+            });
+            edit.await.map_err(|cause| StepError::Refused {
+                what: format!("patch {id}"),
+                cause,
+            })?;
+        }
+        Ok(())
     }
 
     pub(super) fn may_await_a_sync(&self) -> bool {

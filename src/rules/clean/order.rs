@@ -201,11 +201,15 @@ impl<'u, 'a> Rounds<'u, 'a> {
             return due;
         }
         // The weaker rules contradict the stronger, so they give way, for as few as will do.
-        let mut some = if advisable.is_empty() {
-            possible
-        } else {
-            advisable
+        let is_next = |it: &usize| {
+            self.units[*it]
+                .better_after
+                .iter()
+                .all(|it| self.is_gone[*it])
         };
+        let next = possible.iter().copied().filter(is_next).collect();
+        let mut choices = [advisable, next, possible].into_iter();
+        let mut some = choices.find(|it| !it.is_empty()).unwrap_or_default();
         let first = some.iter().map(|it| self.standings[*it].tier).min();
         some.retain(|it| Some(self.standings[*it].tier) == first);
         some

@@ -157,7 +157,7 @@ fn terminating(object: &Object, step: &Step, refusal: Option<Refusal>) -> Sympto
 mod tests {
     use serde_json::json;
 
-    use super::*;
+    use crate::catalog;
     use crate::rules::testing::Sample;
 
     #[test]
@@ -171,15 +171,11 @@ mod tests {
             (true, Some("2026-01-02T00:00:00Z"), false),
         ] {
             let status = json!({"resources": [{}, {"requiresDeletionConfirmation": needs_it}]});
-            let Sample(mut whole) = Sample::of("Application", "a")
-                .with("status", status)
-                .ending_at("2026-01-02T00:00:00Z".parse().unwrap());
-            whole
-                .metadata
-                .annotations
-                .extend(given.map(|it| (key.into(), it.into())));
+            let Sample(mut whole) = Sample::of("Application", "a").with("status", status);
+            whole.body["metadata"]["deletionTimestamp"] = "2026-01-02T00:00:00Z".into();
+            whole.body["metadata"]["annotations"] = json!({key: given});
             assert_eq!(
-                missing_approval(&whole),
+                catalog::missing_approval(&whole.kind, &whole.body),
                 is_missing.then_some(key),
                 "{given:?}"
             );

@@ -94,9 +94,14 @@ const TENANT: &str = "
 
 /// A Flux in the namespace `fleet`. Each of the other namespaces has a path of its name in Git.
 fn fleet(paths: &[(&str, &str)]) -> Result<(Site, NodePool, Controller)> {
-    let (cluster, git) = (Cluster::builder().crds(sim::definitions()).start()?, Scratch::new("git")?);
+    let (cluster, git) = (
+        Cluster::builder().crds(sim::definitions()).start()?,
+        Scratch::new("git")?,
+    );
     for (name, manifests) in [("fleet", TENANT)].iter().chain(paths) {
-        cluster.apply(&format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}"))?;
+        cluster.apply(&format!(
+            "{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}"
+        ))?;
         git.write(format!("{name}.yaml"), manifests.replace("$NS", name))?;
     }
     cluster.apply_in("fleet", "{apiVersion: v1, kind: Pod, metadata: {name: flux}, spec: {containers: [{name: main, image: none}]}}")?;
@@ -109,20 +114,36 @@ fn kustomization(site: &Site, name: &str, mut spec: Value) -> Result<()> {
     (spec["path"], spec["prune"]) = (json!(name), json!(true));
     let metadata = json!({"namespace": "fleet", "name": name});
     site.cluster.apply_json(&json!({"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": metadata, "spec": spec}))?;
-    eventually("it has applied", || site.cluster.exists("configmaps", &format!("{name}/settings")))
+    eventually("it has applied", || {
+        site.cluster
+            .exists("configmaps", &format!("{name}/settings"))
+    })
 }
 
 #[test]
 fn a_kubeconfig_may_lead_back_to_this_cluster() -> Result<()> {
     let (site, _pool, _flux) = fleet(&[("known", TENANT), ("unknown", TENANT)])?;
-    for (name, server) in [("known", "https://kubernetes.default.svc"), ("unknown", "https://proxy.example.test")] {
-        let kubeconfig = format!("clusters: [{{cluster: {{server: '{server}'}}}}]\nusers: [{{user: {{token: hunter2}}}}]");
+    for (name, server) in [
+        ("known", "https://kubernetes.default.svc"),
+        ("unknown", "https://proxy.example.test"),
+    ] {
+        let kubeconfig = format!(
+            "clusters: [{{cluster: {{server: '{server}'}}}}]\nusers: [{{user: {{token: hunter2}}}}]"
+        );
         let metadata = json!({"namespace": "fleet", "name": name});
         site.cluster.apply_json(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"value": kubeconfig}}))?;
-        kustomization(&site, name, json!({"kubeConfig": {"secretRef": {"name": name}}}))?;
+        kustomization(
+            &site,
+            name,
+            json!({"kubeConfig": {"secretRef": {"name": name}}}),
+        )?;
     }
-    let clean = site.command(&["clean", "--data", "keep", "--yes"])?.succeeds()?;
-    clean.mentions(&["nothing proves", "fleet/unknown"]).omits(&["fleet/known", "came back", "hunter2"]);
+    let clean = site
+        .command(&["clean", "--data", "keep", "--yes"])?
+        .succeeds()?;
+    clean
+        .mentions(&["nothing proves", "fleet/unknown"])
+        .omits(&["fleet/known", "came back", "hunter2"]);
     assert_eq!(site.cluster.names("services", "")?, ["kubernetes"]);
     assert_eq!(site.cluster.names("configmaps", "known")?, NOTHING);
     assert_eq!(site.cluster.names("configmaps", "unknown")?, ["settings"]);
@@ -131,21 +152,40 @@ fn a_kubeconfig_may_lead_back_to_this_cluster() -> Result<()> {
 
 #[test]
 fn a_reconciliation_gets_its_time_and_what_is_not_pruned_is_reported() -> Result<()> {
-    let spared = TENANT.replace("name: web,", "name: web, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled},");
+    let spared = TENANT.replace(
+        "name: web,",
+        "name: web, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled},",
+    );
     let (site, _pool, _flux) = fleet(&[("shop", &spared)])?;
     let cluster = &site.cluster;
     kustomization(&site, "shop", json!({"timeout": "2m"}))?;
-    cluster.patch_status("services", "shop/web", &json!({"loadBalancer": {"ingress": [{"hostname": "web.example.test"}]}}))?;
-    let set_ready = |status| cluster.patch(KUSTOMIZATIONS, "fleet/shop", &json!({"status": {"conditions": [{"type": "Ready", "status": status}]}}));
+    cluster.patch_status(
+        "services",
+        "shop/web",
+        &json!({"loadBalancer": {"ingress": [{"hostname": "web.example.test"}]}}),
+    )?;
+    let set_ready = |status| {
+        cluster.patch(
+            KUSTOMIZATIONS,
+            "fleet/shop",
+            &json!({"status": {"conditions": [{"type": "Ready", "status": status}]}}),
+        )
+    };
     set_ready("Unknown")?;
 
     let recipe = site.command(&["run", "--recipe", "flux", "--yes"])?;
-    let mut run = recipe.env("TEARDOWN_TIMEOUT", "1s").env("TEARDOWN_FORCE_FINALIZERS", "*").spawn()?;
+    let mut run = recipe
+        .env("TEARDOWN_TIMEOUT", "1s")
+        .env("TEARDOWN_FORCE_FINALIZERS", "*")
+        .spawn()?;
     crate::repairs::fixtures::until_terminating(cluster, KUSTOMIZATIONS, "fleet/shop")?;
-    site.command(&["why"])?.fails()?.mentions(&["waits for a sync"]);
+    site.command(&["why"])?
+        .fails()?
+        .mentions(&["waits for a sync"]);
     std::thread::sleep(seconds(4));
     set_ready("False")?;
-    run.succeeds()?.mentions(&["0 forced", "shop/web", "web.example.test"]);
+    run.succeeds()?
+        .mentions(&["0 forced", "shop/web", "web.example.test"]);
     assert_eq!(cluster.names("configmaps", "shop")?, NOTHING);
     Ok(())
 }
@@ -167,10 +207,18 @@ metadata: {name: backup, annotations: {helm.sh/hook: pre-delete}}
 spec: {containers: [{name: main, image: none}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}
 ";
     let chart = Chart::new()?.file("templates/all.yaml", templates)?;
-    cluster.tool("helm")?.args(["install", "shop", "-n", "fleet"]).arg(chart.path()).succeeds()?;
-    cluster.apply_in("fleet", "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop}}")?;
+    cluster
+        .tool("helm")?
+        .args(["install", "shop", "-n", "fleet"])
+        .arg(chart.path())
+        .succeeds()?;
+    cluster.apply_in(
+        "fleet",
+        "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop}}",
+    )?;
     cloud.wait_for(1)?;
-    site.command(&["clean", "--data", "delete", "--yes"])?.succeeds()?;
+    site.command(&["clean", "--data", "delete", "--yes"])?
+        .succeeds()?;
     assert_eq!(site.written("delete")?, ["shop", "data"]);
     assert_eq!(cloud.resources()?, NOTHING);
     Ok(())

@@ -62,7 +62,11 @@ fn kept_volumes_outlive_the_release_and_the_namespace(cli: Cli) -> Result<()> {
         .get("persistentvolumes", "shop-app")?
         .context("no volume")?;
     assert_eq!(volume.text("/status/phase"), "Released");
-    assert!(volume.text("/metadata/annotations/teardown~1undo").contains(r#""was":"Delete""#));
+    assert!(
+        volume
+            .text("/metadata/annotations/teardown~1undo")
+            .contains(r#""was":"Delete""#)
+    );
     receipt(&reports)?.mentions(&["vol-app", "vol-by-hand"]);
     Ok(())
 }
