@@ -1,6 +1,7 @@
 //! Measures a release build beside its rivals on the real control plane: `make bench`.
 //! The first argument is the binary; any others name the cases to run.
 
+mod bad_night;
 mod blocked;
 mod check;
 mod contention;
@@ -39,6 +40,8 @@ const CASES: &[(&str, Case)] = &[
     ("cluster-plan", crowded::cluster_plan),
     ("cluster", whole_cluster::example),
     ("empty", whole_cluster::empty),
+    ("night", bad_night::dead_pool),
+    ("balancers", bad_night::one_at_a_time),
 ];
 
 fn main() -> Result<()> {

@@ -64,6 +64,7 @@ lists! {
     driver_charts: String,
     vendor_drivers: Glob,
     vendor_namespaces: Glob,
+    vendor_roles: Glob,
     vendor_labels: LabelSelector,
     own_cluster: Glob,
     free_kinds: Glob,

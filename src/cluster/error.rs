@@ -26,6 +26,11 @@ pub enum ApiError {
     Malformed(&'static str),
     #[error("{0} is protected")]
     Protected(String),
+    #[error("the gateway's quota has no room for another watch")]
+    NoStream,
+    /// Holds why.
+    #[error("it was not sent, since {0}")]
+    Unreported(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,7 +134,7 @@ impl ApiError {
             Self::Status { trouble, .. } | Self::Foreign { trouble, .. } => trouble,
             Self::Send(SendError::Unreachable(_)) | Self::Malformed(_) => &Trouble::NoAnswer,
             Self::Send(SendError::Tls(_) | SendError::Credentials(_)) => &Trouble::Forbidden,
-            Self::Protected(_) => &Trouble::Invalid,
+            Self::Protected(_) | Self::NoStream | Self::Unreported(_) => &Trouble::Invalid,
         }
     }
 

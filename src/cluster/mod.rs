@@ -5,6 +5,7 @@ mod backend;
 mod discovery;
 mod error;
 mod existence;
+mod gzip;
 mod identity;
 mod in_flight;
 mod items;
@@ -14,6 +15,7 @@ mod pauses;
 mod pin;
 mod precondition;
 mod query;
+mod quota;
 mod read;
 mod redaction;
 mod request;
@@ -48,6 +50,7 @@ pub use write::{DeleteOptions, Writer};
 pub struct Cluster {
     connection: Connection,
     in_flight: InFlight,
+    quota: Option<quota::Quota>,
     discovery: tokio::sync::Mutex<discovery::Cache>,
     early_readiness: startup::EarlyReadiness,
     /// For kinds whose conversion webhook is down: the version that still answers.
@@ -58,6 +61,7 @@ impl Cluster {
     /// Without a `concurrency`, the server's answers set the pace.
     pub fn new(settings: Settings, concurrency: Option<usize>) -> Self {
         Self {
+            quota: quota::Quota::of(&settings.server()),
             connection: Connection::new(settings),
             in_flight: InFlight::new(concurrency),
             discovery: Default::default(),

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use http::Method;
+use http::header;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
 use teardown_support::lock::locked;
 use tokio::sync::SemaphorePermit;
 
+use super::gzip::Gunzip;
 use super::items::ItemSplitter;
 use super::request::{JSON, next_chunk, path, request, with_retries};
 use super::{ApiError, Cluster, Trouble, sharing};
@@ -35,6 +37,7 @@ struct ListMetadata {
 struct Page<'a> {
     query: &'a Query,
     body: Body,
+    gzip: Option<Gunzip>,
     splitter: ItemSplitter,
     _turn: SemaphorePermit<'a>,
 }
@@ -55,11 +58,13 @@ impl<'a> Page<'a> {
             Detail::Metadata => LIST_METADATA,
             Detail::Whole => JSON,
         };
-        let request = request(Method::GET, &url, accept);
+        let request = request(Method::GET, &url, accept).header(header::ACCEPT_ENCODING, "gzip");
         let turn = cluster.turn_for(&request).await;
+        let (head, body) = cluster.open(request, Vec::new()).await?.into_parts();
         Ok(Self {
             query,
-            body: cluster.open(request, Vec::new()).await?.into_body(),
+            body,
+            gzip: Gunzip::for_reply(&head.headers),
             splitter: ItemSplitter::default(),
             _turn: turn,
         })
@@ -69,6 +74,10 @@ impl<'a> Page<'a> {
     async fn next_objects(&mut self) -> Result<Option<Vec<Fetched>>, ApiError> {
         let Some(chunk) = next_chunk(&mut self.body).await? else {
             return Ok(None);
+        };
+        let chunk = match &mut self.gzip {
+            Some(gzip) => gzip.feed(&chunk)?.into(),
+            None => chunk,
         };
         let mut objects = Vec::new();
         self.splitter.feed(&chunk, |item| {

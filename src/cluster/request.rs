@@ -12,6 +12,7 @@ use teardown_support::retry::retry;
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout};
 
+use super::gzip::Gunzip;
 use super::pace::{Answer, RequestClass};
 use super::pauses::{LastTry, asked_until};
 use super::{ApiError, Cluster, Trouble};
@@ -19,7 +20,7 @@ use crate::api::Kind;
 
 /// Above the 30 s that an admission or conversion webhook may take to fail.
 const SILENCE: Duration = Duration::from_secs(35);
-const LARGEST_REPLY: usize = 64 << 20;
+pub(super) const LARGEST_REPLY: usize = 64 << 20;
 const READ_ATTEMPTS: usize = 4;
 /// As in client-go, for a server that says when to come back.
 const INVITED_RETRIES: usize = 10;
@@ -86,6 +87,9 @@ impl Cluster {
         let operation = request.extensions().get::<RequestClass>().cloned();
         let pauses = &self.in_flight.pauses;
         pauses.wait(&path, last_try).await;
+        if let Some(quota) = &self.quota {
+            quota.wait_for_a_turn().await;
+        }
         tracing::trace!(method = %request.method(), path, "request");
         let asked = Instant::now();
         let response = self.connection.send_within(request, SILENCE).await?;
@@ -102,8 +106,12 @@ impl Cluster {
             return Ok(response);
         }
         let pause = asked_until(response.headers());
-        let mut error =
-            ApiError::from_reply(status.as_u16(), &collect(response.into_body()).await?);
+        let (head, body) = response.into_parts();
+        let mut body = collect(body).await?;
+        if let Some(mut gzip) = Gunzip::for_reply(&head.headers) {
+            body = gzip.feed(&body)?;
+        }
+        let mut error = ApiError::from_reply(status.as_u16(), &body);
         let is_throttled = *error.trouble() == Trouble::Throttled;
         if is_throttled {
             self.in_flight.note(Answer::TooManyRequests, sent, answered);

@@ -11,6 +11,7 @@ use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use teardown_support::retry::retry;
+use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::io::StreamReader;
@@ -46,6 +47,8 @@ struct Watch<'a> {
     query: Query,
     resource_version: String,
     opened: Option<Instant>,
+    /// Where the number of open streams is limited.
+    stream: Option<SemaphorePermit<'a>>,
     lines: BoxStream<'static, Result<Bytes, AnyDelimiterCodecError>>,
 }
 
@@ -62,6 +65,7 @@ impl Cluster {
             query,
             resource_version,
             opened: None,
+            stream: None,
             lines,
         };
         stream::try_unfold(watch, |mut watch| async {
@@ -114,6 +118,9 @@ impl Watch<'_> {
 
     async fn renew(&mut self) -> Result<(), ApiError> {
         self.lines = stream::empty().boxed();
+        if let (Some(quota), None) = (&self.cluster.quota, &self.stream) {
+            self.stream = Some(quota.stream().ok_or(ApiError::NoStream)?);
+        }
         if let Some(opened) = self.opened {
             sleep_until(opened + SHORTEST_RENEWAL).await;
         }

@@ -10,7 +10,7 @@ use super::keys::Key;
 use super::step::{Drain, DrainMode, Plan, Step};
 
 pub enum Phase<'a> {
-    /// They stay off, so that Helm's deletes pass too.
+    /// They stay off, so that Helm's deletes pass too. For a guard, only those that its uninstall deletes.
     SwitchOffDeadWebhooks,
     /// Fails if a guard's uninstall would delete a protected object.
     CheckUninstall(&'a Drain),
@@ -28,9 +28,9 @@ pub enum Phase<'a> {
 impl Plan {
     pub fn phases(&self) -> Vec<Phase<'_>> {
         let mut phases = Vec::new();
-        // Others share a cluster that is cleaned in part.
-        let is_shared = self.cleaning.as_ref().is_some_and(|it| !it.covers(None));
-        if self.run_policy.clears_uninstalls && !is_shared {
+        if self.run_policy.clears_uninstalls
+            && (self.is_for_the_whole_cluster() || self.drain.is_some())
+        {
             phases.push(Phase::SwitchOffDeadWebhooks);
         }
         phases.extend(self.drain.iter().map(Phase::CheckUninstall));

@@ -55,7 +55,7 @@ impl RunPolicy {
     pub const ABANDONING: Self = Self {
         longest_read: Duration::from_secs(15),
         waits_for_the_dead: false,
-        restores_webhooks: false,
+        restores_webhooks: true,
         clears_uninstalls: true,
     };
 }

@@ -192,8 +192,16 @@ impl Plan {
             drain.delete_owners = delete_owners;
         }
         if overrides.abandons {
-            self.run_policy = RunPolicy::ABANDONING;
+            // Others may share a cluster that is not cleaned whole.
+            self.run_policy = RunPolicy {
+                restores_webhooks: !self.is_for_the_whole_cluster(),
+                ..RunPolicy::ABANDONING
+            };
         }
+    }
+
+    pub fn is_for_the_whole_cluster(&self) -> bool {
+        self.cleaning.as_ref().is_some_and(|it| it.covers(None))
     }
 
     pub fn selections(&self) -> impl Iterator<Item = &Selection> {

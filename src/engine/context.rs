@@ -6,6 +6,7 @@ use teardown_support::retry::retry;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use super::write_ahead::WriteAhead;
 use super::{Event, Halt, StepError};
 use crate::api::{NamespacedName, Span};
 use crate::cluster::{Trouble, Writer};
@@ -26,6 +27,8 @@ pub(super) struct Context<'a> {
     pub guarded: Option<&'a NamespacedName>,
     pub resource_id: Option<&'a str>,
     pub run_policy: RunPolicy,
+    /// If the report is stored anywhere.
+    pub write_ahead: Option<&'a WriteAhead<'a>>,
 }
 
 impl Context<'_> {

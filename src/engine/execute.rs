@@ -14,6 +14,7 @@ use super::look_ahead::{self, look_ahead};
 use super::preparation::Preparation;
 use super::prepare::prepare;
 use super::repair::restore_leftovers;
+use super::write_ahead::{Save, WriteAhead};
 use super::{Event, Recorder, abandon, await_served, clean, job, step, throttling};
 use crate::api::NamespacedName;
 use crate::cluster::{Trouble, Writer};
@@ -42,8 +43,11 @@ pub async fn execute(
     limits: Limits<'_>,
     recorder: &Mutex<Recorder>,
     observer: &(dyn Fn(&Event) + Sync),
+    save: Option<Save<'_>>,
 ) -> Result<(), Box<StepFailure>> {
+    let write_ahead = save.map(|save| WriteAhead::new(recorder, save));
     let cx = Context {
+        write_ahead: write_ahead.as_ref(),
         writer,
         events: &|event| {
             observer(&event);
@@ -85,7 +89,8 @@ pub async fn execute(
         outcome
     };
     let recover = async {
-        if cx.run_policy.restores_webhooks {
+        // What an abandoning resource has switched off for good stays so for the next.
+        if !cx.run_policy.clears_uninstalls {
             let _ = cx
                 .bounded(timeout(RECOVERY_PATIENCE, restore_leftovers(cx)))
                 .await;
@@ -140,9 +145,15 @@ impl Run<'_> {
                 self.releases = clean::run(cx, cleaning).await?;
                 Ok(())
             }
-            Phase::Uninstalls if cx.run_policy.clears_uninstalls && !self.releases.is_empty() => {
+            Phase::Uninstalls if cx.run_policy.clears_uninstalls => {
                 let bounds = Bounds::new(&locked(self.recorder).report, cleaning);
-                abandon::clear_the_way(cx, &self.releases, &bounds).await
+                if cleaning.is_some() {
+                    abandon::free_namespaces(cx, &bounds).await?;
+                }
+                match self.releases.is_empty() {
+                    true => Ok(()),
+                    false => abandon::clear_the_way(cx, &self.releases, &bounds).await,
+                }
             }
             Phase::Uninstalls => Ok(()),
         }
@@ -249,7 +260,7 @@ impl Run<'_> {
             return;
         }
         let mut outlook = std::mem::take(&mut locked(self.recorder).outlook);
-        outlook.note_error(error);
+        outlook.note_error(error, matches!(phases.first(), Some(Phase::Clean(_))));
         let preparation = Preparation::new(self.cx.writer.cluster(), self.plan, &self.facts);
         let look = Box::pin(look_ahead(preparation, phases, &mut outlook));
         let _ = self.cx.bounded(timeout(look_ahead::PATIENCE, look)).await;

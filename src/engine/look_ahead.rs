@@ -10,6 +10,7 @@ use super::survey::Surveyor;
 use crate::api::{Builtin, NamespacedName};
 use crate::cluster::{Cluster, Detail, Query};
 use crate::config::{Action, Phase};
+use crate::config::{Plan, Repair};
 use crate::model::Object;
 use crate::observe::controllers::read_all;
 use crate::observe::nodes::{self, Nodes};
@@ -53,12 +54,18 @@ pub async fn look_ahead(
         let outcome = async {
             let step = match phase {
                 Phase::Clean(cleaning) => {
-                    let rules = clean::read_rules(cluster, cleaning).await?;
+                    let mut rules = clean::read_rules(cluster, cleaning).await?;
+                    // So that what lies behind an unavailable group is seen too.
+                    rules
+                        .cleaning
+                        .policy
+                        .repair
+                        .extend(look.outlook.needs.repairs.get(&Repair::ApiServices));
                     releases = rules.own_releases();
                     Some(rules.into_step())
                 }
                 Phase::Uninstalls => {
-                    look.at_the_uninstalls(&releases).await;
+                    look.at_the_uninstalls(&releases, plan).await;
                     None
                 }
                 _ => preparation.of(phase).await?,
@@ -73,7 +80,7 @@ pub async fn look_ahead(
         };
         // The first phase's error is the failure itself.
         if let (Err(error), 1..) = (outcome.await, index) {
-            look.note(&phase.name(), &error);
+            look.note(phase, &error);
         }
     }
     // The resources that Terraform has not reached would fail on those nodes too.
@@ -97,10 +104,14 @@ struct LookAhead<'a> {
 }
 
 impl LookAhead<'_> {
-    fn note(&mut self, step: &str, error: &StepError) {
-        self.outlook.note_error(error);
+    fn note(&mut self, phase: &Phase<'_>, error: &StepError) {
         self.outlook
-            .add(step, Obstacle::Error(error.to_string()), Vec::new());
+            .note_error(error, matches!(phase, Phase::Clean(_)));
+        self.outlook.add(
+            &phase.name(),
+            Obstacle::Error(error.to_string()),
+            Vec::new(),
+        );
     }
 
     async fn at(&mut self, step: &PreparedStep, facts: &Facts) -> Result<(), StepError> {
@@ -142,7 +153,7 @@ impl LookAhead<'_> {
             .map_or(Ok(()), Err)
     }
 
-    async fn at_the_uninstalls(&mut self, releases: &[NamespacedName]) {
+    async fn at_the_uninstalls(&mut self, releases: &[NamespacedName], plan: &Plan) {
         if releases.is_empty() {
             return;
         }
@@ -154,6 +165,6 @@ impl LookAhead<'_> {
             patience: Duration::ZERO,
         };
         let found = search.of(releases).await;
-        self.outlook.foresee_uninstalls(found, &self.faults);
+        self.outlook.foresee_uninstalls(found, &self.faults, plan);
     }
 }

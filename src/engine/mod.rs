@@ -27,6 +27,7 @@ mod throttling;
 mod uninstall;
 pub mod usage;
 mod write;
+mod write_ahead;
 
 pub use clean::CleaningPreview;
 pub use diagnose::{Diagnosis, Subject, diagnose};

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::Event;
 use super::context::Context;
 use super::orphaning::possible_leaks;
+use crate::api::is_builtin_group;
 use crate::catalog::{self, Detachment};
 use crate::cluster::{ApiError, DeleteOptions, Detail, Existence, Precondition, Trouble, Writer};
 use crate::config::Propagation;
@@ -17,6 +18,7 @@ use crate::model::{Fetched, Object};
 use crate::report::{Forced, Leak};
 use crate::rules::gate::Gate;
 use crate::rules::gate::{Permit, Write};
+use crate::rules::leftover;
 use crate::rules::orphaning::Cascade;
 use crate::rules::undo;
 
@@ -237,6 +239,12 @@ pub async fn perform(
                 Some(known) => known,
                 None => events_for(cx, &permit, beneath).await?,
             };
+            if let Some(ahead) = cx.write_ahead {
+                ahead
+                    .store(&id.uid, &events)
+                    .await
+                    .map_err(ApiError::Unreported)?;
+            }
             return reported(cx, &mut events, send_if(cx.writer, permit, &precondition)).await;
         };
         let on_patch = || {
@@ -255,6 +263,7 @@ pub async fn perform(
         reported(cx, &mut events, write).await
     };
     let outcome = outcome.await;
+    cx.write_ahead.inspect(|it| it.settle(&id.uid));
     if matches!(precondition, Precondition::Uid(_)) && may_have_happened(&outcome) {
         cx.warn(format!(
             "some of {} changed faster than a round trip, and were deleted straight after a fresh read, by UID and without a resource version",
@@ -288,8 +297,10 @@ async fn events_for(
             .chain(leaks.into_iter().map(Event::PossibleLeak))
             .collect());
     };
-    let has_cloud_id =
-        |finalizer: &str| catalog::look_up(finalizer).is_some_and(|it| !it.cloud_id.is_empty());
+    let is_custom = !is_builtin_group(&object.id.kind.group);
+    let has_cloud_id = |finalizer: &str| {
+        catalog::look_up(finalizer).map_or(is_custom, |it| !it.cloud_id.is_empty())
+    };
     let whole = read_whole(cx, object, remove.iter().any(|it| has_cloud_id(it))).await?;
     let patched = (merge.is_some() || !add.is_empty()).then(|| Event::Patched(object.id.clone()));
     let forced = (!remove.is_empty()).then(|| Event::Forced {
@@ -329,7 +340,10 @@ fn leak(object: &Object, finalizer: &str, what: &'static str, whole: &Value) -> 
         object: object.id.clone(),
         finalizer: finalizer.into(),
         what,
-        cloud_ids: catalog::cloud_ids(finalizer, whole),
+        cloud_ids: match catalog::look_up(finalizer) {
+            Some(_) => catalog::cloud_ids(finalizer, whole),
+            None => leftover::ids_in_status(whole),
+        },
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::object::Identity;
+use crate::catalog;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ServiceAccount {
@@ -123,6 +124,13 @@ impl Rbac {
             }
             _ => {}
         }
+    }
+
+    /// Whether a cloud vendor manages the cluster.
+    pub fn has_a_vendors_role(&self) -> bool {
+        self.roles
+            .keys()
+            .any(|it| it.namespace.is_none() && catalog::has(|file| &file.vendor_roles, &it.name))
     }
 
     pub fn extend(&mut self, other: &Self) {

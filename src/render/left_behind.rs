@@ -1,5 +1,7 @@
 //! Says what stays and why, and what would remove it.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 use teardown_support::hcl;
 use teardown_support::words::{first_few, join, printable_lines};
@@ -337,24 +339,49 @@ fn why_tied(tied: &TiedToRelease) -> (Reason, String) {
 /// Longer steps are only in the report.
 const MOST_CHARACTERS_OF_STEPS: usize = 8000;
 
+/// A paragraph for each. Lines to paste that several share are given once.
+pub fn texts(all: &[LeftBehind]) -> Vec<String> {
+    let mut given = HashSet::new();
+    all.iter()
+        .map(|it| it.text(!it.remove_with.is_empty() && !given.insert(&it.remove_with)))
+        .collect()
+}
+
 impl LeftBehind {
+    fn names(&self) -> String {
+        first_few(self.objects.iter().map(|it| &it.object), 5)
+    }
+
+    fn in_the_cloud(&self) -> Option<String> {
+        let ids = Vec::from_iter(
+            self.objects
+                .iter()
+                .flat_map(|it| &it.cloud_ids)
+                .map(|it| &it.id),
+        );
+        (!ids.is_empty()).then(|| format!("in the cloud: {}", first_few(ids, 20)))
+    }
+
+    pub fn line(&self) -> String {
+        let ids = self.in_the_cloud().map(|it| format!(" ({it})"));
+        format!("{}{}: {}", self.names(), ids.unwrap_or_default(), self.why)
+    }
+
     /// Short enough to read, whatever the number of objects.
-    pub fn text(&self) -> String {
-        let ids: Vec<_> = self
-            .objects
-            .iter()
-            .flat_map(|it| &it.cloud_ids)
-            .map(|it| &it.id)
-            .collect();
-        let steps = match self.remove_with.len() <= MOST_CHARACTERS_OF_STEPS {
-            true => self.remove_with.trim_end(),
-            false => "(too many to list: use one delete step with their kind and namespaces)",
+    fn text(&self, is_as_above: bool) -> String {
+        let (next_step, steps) = match self.remove_with.len() <= MOST_CHARACTERS_OF_STEPS {
+            _ if is_as_above => ("the same lines as above", ""),
+            true => (&*self.next_step, self.remove_with.trim_end()),
+            false => (
+                &*self.next_step,
+                "(too many to list: use one delete step with their kind and namespaces)",
+            ),
         };
         let lines = [
-            Some(first_few(self.objects.iter().map(|it| &it.object), 5)),
+            Some(self.names()),
             Some(format!("  why: {}", self.why)),
-            (!ids.is_empty()).then(|| format!("  in the cloud: {}", first_few(ids, 20))),
-            Some(format!("  next: {}", self.next_step)),
+            self.in_the_cloud().map(|it| format!("  {it}")),
+            Some(format!("  next: {next_step}")),
         ];
         let steps = steps.lines().map(|it| format!("    {it}"));
         printable_lines(&join(lines.into_iter().flatten().chain(steps), "\n"))

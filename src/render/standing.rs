@@ -49,6 +49,7 @@ impl UnfinishedRelease {
 
 fn only(object: Arc<Identity>) -> Vec<Blocker> {
     vec![Blocker {
+        cloud_ids: Vec::new(),
         object,
         holds_up: Vec::new(),
     }]
@@ -78,7 +79,7 @@ pub fn webhook(it: Refusing) -> Blockage {
         )),
         evidence: vec![it.backend],
         next_step: format!(
-            "bring the webhook back, or tear down with TEARDOWN_REPAIR=webhooks. If all that it configures is gone for good, {} lets anyone's delete pass",
+            "bring the webhook back. If all that it configures is gone for good, {} lets anyone's delete pass",
             kubectl("delete", &it.configuration, "")
         ),
         remedy: Remedy {

@@ -12,6 +12,8 @@ use crate::report::{Blockage, Detached, Kept, KeptReason, StepReport};
 
 const NAMES_SHOWN: usize = 5;
 pub const BLOCKAGES_SHOWN: usize = 8;
+/// With its other parts, a failure then fits in 40 lines. The first blockage is always shown whole.
+const LINES_OF_BLOCKAGES: usize = 18;
 
 /// Something that happened in a step and must not go unnoticed.
 pub struct Notice {
@@ -45,52 +47,71 @@ pub fn by_kind<'a>(objects: impl IntoIterator<Item = &'a Arc<Identity>>) -> Vec<
     kinds(objects).map(line).collect()
 }
 
-pub fn blockages(all: &[Blockage]) -> Vec<String> {
-    let mut lines = Vec::new();
-    for blockage in all.iter().take(BLOCKAGES_SHOWN) {
-        lines.push(String::new());
-        match &blockage.objects[..] {
-            [only] => lines.push(only.object.to_string()),
-            many => lines.extend(by_kind(many.iter().map(|blocker| &blocker.object))),
-        }
-        if let Some(first) = blockage
-            .objects
-            .iter()
-            .find(|blocker| !blocker.holds_up.is_empty())
-        {
-            lines.push(format!(
-                "  chain: {}",
-                join(first.holds_up.iter().chain([&first.object]), " > ")
-            ));
-        }
-        lines.push(format!("  why: {}", blockage.why));
-        // The evidence is about the first object alone.
-        let seen = match &blockage.objects[..] {
-            [first, _, ..] => format!("seen on {}", first.object.name),
-            _ => "seen".into(),
-        };
-        lines.extend(
-            blockage
-                .evidence
-                .iter()
-                .map(|evidence| format!("  {seen}: {evidence}")),
-        );
-        lines.push(format!("  next: {}", blockage.next_step));
+fn paragraph(blockage: &Blockage) -> Vec<String> {
+    let mut lines = vec![String::new()];
+    match &blockage.objects[..] {
+        [only] => lines.push(only.object.to_string()),
+        many => lines.extend(by_kind(many.iter().map(|blocker| &blocker.object))),
     }
-    let rest: usize = all
+    if let Some(first) = blockage
+        .objects
         .iter()
-        .skip(BLOCKAGES_SHOWN)
-        .map(|blockage| blockage.objects.len())
-        .sum();
-    if rest > 0 {
-        lines.extend([
-            String::new(),
-            format!(
-                "and {} with other causes, which the JSON report lists",
-                count(rest, "more object")
-            ),
-        ]);
+        .find(|blocker| !blocker.holds_up.is_empty())
+    {
+        lines.push(format!(
+            "  chain: {}",
+            join(first.holds_up.iter().chain([&first.object]), " > ")
+        ));
     }
+    lines.push(format!("  why: {}", blockage.why));
+    // The evidence is about the first object alone.
+    let seen = match &blockage.objects[..] {
+        [first, _, ..] => format!("seen on {}", first.object.name),
+        _ => "seen".into(),
+    };
+    lines.extend(
+        blockage
+            .evidence
+            .iter()
+            .map(|evidence| format!("  {seen}: {evidence}")),
+    );
+    lines.push(format!("  next: {}", blockage.next_step));
+    lines
+}
+
+/// The first in full, and then as many as fit with a line each.
+pub fn blockages(all: &[Blockage]) -> Vec<String> {
+    const BRIEF: usize = 3;
+    let (mut lines, mut rest) = (Vec::new(), all);
+    while let Some((next, others)) = rest.split_first() {
+        let paragraph = paragraph(next);
+        let reserved = others
+            .first()
+            .map_or(0, |_| 1 + others.len().min(BRIEF + 1));
+        if !lines.is_empty() && lines.len() + paragraph.len() + reserved > LINES_OF_BLOCKAGES {
+            break;
+        }
+        lines.extend(paragraph);
+        rest = others;
+    }
+    lines.extend(rest.first().map(|_| String::new()));
+    let room = LINES_OF_BLOCKAGES
+        .saturating_sub(lines.len() + 1)
+        .max(BRIEF);
+    for it in rest.iter().take(room) {
+        lines.push(format!(
+            "  {}: {}",
+            first_few(it.objects.iter().map(|it| &it.object), 3),
+            it.why
+        ));
+    }
+    let hidden: usize = rest.iter().skip(room).map(|it| it.objects.len()).sum();
+    lines.extend((hidden > 0).then(|| {
+        format!(
+            "  and {} with other causes, which the JSON report lists",
+            count(hidden, "more object")
+        )
+    }));
     lines.iter().map(|line| printable(line)).collect()
 }
 

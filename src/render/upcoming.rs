@@ -39,6 +39,9 @@ pub fn foreseen(
             format!("the storage driver {driver} does not run, so nothing deletes the disks")
         }
         Obstacle::DeadWebhook(name) => format!("the webhook {name} is dead"),
+        Obstacle::SharedWebhook(name) => format!(
+            "the webhook {name} is dead. Bring it back or delete it, since only a teardown of the whole cluster leaves one off for Helm"
+        ),
         Obstacle::DeleteHook(release) => {
             format!("the delete hook of {release} has no node or no controller")
         }
@@ -49,7 +52,12 @@ pub fn foreseen(
 /// How a failure's message ends. The line is indented, so that Terraform does not wrap it.
 pub fn outlook(report: &Report) -> Vec<String> {
     let (foreseen, retry) = (&report.foreseen, &report.retry_with);
-    const SHOWN: usize = 20;
+    // Together with the blockers, they must fit on a screen.
+    let has_blockers = report
+        .steps
+        .last()
+        .is_some_and(|it| !it.blocking.is_empty());
+    let shown = if has_blockers { 5 } else { 16 };
     let mut lines = changes::paragraph(&report.changed);
     if !foreseen.is_empty() {
         lines.extend([
@@ -57,13 +65,13 @@ pub fn outlook(report: &Report) -> Vec<String> {
             "These would block what has not run yet:".into(),
         ]);
     }
-    for Foreseen { step, why, objects } in foreseen.iter().take(SHOWN) {
+    for Foreseen { step, why, objects } in foreseen.iter().take(shown) {
         let objects = objects
             .first()
             .map(|_| format!(": {}", first_few(objects, 5)));
         lines.push(format!("  {step}: {why}{}", objects.unwrap_or_default()));
     }
-    lines.extend((foreseen.len() > SHOWN).then(|| "  The JSON report has the rest.".into()));
+    lines.extend((foreseen.len() > shown).then(|| "  The JSON report has the rest.".into()));
     if let Some(Retry { variables, cost }) = retry {
         let heading = match cost {
             Cost::AbandonsTheCluster => {

@@ -84,6 +84,9 @@ pub struct CloudId {
     pub id: String,
 }
 
+/// The `type` of a name in a DNS zone.
+pub const DNS_NAME: &str = "dns_name";
+
 impl LeftObject {
     pub fn of(object: &Arc<Identity>) -> Self {
         Self {

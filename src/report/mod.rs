@@ -201,6 +201,8 @@ pub struct Blocker {
     pub object: Arc<Identity>,
     /// The objects that it holds up, from the selected one down to its parent.
     pub holds_up: Vec<Arc<Identity>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cloud_ids: Vec<CloudId>,
 }
 
 /// A Kubernetes object.

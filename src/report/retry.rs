@@ -8,7 +8,9 @@ use serde::Serialize;
 use teardown_support::shell;
 use teardown_support::words::join;
 
-use crate::config::{PolicyArguments, Repair};
+use crate::api::any_matches;
+use crate::config::Repair;
+use crate::config::{OnFailure, Overrides};
 use crate::model::Identity;
 
 /// A blocker in a step that did not run.
@@ -54,11 +56,36 @@ impl Serialize for Retry {
 }
 
 impl Needs {
+    /// To offer again what the failed run had would only send the user round.
+    fn are_met_by(
+        &self,
+        Overrides {
+            policy,
+            delete_owners,
+            abandons,
+        }: &Overrides,
+    ) -> bool {
+        let may_force = |it: &String| {
+            policy
+                .force_finalizers
+                .as_ref()
+                .is_some_and(|globs| any_matches(globs, it))
+        };
+        let may_repair = |it: &Repair| policy.repair.as_ref().is_some_and(|all| all.contains(it));
+        let by_policy = !self.to_abandon
+            && (!self.force || policy.force == Some(true))
+            && (!self.to_continue || policy.on_failure == Some(OnFailure::Continue))
+            && self.force_finalizers.iter().all(may_force)
+            && self.repairs.iter().all(may_repair);
+        (*abandons || by_policy) && (!self.delete_owners || *delete_owners == Some(true))
+    }
+
     /// A variable replaces what the failed run had in it, so that is kept.
-    pub fn retry(&self, current: &PolicyArguments) -> Option<Retry> {
-        if self.is_final || *self == Self::default() {
+    pub fn retry(&self, overrides: &Overrides) -> Option<Retry> {
+        if self.is_final || self.are_met_by(overrides) {
             return None;
         }
+        let current = &overrides.policy;
         let set = |is_needed: bool, value: &str| {
             if is_needed {
                 value.to_owned()
@@ -100,6 +127,7 @@ impl Needs {
 mod tests {
     use super::*;
     use crate::api::Glob;
+    use crate::config::PolicyArguments;
 
     #[test]
     fn the_line_has_what_is_needed_and_what_was_set() {
@@ -120,6 +148,15 @@ mod tests {
         };
         let cases = [
             (Needs::default(), &set, None),
+            (
+                Needs {
+                    force_finalizers: ["a.test/it".into()].into(),
+                    repairs: [Repair::Webhooks].into(),
+                    ..Needs::default()
+                },
+                &set,
+                None,
+            ),
             (
                 forcing.clone(),
                 &unset,
@@ -142,7 +179,14 @@ mod tests {
             ),
         ];
         for (needs, current, expected) in cases {
-            assert_eq!(serde_json::json!(needs.retry(current)).as_str(), expected);
+            let mut current = Overrides {
+                policy: current.clone(),
+                delete_owners: None,
+                abandons: false,
+            };
+            assert_eq!(serde_json::json!(needs.retry(&current)).as_str(), expected);
+            current.abandons = true;
+            assert!(needs.retry(&current).is_none());
         }
     }
 }

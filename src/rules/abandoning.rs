@@ -26,6 +26,8 @@ pub struct Obstacles {
     pub pods: Vec<Arc<Identity>>,
     /// These have a delete hook that has no node to run on, or no controller to work with.
     pub hooks: Vec<NamespacedName>,
+    /// These have such a hook too, and their uninstall would take data that is kept.
+    pub spared_hooks: Vec<NamespacedName>,
     /// These cannot be read, or would take a protected object along. Nothing of them is in the rest.
     pub refused: Vec<(NamespacedName, StepError)>,
 }
@@ -55,6 +57,12 @@ impl<'a> Bounds<'a> {
             .flat_map(|it| &it.objects);
         kept.extend(objects.map(|it| it.object.uid.clone()));
         Self { cleaning, kept }
+    }
+
+    /// A chart's delete hook may be all that keeps its uninstall from taking this.
+    pub fn keeps_data_in(&self, id: &Identity) -> bool {
+        self.kept.contains(&id.uid)
+            && kinds::effect(&id.kind).is_none_or(|it| it >= Effect::DestroysData)
     }
 
     pub fn spare(&self, id: &Identity) -> bool {

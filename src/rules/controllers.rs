@@ -43,6 +43,8 @@ pub enum Location {
     Missing(&'static Controller),
     /// No workload looks like it, and Kubernetes itself or a cloud vendor may run it.
     MaybeOutside(Option<&'static Controller>),
+    /// The same, on a cluster with no sign of a vendor.
+    HardlyOutside(Option<&'static Controller>),
     Unknown,
 }
 
@@ -81,11 +83,19 @@ impl Serving {
     pub fn death(&self) -> Option<Death> {
         match (self.location, self.health) {
             (Location::MaybeOutside(_), _) | (_, Health::Running) => None,
-            (Location::InCluster(Basis::WildcardRole) | Location::Unknown, _) => {
-                Some(Death::Presumed)
-            }
+            (
+                Location::InCluster(Basis::WildcardRole)
+                | Location::Unknown
+                | Location::HardlyOutside(_),
+                _,
+            ) => Some(Death::Presumed),
             (Location::InCluster(_) | Location::Missing(_), _) => Some(Death::Proven),
         }
+    }
+
+    /// It is installed and should run, and has no ready pod.
+    pub fn is_down(&self) -> bool {
+        self.death() == Some(Death::Proven) && self.health == Health::NotReady
     }
 
     /// Whether it was removed or switched off, which shortens a clean-up's wait. One with no ready
@@ -175,6 +185,9 @@ impl<'a> Controllers<'a> {
             false => named.clone(),
         };
         let (location, responsible) = match known {
+            Some(it) if it.may_run_outside && !self.rbac.has_a_vendors_role() => {
+                (Location::HardlyOutside(known), named)
+            }
             Some(it) if it.may_run_outside || it.charts.is_empty() => {
                 (Location::MaybeOutside(known), named)
             }
@@ -206,10 +219,19 @@ impl<'a> Controllers<'a> {
                     it.runs(|file| &file.provisioner_images)
                         || self.role(it, &volume) == Some(Basis::Role)
                 });
-                let location = match provisioners.is_empty()
-                    || catalog::has(|file| &file.vendor_drivers, driver)
-                {
-                    true => Location::MaybeOutside(None),
+                // A hosted control plane may run the provisioner, and the nodes then still run its plugin.
+                let has_plugin = self
+                    .installations
+                    .iter()
+                    .any(|it| has_sidecar(it) && !it.health.is_dead());
+                let location = match provisioners.is_empty() {
+                    _ if catalog::has(|file| &file.vendor_drivers, driver) => {
+                        Location::MaybeOutside(None)
+                    }
+                    true if has_plugin || self.rbac.has_a_vendors_role() => {
+                        Location::MaybeOutside(None)
+                    }
+                    true => Location::HardlyOutside(None),
                     false => Location::Unknown,
                 };
                 return self.serving(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use teardown_support::problem::Problem;
 use teardown_support::words::{count, excerpt, first_few, join};
 
+use crate::api::NamespacedName;
 use crate::api::{Kind, KindError, Span};
 use crate::catalog::CatalogError;
 use crate::cluster::{ApiError, Trouble};
@@ -66,6 +67,14 @@ pub enum StepError {
     WouldLoseData {
         objects: Vec<Arc<Identity>>,
         resource_id: String,
+    },
+    #[error(
+        "no answer from {} ({}), and for {watched} no ready pod of {}. The clean-up needs those, so it has not begun. Bring the nodes back, and repeat this",
+        count(nodes.len(), "node"), first_few(nodes, 3), first_few(controllers, 8))]
+    ControllersDown {
+        nodes: Vec<String>,
+        controllers: BTreeSet<NamespacedName>,
+        watched: Span,
     },
     #[error("something keeps resuming {}. Stop that first", first_few(.0, 5))]
     KeepsResuming(Vec<Arc<Identity>>),

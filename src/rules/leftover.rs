@@ -1,12 +1,15 @@
 //! What outlives a teardown, and why.
 
+use std::collections::VecDeque;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::Value;
 use teardown_support::words::excerpt;
 
 use super::hazard::{DataLoss, DeletedBy};
 use super::uninstall::{Tie, Tied, Uninstall};
+use crate::api::is_builtin_group;
 use crate::api::{Builtin, NamespacedName};
 use crate::catalog::{self, Effect, kinds};
 use crate::model::{Fetched, Identity, Object};
@@ -96,7 +99,54 @@ pub fn cloud_ids(whole: &Fetched) -> Vec<CloudId> {
             id,
         }));
     }
+    if ids.is_empty() && !is_builtin_group(&whole.kind.group) {
+        ids.extend(ids_in_status(&whole.body).into_iter().map(|id| CloudId {
+            r#type: "other",
+            id,
+        }));
+    }
     ids
+}
+
+/// For a kind that the catalog does not know: what has the name or the form of an identifier.
+pub fn ids_in_status(body: &Value) -> Vec<String> {
+    const FORMS: [&str; 5] = [
+        "arn:",
+        "/subscriptions/",
+        "projects/",
+        "https://www.googleapis.com/",
+        "ocid1.",
+    ];
+    const KEYS: [&str; 6] = [
+        "id",
+        "providerid",
+        "resourceid",
+        "externalid",
+        "instanceid",
+        "selflink",
+    ];
+    const MOST: usize = 5;
+    let (mut found, mut pending) = (Vec::new(), VecDeque::from([("", &body["status"])]));
+    while let Some((key, value)) = pending.pop_front().filter(|_| found.len() < MOST) {
+        match value {
+            Value::Object(fields) => {
+                pending.extend(fields.iter().map(|(key, value)| (key.as_str(), value)))
+            }
+            Value::Array(items) if key != "conditions" => {
+                pending.extend(items.iter().map(|it| (key, it)))
+            }
+            Value::String(text)
+                if !text.is_empty()
+                    && !found.contains(&excerpt(text))
+                    && (FORMS.iter().any(|it| text.starts_with(it))
+                        || KEYS.iter().any(|it| key.eq_ignore_ascii_case(it))) =>
+            {
+                found.push(excerpt(text))
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 /// One for each kind and tie.
@@ -222,5 +272,19 @@ impl KeepReason {
     /// Whether the object must go on working even if it holds nothing.
     pub fn keeps(&self) -> bool {
         *self <= Self::Stuck
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_unknown_status_gives_only_what_looks_like_an_identifier() {
+        let status = json!({"atProvider": {"ID": "q-1", "name": "q"}, "token": "hunter2", "all": ["arn:aws:sqs:x", "arn:aws:sqs:x"], "conditions": [{"id": "ready"}]});
+        let mut found = ids_in_status(&json!({"spec": {"id": "asked"}, "status": status}));
+        found.sort();
+        assert_eq!(found, ["arn:aws:sqs:x", "q-1"]);
     }
 }

@@ -9,7 +9,9 @@ use super::explain::{Cause, Symptom};
 use super::{PreparedStep, StepError};
 use crate::api::{Builtin, KindError, NamespacedName};
 use crate::cluster::Trouble;
+use crate::config::Plan;
 use crate::config::{Permission, Phase, Policy, Repair, permission};
+use crate::helm::inventory::is_stamped_by;
 use crate::model::{Identity, Object, Uid, Webhook, Workloads};
 use crate::observe::pods::BoundPod;
 use crate::observe::webhooks::WebhookBackend;
@@ -51,6 +53,8 @@ pub enum Obstacle {
     PodsHoldClaims,
     DeadDriver(String),
     DeadWebhook(String),
+    /// A dead one that this resource may not switch off for good.
+    SharedWebhook(String),
     DeleteHook(NamespacedName),
 }
 
@@ -114,7 +118,7 @@ impl Outlook {
     }
 
     /// Only `TEARDOWN_ABANDON` can help an uninstall, so whatever is found here calls for that.
-    pub fn foresee_uninstalls(&mut self, found: Obstacles, faults: &ClusterFaults) {
+    pub fn foresee_uninstalls(&mut self, found: Obstacles, faults: &ClusterFaults, plan: &Plan) {
         let mut causes = BTreeMap::<_, Vec<_>>::new();
         // Helm deletes a release's own webhooks last, so those count too.
         for id in found
@@ -124,10 +128,19 @@ impl Outlook {
             .filter(|it| !self.goes(it))
         {
             if let Some(name) = faults.dead_webhook_over(id, &["DELETE"]) {
-                causes
-                    .entry(Obstacle::DeadWebhook(name.into()))
-                    .or_default()
-                    .push(id.clone());
+                let is_own = |it: &WebhookBackend| {
+                    it.name == name
+                        && plan
+                            .drain
+                            .iter()
+                            .any(|guard| is_stamped_by(&it.home.metadata, &guard.release))
+                };
+                let obstacle =
+                    match plan.is_for_the_whole_cluster() || faults.webhooks.iter().any(is_own) {
+                        true => Obstacle::DeadWebhook(name.into()),
+                        false => Obstacle::SharedWebhook(name.into()),
+                    };
+                causes.entry(obstacle).or_default().push(id.clone());
             }
         }
         for (finalizers, mut objects) in found.held {
@@ -139,17 +152,32 @@ impl Outlook {
         for release in found.hooks {
             causes.insert(Obstacle::DeleteHook(release), Vec::new());
         }
-        self.needs.to_abandon |= !causes.is_empty();
+        self.needs.to_abandon |= causes
+            .keys()
+            .any(|it| !matches!(it, Obstacle::SharedWebhook(_)));
         for (why, objects) in causes {
             self.add(&Phase::Uninstalls.name(), why, objects);
         }
     }
 
     /// For an error that has no blockers of its own.
-    pub fn note_error(&mut self, error: &StepError) {
+    pub fn note_error(&mut self, error: &StepError, is_a_clean_up: bool) {
         match (error, error.api_error().map(|it| it.trouble())) {
             (StepError::Stalled { .. } | StepError::WouldLoseData { .. }, _) => {}
-            (StepError::Kind(KindError::Unavailable { .. }), _) => self.needs.to_abandon = true,
+            (StepError::ControllersDown { .. }, _) => self.needs.to_abandon = true,
+            (StepError::Kind(KindError::Unavailable { .. }), _) if is_a_clean_up => {
+                self.needs.repairs.insert(Repair::ApiServices);
+            }
+            // A new token, a right or a moment's patience mends these, and loses nothing.
+            (
+                _,
+                Some(
+                    Trouble::Forbidden
+                    | Trouble::NoAnswer
+                    | Trouble::ServerFault
+                    | Trouble::Throttled,
+                ),
+            ) => {}
             (_, Some(Trouble::ConversionDown)) => {
                 self.needs.repairs.insert(Repair::ConversionWebhooks);
             }
@@ -235,6 +263,7 @@ impl Outlook {
             && workloads.is_some_and(|it| Controllers::of(it).of_driver(driver).death().is_some())
         {
             self.needs.to_continue = true;
+            self.met_a_dead_controller = true;
             causes.push(Obstacle::DeadDriver(driver.clone()));
         }
         for finalizer in &object.finalizers {

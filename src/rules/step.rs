@@ -141,6 +141,16 @@ impl PreparedStep {
     }
 }
 
+impl CleanRules {
+    pub fn has_given_up_on(&self, id: &Identity) -> bool {
+        self.stuck.contains(&id.uid)
+            || (!self.streams.is_empty()
+                && self
+                    .streams
+                    .contains(&(id.kind.to_string(), id.namespace.clone())))
+    }
+}
+
 #[derive(Clone)]
 pub struct CleanRules {
     pub cleaning: Cleaning,
@@ -151,6 +161,8 @@ pub struct CleanRules {
     pub api_addresses: Vec<String>,
     /// What an earlier step gave up on, under `on_failure = "continue"`.
     pub stuck: HashSet<Uid>,
+    /// The kinds and namespaces in which new objects kept such a step from ending.
+    pub streams: HashSet<(String, Option<Box<str>>)>,
     /// Their controllers have work in hand that no finalizer shows. They wait, with all that they need.
     pub busy: HashSet<Uid>,
     pub disarming_tried: HashSet<Uid>,

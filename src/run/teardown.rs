@@ -8,8 +8,10 @@ use teardown_support::lock::{locked, unpoisoned};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use super::ReportFile;
 use super::{OnUnreachable, Options};
 use crate::api::Span;
+use crate::cluster::Trouble;
 use crate::cluster::{Cluster, ClusterPin, ConnectError, Writer};
 use crate::config::Plan;
 use crate::engine::{self, Event, Halt, Limits, Memory, Recorder, StepError};
@@ -23,17 +25,33 @@ pub struct Teardown<'a> {
     pub options: &'a Options,
     pub connect_timeout: Duration,
     pub stop: &'a CancellationToken,
+    /// These get the report before each write that may leak. The caller writes the last version.
+    pub files: &'a [ReportFile],
     pub observer: &'a (dyn Fn(&Event) + Sync),
 }
+
+const LOST_RIGHTS: &str = "If the destroy itself has taken these rights, as by deleting an access entry, restore that and name it in depends_on. `terraform-provider-teardown check` finds such faults";
 
 type Ending = (Outcome, String);
 
 impl Teardown<'_> {
     pub async fn run(self, memory: &mut Memory) -> Report {
-        let recorder = Mutex::new(Recorder::new(Report::new(
-            self.subject.clone(),
-            Timestamp::now(),
-        )));
+        let mut report = Report::new(self.subject.clone(), Timestamp::now());
+        report.id.clone_from(&self.plan.resource_id);
+        report.kind = Some(match (&self.plan.cleaning, &self.plan.drain) {
+            (Some(_), _) => TeardownKind::CleanUp,
+            (None, Some(_)) => TeardownKind::Guard,
+            (None, None) => TeardownKind::Steps,
+        });
+        (report.outcome, report.error) = (Outcome::Interrupted, Some("it did not end".into()));
+        let recorder = Mutex::new(Recorder::new(report));
+        let save = |report: &mut Report| {
+            report.finished_at = Timestamp::now();
+            let mut files = self.files.iter().filter(|it| it.can_be_replaced());
+            files
+                .try_for_each(|it| it.write(report))
+                .map_err(|it| it.to_string())
+        };
         let limits = Limits {
             stop: self.stop,
             began: Instant::now(),
@@ -48,15 +66,36 @@ impl Teardown<'_> {
         let attempt = async {
             let writer = self.verify(limits, self.options.on_unreachable).await?;
             locked(&recorder).report.cluster_uid = Some(self.pin.to_string());
-            let run = engine::execute(writer, self.plan, memory, limits, &recorder, self.observer);
+            save(&mut locked(&recorder).report).map_err(|cause| {
+                (
+                    Outcome::Failed,
+                    format!("{cause}. Nothing was written to the cluster"),
+                )
+            })?;
+            let save = self.files.first().map(|_| &save as _);
+            let run = engine::execute(
+                writer,
+                self.plan,
+                memory,
+                limits,
+                &recorder,
+                self.observer,
+                save,
+            );
             if let Err(failure) = Box::pin(run).await {
-                locked(&recorder).report.retry_with =
-                    failure.needs.retry(&self.options.overrides.policy);
+                locked(&recorder).report.retry_with = failure.needs.retry(&self.options.overrides);
                 let outcome = match failure.error {
                     StepError::Halted(Halt::Interrupted) => Outcome::Interrupted,
                     _ => Outcome::Failed,
                 };
-                return Err((outcome, failure.to_string()));
+                let is_refused = failure
+                    .error
+                    .api_error()
+                    .is_some_and(|it| *it.trouble() == Trouble::Forbidden);
+                return Err(match is_refused && self.plan.resource_id.is_some() {
+                    true => (outcome, format!("{failure}. {LOST_RIGHTS}")),
+                    false => (outcome, failure.to_string()),
+                });
             }
             // Another cluster behind the same address would have looked empty too.
             if all_done(&locked(&recorder).report) {
@@ -66,11 +105,6 @@ impl Teardown<'_> {
         };
         let result: Result<(), Ending> = attempt.await;
         let mut report = unpoisoned(recorder.into_inner()).report;
-        report.kind = Some(match (&self.plan.cleaning, &self.plan.drain) {
-            (Some(_), _) => TeardownKind::CleanUp,
-            (None, Some(_)) => TeardownKind::Guard,
-            (None, None) => TeardownKind::Steps,
-        });
         report.finished_at = Timestamp::now();
         (report.outcome, report.error) = match result {
             Err((outcome, error)) => (outcome, Some(error)),
@@ -116,7 +150,9 @@ pub fn unconnected(error: &ConnectError, on_unreachable: OnUnreachable) -> Endin
         (ConnectError::Mismatch { .. } | ConnectError::NoNamespace { .. }, _) => {
             "Nothing is written to another cluster. Connect to the one that this was made for or, if that is gone, set TEARDOWN_SKIP=true"
         }
-        (ConnectError::Refused { .. }, _) => "Check the address and the credentials",
+        (ConnectError::Refused { .. }, _) => {
+            &format!("Check the address and the credentials. {LOST_RIGHTS}")
+        }
     };
     (Outcome::Failed, format!("{error}. {advice}"))
 }

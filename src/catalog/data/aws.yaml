@@ -1,5 +1,6 @@
 # What AWS installs, and how to ask it about a resource.
 
+vendor_roles: ["eks:*"]
 vendor_labels: ["app.kubernetes.io/managed-by in (eks, EKS)", eks.amazonaws.com/component]
 driver_charts: [aws-ebs-csi-driver, aws-efs-csi-driver, aws-fsx-csi-driver, aws-fsx-openzfs-csi-driver]
 

@@ -2,6 +2,7 @@
 
 vendor_drivers: ["*.csi.azure.com"]
 vendor_namespaces: [aks-command, "aks-istio-*", app-routing-system]
+vendor_roles: [aks-service, "aks:*"]
 vendor_labels: [kubernetes.azure.com/managedby]
 driver_charts: [azuredisk-csi-driver, azurefile-csi-driver, blob-csi-driver]
 

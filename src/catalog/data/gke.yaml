@@ -96,6 +96,7 @@ node_kinds: [slices.accelerator.gke.io]
 # A Network and its parameters only name a subnet that exists already, and pods may still be attached to it.
 in_use_finalizers: [networking.gke.io/gnp-controller, networking.gke.io/high-perf-finalizer]
 vendor_drivers: ["*.csi.storage.gke.io"]
+vendor_roles: ["gce:*", "system:gke-*"]
 vendor_namespaces: ["gke-*", gmp-system, gmp-public]
 
 collected:

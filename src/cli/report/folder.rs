@@ -1,10 +1,12 @@
 //! Reads every `.json` file in a folder and beneath it.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
+use serde::de::IgnoredAny;
 use teardown_support::{json_size, text};
 
 use crate::report::receipt::{StoredReport, Unreadable};
@@ -40,12 +42,9 @@ impl ReportFolder {
                 Err("it is a link to a folder, which is not followed".into())
             } else if path.is_dir() {
                 self.add(top, &path).map_err(Box::from)
-            } else if path
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("json"))
-            {
+            } else if may_be_a_report(&path) {
                 self.report(&path)
-                    .map(|it| self.reports.push((file.clone(), it)))
+                    .map(|it| self.reports.extend(it.map(|it| (file.clone(), it))))
             } else {
                 Ok(())
             };
@@ -57,7 +56,7 @@ impl ReportFolder {
         Ok(())
     }
 
-    fn report(&mut self, path: &Path) -> Result<StoredReport, Box<dyn Error>> {
+    fn report(&mut self, path: &Path) -> Result<Option<StoredReport>, Box<dyn Error>> {
         // A FIFO would never end.
         if !fs::metadata(path)?.is_file() {
             return Err("it is not a regular file".into());
@@ -75,11 +74,37 @@ impl ReportFolder {
             return Err(exceeds(format!("{MOST_NODES} keys and values")).into());
         }
         // A report may be larger than anything that a person's editor has saved again.
-        let report = match bytes.len() > text::MAX_INPUT_BYTES {
-            true => upgrade::report(&bytes)?,
-            false => upgrade::report(text::decode(&bytes)?.as_bytes())?,
+        let decoded = (bytes.len() <= text::MAX_INPUT_BYTES)
+            .then(|| text::decode(&bytes))
+            .transpose()?;
+        let json = decoded.as_ref().map_or(&bytes[..], String::as_bytes);
+        let report = match upgrade::report(json) {
+            Err(_) if !name_begins(path, "teardown-") && is_of_another_shape(json) => {
+                return Ok(None);
+            }
+            report => report?,
         };
         (self.bytes, self.nodes) = (self.bytes + bytes.len(), nodes);
-        Ok(report)
+        Ok(Some(report))
     }
+}
+
+fn name_begins(path: &Path, start: &str) -> bool {
+    path.file_name()
+        .is_some_and(|it| it.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
+/// macOS keeps a file's attributes beside it, under its name with `._` in front.
+fn may_be_a_report(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("json"))
+        && !name_begins(path, "._")
+}
+
+/// A file that is cut short may have been a report, so only whole JSON counts.
+fn is_of_another_shape(json: &[u8]) -> bool {
+    let keys = serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(json).unwrap_or_default();
+    serde_json::from_slice::<IgnoredAny>(json).is_ok()
+        && !keys.contains_key("subject")
+        && !keys.contains_key("steps")
 }

@@ -12,6 +12,7 @@ use crate::api::Span;
 use crate::cli::style::{self, BAD, GOOD, STRONG, WARN, notes, paint};
 use crate::config::StepHeading;
 use crate::engine::{Event, Preview};
+use crate::render::left_behind;
 use crate::render::text;
 use crate::render::upcoming::outlook;
 use crate::report::{LeftBehind, Outcome, Report};
@@ -45,7 +46,7 @@ fn left(heading: &str, all: &[LeftBehind]) -> String {
     let heading = all.first().map(|_| format!("\n{}\n", paint(WARN, heading)));
     heading
         .into_iter()
-        .chain(all.iter().map(|it| format!("\n{}\n", it.text())))
+        .chain(left_behind::texts(all).iter().map(|it| format!("\n{it}\n")))
         .collect()
 }
 

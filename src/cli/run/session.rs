@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use teardown_support::words::printable;
 use tokio_util::sync::CancellationToken;
 
@@ -90,7 +91,22 @@ pub(super) fn run(args: &RunFlags, mut work: Work) -> Result<ExitStatus, Failure
     let keyboard = asks
         .then(|| Keyboard::find(work.stdin_is_taken))
         .transpose()?;
+    let in_folder = |folder: &PathBuf| {
+        ReportFile::in_folder(
+            folder,
+            &std::process::id().to_string(),
+            None,
+            Timestamp::now(),
+        )
+    };
+    let files = args
+        .report
+        .as_deref()
+        .map(ReportFile::at)
+        .into_iter()
+        .chain(options.report_dir.as_ref().map(in_folder));
     let session = CommandRun {
+        files: files.filter(|_| !is_dry_run).collect(),
         args,
         options,
         work,
@@ -98,9 +114,9 @@ pub(super) fn run(args: &RunFlags, mut work: Work) -> Result<ExitStatus, Failure
         stop: CancellationToken::new(),
     };
     // Found out now, a report that cannot be written loses nothing.
-    if let Some(path) = args.report.as_ref().filter(|_| !is_dry_run) {
+    if let Some(file) = args.report.as_ref().and(session.files.first()) {
         let ending = session.unattempted(Outcome::Interrupted, "it did not end");
-        save(&ending, &ReportFile::at(path)).map_err(Failure::bad_input)?;
+        file.write(&ending).map_err(Failure::bad_input)?;
     }
     connect::block_on(session.run(keyboard))
 }
@@ -110,6 +126,7 @@ struct CommandRun<'a> {
     options: Options,
     work: Work,
     is_dry_run: bool,
+    files: Vec<ReportFile>,
     stop: CancellationToken,
 }
 
@@ -176,6 +193,7 @@ impl CommandRun<'_> {
             options: &self.options,
             connect_timeout: self.options.connect_timeout,
             stop: &self.stop,
+            files: &self.files,
             observer: &|event| live.show(event),
         };
         self.finish(&teardown.run(&mut memory).await)
@@ -230,18 +248,7 @@ impl CommandRun<'_> {
     }
 
     fn finish(&self, report: &Report) -> Result<ExitStatus, Failure> {
-        let id = std::process::id().to_string();
-        let in_folder = self.options.report_dir.iter();
-        let in_folder = in_folder.map(|folder| ReportFile::in_folder(folder, report, &id, None));
-        let files = self
-            .args
-            .report
-            .iter()
-            .map(|path| ReportFile::at(path))
-            .chain(in_folder);
-        let saved = files
-            .filter(|_| !self.is_dry_run)
-            .try_for_each(|file| save(report, &file));
+        let saved = Vec::from_iter(self.files.iter().map(|it| it.write(report)));
         style::print(&match self.work.output {
             Output::Text => display::report(report),
             Output::Json => json::pretty(report).map_err(Failure::failed)?,
@@ -249,7 +256,9 @@ impl CommandRun<'_> {
                 return Err(Failure::failed(report.error.as_deref().unwrap_or_default()));
             }
         })?;
-        saved.map_err(Failure::failed)?;
+        saved
+            .into_iter()
+            .try_for_each(|it| it.map_err(Failure::failed))?;
         Ok(match report.outcome {
             Outcome::Failed | Outcome::Interrupted => ExitStatus::Failed,
             _ if self.args.fail_on_leak
@@ -260,9 +269,4 @@ impl CommandRun<'_> {
             Outcome::Done | Outcome::Continued | Outcome::Skipped => ExitStatus::Done,
         })
     }
-}
-
-fn save(report: &Report, file: &ReportFile) -> Result<(), String> {
-    let written = file.write(report);
-    written.map_err(|cause| format!("--report: cannot write {}: {cause}", file.path.display()))
 }

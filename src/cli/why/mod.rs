@@ -88,7 +88,7 @@ pub(super) fn run(args: &WhyArgs) -> Result<ExitStatus, Failure> {
         WhyFormat::Text if is_stuck => {
             tree::draw(&diagnosis, jiff::Timestamp::now())
                 + &notes(warnings)
-                + &notes(without_the_provider(&diagnosis).as_slice())
+                + &notes(how_to_rescue(&diagnosis).as_slice())
                 + &changed
         }
         WhyFormat::Text => format!(
@@ -106,15 +106,11 @@ pub(super) fn run(args: &WhyArgs) -> Result<ExitStatus, Failure> {
     )
 }
 
-/// The advice names variables, which a stack with no teardown resource does not read.
-fn without_the_provider(diagnosis: &Diagnosis) -> Option<String> {
+fn how_to_rescue(diagnosis: &Diagnosis) -> Option<String> {
     let mut remedies = diagnosis.terminating.iter().map(|it| &it.remedy);
     remedies
         .any(|it| !it.force_finalizers.is_empty() || !it.repair.is_empty())
-        .then(|| {
-            "if your stack does not use this provider, add `-o plan` and pipe that to `run -`"
-                .into()
-        })
+        .then(|| "for the rescue, add `-o plan` to this command, and pipe that to `run -`".into())
 }
 
 impl WhyArgs {

@@ -1,6 +1,9 @@
 //! What `TEARDOWN_ABANDON` does beyond the steps, so that Helm's uninstalls pass too.
 
+mod namespaces;
 pub mod obstacles;
+
+pub(super) use namespaces::free_namespaces;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,10 +15,12 @@ use super::repair::Repairs;
 use super::{Event, step, write};
 use crate::api::{Builtin, Glob, NamespacedName};
 use crate::cluster::ApiError;
+use crate::config::RunPolicy;
 use crate::config::{
     Action, ActionName, Cleaning, Data, Deletion, Edit, OnFailure, Phase, Policy, PolicyArguments,
     Selection, Step,
 };
+use crate::helm::inventory::is_stamped_by;
 use crate::helm::{delete_hooks, storage};
 use crate::model::Identity;
 use crate::observe::controllers::read_all;
@@ -40,10 +45,18 @@ pub(super) async fn switch_off_dead_webhooks(
     let read = async {
         let mut dead = webhooks::all_dead(&cx.writer).await?;
         dead.retain(|it| !(keeps_data && Builtin::CustomResourceDefinition.is(&it.home.kind)));
+        dead.retain(|it| {
+            cx.guarded
+                .is_none_or(|release| is_stamped_by(&it.home.metadata, release))
+        });
         Ok::<_, ApiError>(dead)
     };
     let (name, policy) = (&Phase::SwitchOffDeadWebhooks.name(), policy());
-    let repairs = Repairs::new(cx, &policy);
+    let run_policy = RunPolicy {
+        restores_webhooks: false,
+        ..cx.run_policy
+    };
+    let repairs = Repairs::new(Context { run_policy, ..cx }, &policy);
     let dead = match cx.bounded(read).await {
         Ok(Ok(dead)) if !dead.is_empty() => dead,
         Ok(Err(cause)) => {
@@ -95,6 +108,9 @@ pub(super) async fn clear_the_way(
             first_few(&found.spared, 10)
         ));
     }
+    for release in &found.spared_hooks {
+        cx.warn(format!("the delete hooks of {release} stay, since its uninstall would take data that is kept. It may hang on them"));
+    }
     for release in &found.hooks {
         let name = format!("skip the delete hooks of {release}");
         let work = async { cx.bounded(skip_hooks(cx, release)).await? };
@@ -102,14 +118,7 @@ pub(super) async fn clear_the_way(
     }
     let mut steps = Vec::new();
     if !found.pods.is_empty() {
-        // A StatefulSet makes a pod of the same name again, which may find a live node.
-        let by_uid = |id: &Arc<Identity>| {
-            Some(Selection {
-                fields: Some(format!("metadata.uid={}", id.uid.0).parse().ok()?),
-                ..Selection::only(id)
-            })
-        };
-        let pods = found.pods.iter().filter_map(by_uid).collect();
+        let pods = by_uid(&found.pods);
         steps.push((
             "remove the pods that hold claims from dead nodes",
             Action::Delete(Deletion::default()),
@@ -143,6 +152,17 @@ async fn run(
 ) -> Result<(), Box<StepFailure>> {
     cx.start_step(name, action);
     end(cx, name, work.await, OnFailure::Continue)
+}
+
+/// A StatefulSet makes a pod of the same name again, which may find a live node.
+fn by_uid(objects: &[Arc<Identity>]) -> Vec<Selection> {
+    let only = |id: &Arc<Identity>| {
+        Some(Selection {
+            fields: Some(format!("metadata.uid={}", id.uid.0).parse().ok()?),
+            ..Selection::only(id)
+        })
+    };
+    objects.iter().filter_map(only).collect()
 }
 
 /// One for each kind and namespace, so that no name is looked for in another.

@@ -59,6 +59,19 @@ impl ObstacleSearch<'_> {
                 }
             }
         }
+        if found
+            .objects
+            .iter()
+            .any(|it| self.bounds.keeps_data_in(&it.id))
+        {
+            for name in std::mem::take(&mut found.hooks) {
+                let own = self.objects(std::slice::from_ref(&name), &facts).await;
+                match own.is_ok_and(|it| !it.iter().any(|it| self.bounds.keeps_data_in(&it.id))) {
+                    true => found.hooks.push(name),
+                    false => found.spared_hooks.push(name),
+                }
+            }
+        }
         let objects = &mut found.objects;
         objects.sort_by(|a, b| a.id.sort_key().cmp(&b.id.sort_key()));
         objects.dedup_by(|a, b| a.id == b.id);

@@ -2,6 +2,7 @@
 //! one step that removes the rest.
 
 mod busy;
+mod controllers;
 mod disarm;
 mod preview;
 mod retain;
@@ -20,6 +21,8 @@ use crate::api::NamespacedName;
 use crate::config::{ActionName, Cleaning, OnFailure, Policy};
 use crate::model::{Identity, Uid};
 use crate::report::Detached;
+use crate::rules::Endless;
+use crate::rules::clean::CleanUpProgress;
 use crate::rules::clean::{Derived, Disarm, How, Removal};
 use crate::rules::{CleanRules, Facts, PreparedStep, StepError};
 
@@ -28,6 +31,8 @@ pub(super) use rules::read as read_rules;
 
 /// A manager is resumed only by a parent whose last sync was under way, so once for each level.
 const MOST_PAUSES: usize = 8;
+/// Each costs a timeout.
+const MOST_STREAMS: usize = 4;
 
 /// Gives the releases whose uninstalls follow.
 pub(super) async fn run(
@@ -36,7 +41,14 @@ pub(super) async fn run(
 ) -> Result<Vec<NamespacedName>, Box<StepFailure>> {
     let name = "read the cluster";
     cx.start_step(name, ActionName::Wait);
-    let (rules, mut derived) = match look(cx, cleaning).await {
+    let (
+        rules,
+        CleanUpProgress {
+            mut derived,
+            foreseen,
+            ..
+        },
+    ) = match look(cx, cleaning).await {
         Ok(found) => found,
         Err(error) => {
             let on_failure = match error {
@@ -61,6 +73,7 @@ pub(super) async fn run(
         detached: Vec::new(),
         deleted: Mutex::default(),
         dns_sources_gone_at: None,
+        foreseen,
     };
     let outcome = run.all().await;
     cx.emit(Event::Detached(run.detached()));
@@ -103,7 +116,10 @@ pub(super) async fn pause_all(
 }
 
 /// Fails for all that can be known before the first write.
-async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Derived), StepError> {
+async fn look(
+    cx: Context<'_>,
+    cleaning: &Cleaning,
+) -> Result<(CleanRules, CleanUpProgress), StepError> {
     let (cluster, patience) = (cx.writer.cluster(), cx.patience(cleaning.policy.timeout));
     let rules = cx
         .bounded(persist(patience, || rules::read(cluster, cleaning)))
@@ -111,7 +127,8 @@ async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Deriv
     let (tracker, outcome) =
         Box::pin(step::run(cx, &rules.clone().into_step(), &Facts::default())).await;
     outcome?;
-    let derived = tracker.cleaning.unwrap_or_default().derived;
+    let progress = tracker.cleaning.unwrap_or_default();
+    let derived = &progress.derived;
     if let Some(hazard) = derived
         .forecast
         .first_loss()
@@ -122,13 +139,19 @@ async fn look(cx: Context<'_>, cleaning: &Cleaning) -> Result<(CleanRules, Deriv
             resource_id: cx.resource_id.unwrap_or_default().into(),
         });
     }
-    cx.bounded(rights::check(cluster, &derived)).await??;
+    cx.bounded(rights::check(cluster, derived)).await??;
+    cx.bounded(controllers::await_restart(
+        cx,
+        &derived.controllers_down,
+        &cleaning.policy,
+    ))
+    .await??;
     Ok((
         CleanRules {
             only_looks: false,
             ..rules
         },
-        derived,
+        progress,
     ))
 }
 
@@ -139,6 +162,8 @@ struct CleanUp<'a> {
     derived: Derived,
     /// Why each manager was to be detached, at the first look.
     reasons: HashMap<Uid, String>,
+    /// All that was to go, at the first look.
+    foreseen: HashSet<Uid>,
     detached: Vec<Arc<Identity>>,
     deleted: Mutex<HashSet<Uid>>,
     dns_sources_gone_at: Option<Instant>,
@@ -190,7 +215,7 @@ impl CleanUp<'_> {
         loop {
             let busy = claims.iter().chain(dns.iter().map(|it| &it.0));
             self.rules.busy = busy.map(|it| it.uid.clone()).collect();
-            let stuck = self.rules.stuck.len();
+            let given_up = self.given_up();
             if self.derived.has_patches() {
                 patches += 1;
                 self.patch(patches).await?;
@@ -199,7 +224,7 @@ impl CleanUp<'_> {
             }
             let has_failed = !self.step(&self.rules.clone().into_step()).await?;
             // Under `on_failure = "continue"`, all that does not depend on what is stuck still goes.
-            if has_failed && self.rules.stuck.len() == stuck {
+            if has_failed && self.given_up() == given_up {
                 break;
             } else if has_failed || self.derived.has_patches() {
                 continue;
@@ -225,6 +250,12 @@ impl CleanUp<'_> {
             self.dns_sources_gone_at.unwrap_or_else(Instant::now),
         )
         .await
+    }
+
+    /// It has a bound, whatever keeps arriving.
+    fn given_up(&self) -> usize {
+        self.rules.stuck.intersection(&self.foreseen).count()
+            + self.rules.streams.len().min(MOST_STREAMS)
     }
 
     async fn patch(&mut self, attempt: usize) -> Result<(), Box<StepFailure>> {
@@ -273,6 +304,22 @@ impl CleanUp<'_> {
         self.rules
             .stuck
             .extend(tracker.objects().map(|it| it.uid().clone()));
+        let arrived = tracker.iter().filter(|(it, inclusion)| {
+            inclusion.is_root() && !self.foreseen.contains(it.object.uid())
+        });
+        let latest = match &outcome {
+            Err(StepError::Endless(Endless::ComesBack(id, _) | Endless::KeepsAppearing(id, _))) => {
+                Some(id)
+            }
+            _ => None,
+        };
+        let arrived = arrived
+            .map(|it| &it.0.object.id)
+            .chain(latest)
+            .filter(|_| step.cleaning().is_some());
+        self.rules
+            .streams
+            .extend(arrived.map(|it| (it.kind.to_string(), it.namespace.clone())));
         let is_detached = |id: &Arc<Identity>| {
             tracker
                 .history

@@ -12,6 +12,7 @@ use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use teardown_support::words::excerpt;
+use teardown_support::words::first_few;
 
 use crate::api::{Builtin, Kind, Span};
 use crate::catalog;
@@ -21,6 +22,7 @@ use crate::helm::record::Status;
 use crate::model::{Fetched, Health, Identity, PROTECT_ANNOTATION, Uid};
 use crate::observe::api_services::{Unavailable, unavailable_api_services};
 use crate::observe::controllers::read_health;
+use crate::observe::nodes;
 use crate::observe::pods::{self, BoundPod};
 use crate::observe::volumes::Volume;
 use crate::observe::webhooks::{
@@ -57,8 +59,9 @@ async fn note_conversion(evidence: &mut Evidence, cluster: &Cluster, kind: &Kind
 
 pub async fn investigate(cluster: &Cluster, step: &Step, causes: &mut Vec<Cause>) {
     gather_for_proof(cluster, step, causes).await;
-    let examined = causes.len().min(MOST_CAUSES);
-    let naming = servers::name(cluster, &mut causes[..examined]);
+    // What has a dead node behind it is the likeliest root cause.
+    causes.sort_by_key(|it| !it.evidence.is_on_dead_node());
+    let naming = servers::name(cluster, causes);
     let _ = tokio::time::timeout(PATIENCE, Box::pin(naming)).await;
 }
 
@@ -76,6 +79,13 @@ pub async fn gather_for_proof(cluster: &Cluster, step: &Step, causes: &mut Vec<C
         for controller in &step.controllers {
             let health = read_health(cluster, controller).await.ok();
             controllers.push((controller.to_string(), health.map(|it| it.0)));
+        }
+        let are_dead =
+            !controllers.is_empty() && controllers.iter().all(|it| it.1 == Some(Health::NotReady));
+        if are_dead && let Ok(nodes) = nodes::read(cluster).await {
+            causes
+                .iter_mut()
+                .for_each(|it| it.evidence.dead_nodes.clone_from(&nodes.not_ready));
         }
         let controllers = &controllers;
         join_all(
@@ -223,6 +233,15 @@ fn describe_controllers(controllers: &[(String, Option<Health>)], evidence: &mut
     if !read.is_empty() && read.len() == controllers.len() {
         evidence.controller_is_dead = Some(read.iter().all(|(_, health)| health.is_dead()));
         evidence.controller_is_missing = read.iter().all(|(_, health)| *health == Health::Absent);
+    }
+    if !evidence.dead_nodes.is_empty() {
+        evidence.lines.insert(
+            0,
+            format!(
+                "no answer from the node {}",
+                first_few(&evidence.dead_nodes, 3)
+            ),
+        );
     }
     evidence.lines.extend(
         read.iter()

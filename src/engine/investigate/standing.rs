@@ -188,6 +188,7 @@ impl StandingSearch<'_> {
             return Ok(Vec::new());
         }
         let blocker = |object| Blocker {
+            cloud_ids: Vec::new(),
             object,
             holds_up: Vec::new(),
         };

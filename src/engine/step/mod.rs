@@ -9,9 +9,11 @@ mod work;
 
 use std::collections::HashSet;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use teardown_support::lock::locked;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use super::context::Context;
 use super::investigate::investigate;
@@ -25,6 +27,9 @@ use crate::rules::outlook::Outlook;
 use crate::rules::progress::{Gone, Tracker};
 use crate::rules::{Facts, Halt, PreparedStep, StepError, explain, leftover};
 use driver::Driver;
+
+/// How long a stopped run still reads what its blockers are called in the cloud.
+const AFTER_A_HALT: Duration = Duration::from_secs(1);
 
 /// Gives all that was last known, and how the step ended.
 pub(super) async fn run(
@@ -81,7 +86,18 @@ pub(super) async fn run(
         let symptoms = causes.iter().filter_map(first).collect();
         let mut outlook = Outlook::default();
         outlook.note_causes(&causes);
-        let blockages = advice::blockages(causes, step, advice::Audience::Teardown);
+        let mut blockages = advice::blockages(causes, step, advice::Audience::Teardown);
+        // Also after Ctrl-C, since the cluster is the only other record of them.
+        let patience = if matches!(outcome, Err(StepError::Halted(_))) {
+            AFTER_A_HALT
+        } else {
+            cx.patience(step.policy.timeout).max(AFTER_A_HALT * 10)
+        };
+        let _ = timeout(
+            patience,
+            cloud_ids::add_to_blockers(cx.writer.cluster(), &mut blockages),
+        )
+        .await;
         outlook.note_blockages(&blockages, &symptoms, &step.policy);
         // What a step gives up on blocks no retry.
         if step.policy.on_failure == OnFailure::Fail {

@@ -127,7 +127,7 @@ impl Driver<'_> {
             concurrency: self.cx.writer.pace(),
             stall_due: self.state.stall.due(),
             wave: self.state.tracker.wave(),
-            outdated: self.state.tracker.outdated,
+            outdated: self.state.is_outdated(now),
             repair_pending: round.to_repair.is_some(),
             next_inspection: self.next_inspection,
             next_diagnosis: self.diagnoses.next(&self.state.stall),

@@ -1,7 +1,11 @@
 //! Carrying out a delete, as its plan decided.
 
+use std::path::PathBuf;
+
+use jiff::Timestamp;
 use teardown_plugin::{ApplyRequest, Diagnostic, Response};
 
+use super::ending;
 use super::look::Unseen;
 use super::{Anchor, Anchors, Flavor, Reply, forget, messages, stored};
 use crate::engine::Memory;
@@ -34,13 +38,17 @@ impl Anchors {
         }
         let is_planned_destroy = private.is_planned_destroy();
         let mut memory = private.memory;
+        let in_folder = |folder: &PathBuf| {
+            ReportFile::in_folder(folder, &anchor.id, anchor.name.as_deref(), Timestamp::now())
+        };
+        let file = session.options.report_dir.as_ref().map(in_folder);
         if private.is_forgotten {
             let mut report = forget::report(&anchor, session, &request.cancel, &mut memory).await;
             let left = messages::left_behind(&anchor, &report.left_behind);
             return Ok(Response {
                 diagnostics: left
                     .into_iter()
-                    .chain(save(&anchor, session, &mut report))
+                    .chain(save(&anchor, file.as_ref(), &mut report))
                     .collect(),
                 ..Response::default()
             });
@@ -66,16 +74,21 @@ impl Anchors {
                 });
             }
         }
-        let mut report =
-            tear_down(&anchor, session, request, private.is_skipped, &mut memory).await;
+        let mut report = tear_down(
+            &anchor,
+            session,
+            request,
+            private.is_skipped,
+            file.as_slice(),
+            &mut memory,
+        )
+        .await;
         let mut diagnostics = if anchor.enabled {
-            messages::outcome(&report)
+            ending::diagnostics(&anchor, &report)
         } else {
             Vec::new()
         };
-        diagnostics.extend(messages::detached(&anchor, &report.detached));
-        diagnostics.extend(messages::left_behind(&anchor, &report.left_behind));
-        diagnostics.extend(save(&anchor, session, &mut report));
+        diagnostics.extend(save(&anchor, file.as_ref(), &mut report));
         Ok(match report.outcome {
             report::Outcome::Failed | report::Outcome::Interrupted => Response {
                 state: request.prior.clone(),
@@ -92,15 +105,16 @@ impl Anchors {
 }
 
 /// Writes the report if there is a folder for it, and gives the warning if that fails.
-fn save(anchor: &Anchor, session: &Session, report: &mut Report) -> Option<Diagnostic> {
+fn save(anchor: &Anchor, file: Option<&ReportFile>, report: &mut Report) -> Option<Diagnostic> {
     report.id = Some(anchor.id.clone());
-    let folder = session.options.report_dir.as_ref()?;
-    let file = ReportFile::in_folder(folder, report, &anchor.id, anchor.name.as_deref());
-    let cause = file.write(report).err()?;
-    Some(warning(
-        &format!("The report of {} could not be written", report.subject),
-        &format!("report_dir: {}: {cause}.", file.path.display()),
-    ))
+    let cause = file?.write(report).err()?.to_string();
+    let is_said = report.error.as_ref().is_some_and(|it| it.contains(&cause));
+    (!is_said).then(|| {
+        warning(
+            &format!("The report of {} could not be written", report.subject),
+            &format!("{cause}."),
+        )
+    })
 }
 
 async fn tear_down(
@@ -108,6 +122,7 @@ async fn tear_down(
     session: &Session,
     request: &ApplyRequest,
     plan_skips: bool,
+    files: &[ReportFile],
     memory: &mut Memory,
 ) -> Report {
     let unattempted =
@@ -148,6 +163,7 @@ async fn tear_down(
         options,
         connect_timeout: session.connect_timeout(),
         stop: &request.cancel,
+        files,
         observer: &|event| {
             progress
                 .line_for(event)

@@ -9,10 +9,9 @@ use crate::config::ActionName;
 use crate::engine::{Preview, StepError};
 use crate::provider::input::{error, warning};
 use crate::provider::session::{NoCluster, Session};
-use crate::render::text;
-use crate::render::upcoming::outlook;
+use crate::render::left_behind;
+use crate::report::LeftBehind;
 use crate::report::left_behind::Reason;
-use crate::report::{Detached, LeftBehind, Outcome, Report, StepReport};
 use crate::run::PreviewText;
 
 const LEFT_BEHIND_SHOWN: usize = 25;
@@ -222,94 +221,8 @@ fn leftovers(anchor: &Anchor, all: &[LeftBehind]) -> Option<(String, String, Str
         _ => anchor.subject(),
     };
     let objects = count(all.iter().map(|it| it.objects.len()).sum(), "object");
-    let shown = all.iter().take(LEFT_BEHIND_SHOWN).map(LeftBehind::text);
+    let shown = left_behind::texts(all).into_iter().take(LEFT_BEHIND_SHOWN);
     let more = (all.len() > LEFT_BEHIND_SHOWN)
         .then(|| "The destroy's JSON report has the rest.".to_owned());
     Some((subject, objects, join(shown.chain(more), "\n\n")))
-}
-
-pub fn detached(anchor: &Anchor, all: &[Detached]) -> Option<Diagnostic> {
-    all.first()?;
-    let summary = format!(
-        "The {} detached {}",
-        anchor.subject(),
-        count(all.len(), "GitOps object")
-    );
-    let detail = format!(
-        "They were deleted without what they had applied.\n  {}",
-        text::detached(all).join("\n  ")
-    );
-    Some(warning(&summary, &detail))
-}
-
-pub fn outcome(report: &Report) -> Vec<Diagnostic> {
-    let subject = &report.subject;
-    let mut diagnostics = Vec::new();
-    for (index, step) in report.steps.iter().enumerate() {
-        let place = format!("Step {} of the {subject}", index + 1);
-        for notice in text::notices(step) {
-            let detail = format!("{}\n  {}", step.heading.name, notice.lines.join("\n  "));
-            diagnostics.push(warning(&format!("{place}: {}", notice.title), &detail));
-        }
-        if step.outcome == Outcome::Continued {
-            let why = format!(
-                "step \"{}\": {}",
-                step.heading.name,
-                step.error.as_deref().unwrap_or_default()
-            );
-            diagnostics.push(warning(
-                &format!("{place} failed, and on_failure is \"continue\""),
-                &explained(&why, Some(step)),
-            ));
-        }
-    }
-    if !report.warnings.is_empty() {
-        let notes = report.warnings.iter().map(|note| format!("Note: {note}."));
-        diagnostics.push(warning(
-            &format!("Notes on the teardown of the {subject}"),
-            &join(notes, "\n\n"),
-        ));
-    }
-    let why = report.error.as_deref().unwrap_or_default();
-    let last = report
-        .steps
-        .last()
-        .filter(|step| step.outcome != Outcome::Continued);
-    diagnostics.extend(match report.outcome {
-        Outcome::Continued if !report.changed.is_empty() => Some(warning(
-            &format!("The {subject} has left objects changed"),
-            join(outlook(report), "\n").trim_start(),
-        )),
-        Outcome::Done | Outcome::Continued => None,
-        Outcome::Skipped => Some(warning(
-            &format!("Skipped the teardown of the {subject}"),
-            &explained(why, None),
-        )),
-        Outcome::Interrupted => Some(error(
-            &format!("The teardown of the {subject} was interrupted"),
-            &join(
-                [explained(why, None)].into_iter().chain(outlook(report)),
-                "\n",
-            ),
-        )),
-        Outcome::Failed => Some(error(
-            &format!("The teardown of the {subject} failed"),
-            &join(
-                [explained(why, last)].into_iter().chain(outlook(report)),
-                "\n",
-            ),
-        )),
-    });
-    diagnostics
-}
-
-fn explained(why: &str, step: Option<&StepReport>) -> String {
-    let blockages = step
-        .map(|step| text::blockages(&step.blocking))
-        .unwrap_or_default();
-    let full_stop = if why.contains('\n') { "" } else { "." };
-    join(
-        std::iter::once(format!("{why}{full_stop}")).chain(blockages),
-        "\n",
-    )
 }

@@ -5,6 +5,7 @@ mod binding;
 mod changes;
 mod destroy;
 mod edits;
+mod ending;
 mod forget;
 mod look;
 mod messages;

@@ -141,7 +141,10 @@ why += ", which waits for a sync to end";
     }
 
     fn go_on(&self) -> String {
-        format!("{} with TEARDOWN_ON_FAILURE=continue", self.repeat())
+        match self.audience {
+            Audience::Teardown => "repeat this with TEARDOWN_ON_FAILURE=continue".into(),
+            Audience::Why => "take what waits for it out of Terraform's state".into(),
+        }
     }
 
     fn first(&self) -> Option<&Blocker> {
@@ -165,7 +168,10 @@ why += ", which waits for a sync to end";
     fn more_time(&self, seconds: u64) -> String {
         let doubled = self.step.policy.timeout.saturating_mul(2);
         let timeout = Span(doubled.max(Duration::from_secs(seconds)));
-        format!("{} with TEARDOWN_TIMEOUT={timeout}", self.repeat())
+        match self.audience {
+            Audience::Teardown => format!("repeat this with TEARDOWN_TIMEOUT={timeout}"),
+            Audience::Why => "wait".into(),
+        }
     }
 
     fn by_hand(&mut self, step: &str) -> String {
@@ -179,6 +185,9 @@ why += ", which waits for a sync to end";
             return format!("{by_hand} (the {repair} repair is on, and was not enough)");
         }
         self.remedy.repair.push(repair);
+        if self.audience == Audience::Why {
+            return format!("{by_hand}, or run the rescue, which makes the repair {repair}");
+        }
         // With those before it, since the variable can be set only once.
         let all: Vec<_> = self.remedy.repair.iter().map(Repair::to_string).collect();
         format!(
@@ -353,7 +362,7 @@ why += ", which waits for a sync to end";
                     + "; the repair waits for the grace period to end"
             }
             (None, _) => self.by_hand(
-                "check its node; if that is dead, and nodes may be read, TEARDOWN_REPAIR=dead_node_pods removes the pod",
+                match self.audience { Audience::Teardown => "check its node; if that is dead, and nodes may be read, TEARDOWN_REPAIR=dead_node_pods removes the pod", Audience::Why => "check its node", },
             ),
         }
     }
@@ -444,6 +453,13 @@ impl Advice<'_> {
             .filter_map(|it| catalog::leak(&it.0))
             .collect();
         let cost = (!leaks.is_empty()).then(|| format!(", which may leak {}", join(leaks, "; ")));
+        if self.audience == Audience::Why {
+            return Some(format!(
+                "run the rescue, which forces {}{}",
+                join(&self.remedy.force_finalizers, " and "),
+                cost.unwrap_or_default()
+            ));
+        }
         Some(format!(
             "permit force: {} with {} (as an argument, {}){}",
             self.repeat(),
@@ -578,7 +594,8 @@ fn held_by<'a>(finalizers: impl Iterator<Item = &'a str>) -> String {
 pub enum Audience {
     /// A teardown has failed, and can be repeated.
     Teardown,
-    /// To repeat `why` would change nothing. It shows each object's cloud identifiers by itself.
+    /// It offers no variable, since the stack may have no teardown resource left to read one.
+    /// It shows each object's cloud identifiers by itself.
     Why,
 }
 

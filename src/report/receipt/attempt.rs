@@ -135,8 +135,13 @@ fn in_step(index: usize, step: &StoredStep) -> Vec<Mention<'_>> {
     for blockage in &step.blocking {
         let mut cloud_ids = blockage.cloud_ids.clone();
         for it in &blockage.objects {
+            let of_the_first = std::mem::take(&mut cloud_ids);
             all.push(Mention {
-                cloud_ids: std::mem::take(&mut cloud_ids),
+                cloud_ids: if it.cloud_ids.is_empty() {
+                    of_the_first
+                } else {
+                    it.cloud_ids.clone()
+                },
                 ..mention(&it.object, blocking, blockage.why.clone())
             });
             let held_up = |object| mention(object, blocking, "it waits for a dependent".into());

@@ -181,6 +181,8 @@ pub struct StoredBlockage {
 pub struct StoredBlocker {
     pub object: StoredObject,
     pub holds_up: Vec<StoredObject>,
+    #[serde(default)]
+    pub cloud_ids: Vec<StoredId>,
 }
 
 #[derive(Deserialize)]

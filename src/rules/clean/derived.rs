@@ -1,5 +1,6 @@
 //! What a clean-up has worked out from one snapshot.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -8,6 +9,7 @@ use super::DISARMED_ANNOTATION;
 use super::callers::Callers;
 use super::records::Records;
 use super::topology::Vertex;
+use crate::api::NamespacedName;
 use crate::catalog::{Detachment, Disarming, ManagerKind};
 use crate::model::{Identity, Object};
 use crate::rules::StepError;
@@ -21,6 +23,8 @@ pub struct Derived {
     /// Volumes whose reclaim policy is to become `Retain`.
     pub retains: Vec<Arc<Identity>>,
     pub disarms: Vec<Disarm>,
+    /// The workloads of each controller that is needed, and has no ready pod.
+    pub controllers_down: BTreeSet<Vec<NamespacedName>>,
     /// Terraform's objects that must be put back if they are deleted after all.
     pub stand_ins: Vec<Disarm>,
     /// What is free to go once the rounds before it have gone. While a step works, only the first.

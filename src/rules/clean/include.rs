@@ -188,7 +188,22 @@ fn derive(
     let mut records = Records::of(topology, ending());
     let mut left_outside = leftovers.other_clusters();
     left_outside.append(&mut records.left);
+    let finalized = units.iter().flat_map(|unit| {
+        unit.members
+            .iter()
+            .filter(|it| **it != unit.root || unit.detach.is_none())
+    });
+    let names = |workloads: &Vec<Index>| {
+        let installations = workloads
+            .iter()
+            .filter_map(|it| topology[*it].installation());
+        installations.flat_map(|it| it.workloads.clone()).collect()
+    };
     let derived = Derived {
+        controllers_down: finalized
+            .flat_map(|it| &servers.of(*it).down)
+            .map(names)
+            .collect(),
         pauses: managers::pauses(rules, topology, units),
         retains: patches::to_retain(analysis),
         disarms: disarmed

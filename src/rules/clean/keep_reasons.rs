@@ -96,7 +96,7 @@ impl<'t, 'a> Judge<'t, 'a> {
             .is_some_and(|it| answers_for(it, &self.api_addresses))
         {
             KeepReason::ServesTheApi
-        } else if self.rules.stuck.contains(vertex.object.uid()) {
+        } else if self.rules.has_given_up_on(&vertex.object.id) {
             KeepReason::Stuck
         } else if vertex.traits.is_system && !is_of_a_node {
             KeepReason::System

@@ -6,8 +6,10 @@ use teardown_support::words::excerpt;
 
 use super::analysis::Analysis;
 use super::decision::Decision;
+use super::dns::DnsSync;
 use super::holders::is_at_rest;
 use super::losses::losses;
+use super::records;
 use super::staying::Staying;
 use super::topology::{Index, Topology, Vertex};
 use crate::api::Builtin;
@@ -22,6 +24,7 @@ pub struct Leftovers<'t, 'a> {
     decision: &'t Decision<'t, 'a>,
     staying: &'t Staying<'t, 'a>,
     losses: BTreeMap<Index, DataLoss>,
+    dns_controllers: Vec<&'a DnsSync>,
 }
 
 /// What the objects of one entry have in common.
@@ -47,6 +50,7 @@ impl<'t, 'a> Leftovers<'t, 'a> {
             decision,
             staying: &decision.staying,
             losses: losses(analysis, decision),
+            dns_controllers: records::controllers(&analysis.topology),
         }
     }
 
@@ -74,7 +78,10 @@ impl<'t, 'a> Leftovers<'t, 'a> {
             let vertex = &topology[**it];
             let is_minor =
                 vertex.is_storage() || vertex.is(Builtin::Pod) || vertex.is(Builtin::Node);
-            self.analysis.covers(**it) && (!is_minor || vertex.makers.is_empty())
+            // A list of `namespaces` leaves the rest to others, and a list of exceptions leaves it to nobody.
+            let is_nobodys =
+                vertex.home.is_none() && self.analysis.rules.cleaning.namespaces.is_none();
+            (self.analysis.covers(**it) || is_nobodys) && (!is_minor || vertex.makers.is_empty())
         });
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for &index in named {
@@ -132,7 +139,12 @@ impl<'t, 'a> Leftovers<'t, 'a> {
                 LeftFor::NotKept,
             ),
             effect: vertices().filter_map(Vertex::effect).max(),
-            objects: vertices().map(left).collect(),
+            objects: vertices()
+                .map(|it| LeftObject {
+                    cloud_ids: records::names_of(&self.dns_controllers, it),
+                    ..left(it)
+                })
+                .collect(),
         }
     }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::dns::DnsSync;
 use super::topology::{Topology, Vertex};
 use super::traits::KindDetails;
 use crate::model::{Health, Identity};
+use crate::report::left_behind::DNS_NAME;
 use crate::report::{CloudId, LeftObject};
 use crate::rules::leftover::{LeftFor, Leftover, RecordsStay};
 
@@ -51,12 +53,7 @@ impl Records {
                 }
             };
             let with_names = |source: &&Vertex<'_>| {
-                let names = source.traits.dns_names.iter().filter(|it| sync.manages(it));
-                let id = |name: &String| CloudId {
-                    r#type: "dns_name",
-                    id: name.clone(),
-                };
-                let cloud_ids: Vec<_> = names.map(id).collect();
+                let cloud_ids = names_of(&[sync], source);
                 (!cloud_ids.is_empty()).then(|| LeftObject {
                     cloud_ids,
                     ..LeftObject::of(&source.object.id)
@@ -73,4 +70,27 @@ impl Records {
         }
         records
     }
+}
+
+pub(super) fn controllers<'a>(topology: &Topology<'a>) -> Vec<&'a DnsSync> {
+    let sync = |it: &Vertex<'a>| match it.details()? {
+        KindDetails::Workload(_, sync) => sync.as_ref(),
+        _ => None,
+    };
+    topology.vertices.iter().filter_map(sync).collect()
+}
+
+/// Those of its names that one of these controllers publishes.
+pub(super) fn names_of(controllers: &[&DnsSync], source: &Vertex<'_>) -> Vec<CloudId> {
+    let names = source
+        .traits
+        .dns_names
+        .iter()
+        .filter(|name| controllers.iter().any(|it| it.manages(name)));
+    names
+        .map(|name| CloudId {
+            r#type: DNS_NAME,
+            id: name.clone(),
+        })
+        .collect()
 }

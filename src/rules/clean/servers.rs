@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::topology::{Index, Topology, Vertex};
 use super::traits::KindDetails;
 use crate::api::{Builtin, NamespacedName};
+use crate::config::{Permission, permission};
 use crate::model::{Identity, Installation, Rbac};
 use crate::observe::Listing;
 use crate::rules::CleanRules;
@@ -21,6 +22,8 @@ pub struct ServedBy {
     pub seems_dead: bool,
     /// It has a finalizer whose controller is proven not to run.
     pub is_unserved: bool,
+    /// For each controller that is down, and that no permitted force stands in for: its workloads.
+    pub down: Vec<Vec<Index>>,
 }
 
 pub struct Servers {
@@ -64,7 +67,7 @@ impl Servers {
         let mut by_object = HashMap::<_, ServedBy>::new();
         for index in topology.indices() {
             let (vertex, id) = (&topology[index], &topology[index].object.id);
-            let mut add = |serving: &Serving, is_unserved: bool| {
+            let mut add = |serving: &Serving, is_unserved: bool, is_needed: bool| {
                 let all = by_object.entry(index).or_default();
                 all.workloads
                     .extend(serving.workloads.iter().map(|it| indices[*it]));
@@ -74,6 +77,10 @@ impl Servers {
                     .extend(serving.others.iter().map(|it| indices[*it]));
                 all.seems_dead |= serving.death().is_some();
                 all.is_unserved |= is_unserved;
+                if is_needed && serving.is_down() {
+                    all.down
+                        .push(serving.responsible.iter().map(|it| indices[*it]).collect());
+                }
             };
             for finalizer in vertex.finalizers().filter(|_| !vertex.is_storage()) {
                 let kind = (finalizer, &id.kind.group, &id.kind.plural);
@@ -90,6 +97,7 @@ impl Servers {
                 add(
                     serving,
                     serving.is_switched_off(reads_all, came_with_a_release),
+                    permission(finalizer, &rules.cleaning.policy, false) != Permission::Granted,
                 );
             }
             // A claim needs the driver to unmount its volume, even one that is retained.
@@ -101,6 +109,7 @@ impl Servers {
                         .entry(driver)
                         .or_insert_with(|| controllers.of_driver(driver)),
                     false,
+                    !is_claim,
                 );
             }
         }
@@ -114,6 +123,7 @@ impl Servers {
             others: Vec::new(),
             seems_dead: false,
             is_unserved: false,
+            down: Vec::new(),
         };
         self.by_object.get(&index).unwrap_or(&NONE)
     }

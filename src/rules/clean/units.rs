@@ -326,6 +326,9 @@ fn order_by_steps(topology: &Topology<'_>, places: &HashMap<Index, usize>, units
                 .for_each(|it| units[*it].better_after.extend(&later_steps));
             later_steps.extend(members);
         }
+        for member in &later_steps {
+            units[*member].better_after.remove(&places[&set]);
+        }
         units[places[&set]].after.extend(later_steps);
     }
 }

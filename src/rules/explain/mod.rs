@@ -44,6 +44,8 @@ pub struct Evidence {
     /// Of the step's controllers, if it names any and all could be read.
     pub controller_is_dead: Option<bool>,
     pub controller_is_missing: bool,
+    /// The nodes that are not Ready, if those controllers have no ready pod.
+    pub dead_nodes: Vec<String>,
     /// The annotation by which a person must approve its deletion.
     pub missing_approval: Option<&'static str>,
     /// For a GitOps object: how to get past the sync that it is in.
@@ -166,6 +168,7 @@ pub fn causes(tracker: &Tracker, step: &Step) -> Vec<Cause> {
         };
         let key = (symptom, object.id.kind.to_string(), contents.likeness());
         let blocker = Blocker {
+            cloud_ids: Vec::new(),
             object: object.id.clone(),
             holds_up,
         };

@@ -74,7 +74,9 @@ fn proof_of(cause: &Cause, step: &PreparedStep, now: Timestamp) -> Option<Proof>
         Symptom::Finalizers { .. }
             if needs_its_controller(cause, step) && evidence.controller_is_dead == Some(true) =>
         {
-            Some(by_absence(evidence.controller_is_missing))
+            Some(by_absence(
+                evidence.controller_is_missing || !evidence.dead_nodes.is_empty(),
+            ))
         }
         Symptom::WriteFailed {
             how: WriteFailure::WebhookDown(_),

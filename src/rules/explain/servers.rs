@@ -30,7 +30,9 @@ pub fn of_finalizer(
             )
         }
         Location::Missing(known) => Some(Server::Absent(not_found(&known.name))),
-        Location::MaybeOutside(known) => Some(Server::MaybeOutside(not_found(&known?.name))),
+        Location::MaybeOutside(known) | Location::HardlyOutside(known) => {
+            Some(Server::MaybeOutside(not_found(&known?.name)))
+        }
         Location::Unknown => None,
     }
 }

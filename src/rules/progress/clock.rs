@@ -1,5 +1,6 @@
 //! When a step counts as stalled.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -9,6 +10,9 @@ use crate::model::Uid;
 
 /// Progress this soon after a force is taken to be the force's doing.
 const AFTER_A_FORCE: Duration = Duration::from_secs(30);
+
+/// What has outlasted a timeout gets this long to profit from the force of something else.
+const LAST_CHANCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct StallClock {
@@ -31,6 +35,8 @@ pub struct StallClock {
     pub(super) timed_out_at: Option<Instant>,
     /// The step has forced or repaired something.
     pub(super) has_intervened: bool,
+    /// What had had its whole timeout at the last force, and waited for nothing that was forced.
+    pub(super) overdue: HashSet<Uid>,
 }
 
 impl StallClock {
@@ -48,6 +54,7 @@ impl StallClock {
             late_arrivals: None,
             timed_out_at: None,
             has_intervened: false,
+            overdue: HashSet::new(),
         }
     }
 
@@ -123,7 +130,11 @@ impl StallClock {
     }
 
     pub fn due(&self) -> Instant {
-        (self.ripe_at(self.last_progress) + self.blind).max(
+        let mut ripe_at = self.ripe_at(self.last_progress);
+        if !self.overdue.is_empty() {
+            ripe_at = ripe_at.min(self.last_progress + LAST_CHANCE);
+        }
+        (ripe_at + self.blind).max(
             self.extended_to
                 .max(self.postponed_to)
                 .max(self.late_arrivals.as_ref().map(|(_, until)| *until))

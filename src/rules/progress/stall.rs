@@ -1,6 +1,7 @@
 //! What to do when a fresh survey shows no progress for the whole timeout.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -108,7 +109,9 @@ pub fn at_stall(
         .into_iter()
         .partition(|it| clock.ripe_at(it.since) <= now);
     if !ripe.is_empty() && !std::mem::replace(&mut clock.force_tried, true) {
-        return AtStall::Force(ripe.iter().map(|it| it.object.uid().clone()).collect());
+        let forced = Vec::from_iter(ripe.iter().map(|it| it.object.uid().clone()));
+        clock.overdue = overdue(tracker, &forced.iter().collect(), clock, now);
+        return AtStall::Force(forced);
     }
     let mut terminating = tracker
         .objects()
@@ -122,6 +125,25 @@ pub fn at_stall(
         Some(until) if clock.extend(until) => AtStall::Wait,
         _ => AtStall::Fail,
     }
+}
+
+/// The stuck objects that these forces leave as they are, with all that waits for them.
+fn overdue(
+    tracker: &Tracker,
+    forced: &HashSet<&Uid>,
+    clock: &StallClock,
+    now: Instant,
+) -> HashSet<Uid> {
+    let waiting = tracker.held_up_by(Object::is_terminating);
+    let ripe = tracker
+        .iter()
+        .filter(|(it, _)| it.object.is_terminating() && clock.ripe_at(it.since) <= now);
+    let stuck = ripe
+        .map(|it| it.0.object.uid())
+        .filter(|it| !waiting.contains(it) && !forced.contains(it));
+    let stuck = HashSet::<_>::from_iter(stuck);
+    let above = tracker.held_up_by(|it| stuck.contains(it.uid()));
+    above.union(&stuck).map(|it| (*it).clone()).collect()
 }
 
 fn has_throttled_action(tracker: &Tracker) -> bool {

@@ -19,6 +19,8 @@ use crate::rules::{Endless, PreparedStep, StepError, Survey, Unfinished};
 const RETURN_WINDOW: Duration = Duration::from_secs(2);
 /// The same for a manager in another cluster. Argo CD heals within seconds, unless it has had to lately.
 const REMOTE_RETURN_WINDOW: Duration = Duration::from_secs(15);
+/// The longest that a clean-up takes to notice what one of many has freed by going.
+const PUT_OFF: Duration = Duration::from_secs(10);
 const BETWEEN_SURVEYS: Duration = Duration::from_millis(50);
 /// About three seconds of tries, which is enough for a repair to take effect.
 const FORCE_ATTEMPTS: u8 = 7;
@@ -33,6 +35,7 @@ pub struct StepState<'a> {
     /// Since when all that a clean-up waits for has had no controller.
     unserved_since: Option<Instant>,
     expects_returns: bool,
+    surveyed_at: Instant,
 }
 
 /// How things stood when a survey was asked for.
@@ -65,6 +68,7 @@ impl<'a> StepState<'a> {
             empty_since: None,
             unserved_since: None,
             expects_returns: false,
+            surveyed_at: now,
         }
     }
 
@@ -91,6 +95,7 @@ impl<'a> StepState<'a> {
         now: Instant,
     ) -> (Vec<Return>, Option<Gone>) {
         let (returns, gone) = self.tracker.absorb(survey, snapshot, now);
+        self.surveyed_at = now;
         if let Some(cleaning) = &self.tracker.cleaning {
             let since = self.unserved_since.unwrap_or(now);
             self.unserved_since = cleaning.is_unserved.then_some(since);
@@ -135,6 +140,15 @@ impl<'a> StepState<'a> {
                 return Ok(AfterSurvey::EndlessStream);
             }
         }
+        // Anything else is owed a whole timeout.
+        if before.is_overdue
+            && !self
+                .tracker
+                .objects()
+                .all(|it| self.stall.overdue.contains(it.uid()))
+        {
+            self.stall.overdue.clear();
+        }
         Ok(match before.is_overdue && began >= self.stall.due() {
             true => AfterSurvey::Stalled,
             false => AfterSurvey::Working,
@@ -159,6 +173,13 @@ impl<'a> StepState<'a> {
             settled_at,
             next_survey,
         )
+    }
+
+    /// Whether a survey is due, to judge what has changed or to find what has become free to go.
+    pub fn is_outdated(&self, now: Instant) -> bool {
+        let patience = PUT_OFF.min(self.step.policy.timeout / 3);
+        self.tracker.outdated
+            || (self.tracker.gone_since_survey > 0 && now >= self.surveyed_at + patience)
     }
 
     pub fn actions(&self) -> Vec<Task> {

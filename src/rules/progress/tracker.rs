@@ -19,6 +19,8 @@ use crate::rules::select::{
 };
 use crate::rules::{Survey, Unfinished, clean};
 
+const FEW: usize = 2;
+
 /// The proof that a step is done. Only a survey gives one, and only if nothing remained when it
 /// began: what goes during a survey may leave a dependent in a list that was already read.
 pub struct Gone(());
@@ -37,6 +39,8 @@ pub struct Tracker {
     /// As of the last survey.
     pub not_cascaded: Vec<Object>,
     pub remote_managers: HashMap<Uid, RemoteManager>,
+    /// How many have gone since the last survey, and may have freed more of a clean-up.
+    pub(super) gone_since_survey: usize,
     remaining: Remaining,
     /// Patched, and so done though still there.
     finished: HashSet<Uid>,
@@ -116,7 +120,10 @@ impl Tracker {
 
     /// The highest wave that has objects.
     pub fn wave(&self) -> Option<i64> {
-        self.remaining.highest_wave()
+        // No wave of a clean-up waits for another.
+        self.remaining
+            .highest_wave()
+            .map(|it| if self.cleaning.is_some() { 0 } else { it })
     }
 
     /// Whether what remains has reached a new low since this was last asked.
@@ -207,7 +214,7 @@ impl Tracker {
             self.remaining.start();
         }
         (self.claims_in_use, self.gate) = (claims_in_use, gate);
-        (self.surveyed, self.outdated) = (true, false);
+        (self.surveyed, self.outdated, self.gone_since_survey) = (true, false, 0);
         (returns, (was_empty && self.is_empty()).then_some(Gone(())))
     }
 
@@ -365,8 +372,19 @@ impl Tracker {
         let frees_more = |it: &Tracked| {
             !self.remaining.has_wave(it.wave) || (it.deleted && !self.claims_in_use.is_empty())
         };
-        self.outdated |= self.cleaning.as_ref().is_some_and(|it| it.has_more)
-            && tracked.as_deref().is_some_and(frees_more);
+        let has_more = self.cleaning.as_ref().is_some_and(|it| it.has_more);
+        if let Some(it) = tracked
+            .as_deref()
+            .filter(|it| has_more && !self.outdated && frees_more(it))
+        {
+            // A survey lists every kind, so many that go one by one get one each time that half have gone.
+            self.gone_since_survey += 1;
+            let enough = self.gone_since_survey.max(FEW);
+            let of_its_kind = self
+                .objects()
+                .filter(|other| other.id.kind.is(&it.object.id.kind));
+            self.outdated = of_its_kind.take(enough + 1).count() <= enough;
+        }
         let succession = tracked.and_then(|it| it.succession);
         succession
             .into_iter()

@@ -1,8 +1,8 @@
 //! What `--abandon` leaves as it is, on a cluster that others share.
 
 use super::guards::APP;
-use super::wait_until_dead;
-use crate::repairs::fixtures::{backend, configuration, webhook};
+use super::{clean, wait_until_dead};
+use crate::repairs::fixtures::{backend, configuration, node, pod, webhook};
 use crate::site::Site;
 use crate::support::*;
 
@@ -67,5 +67,70 @@ fn other_namespaces_kept_data_and_other_controllers_still_hold() -> Result<()> {
         Ok(widget.context("it was forced")?.finalizers() == [ANOTHERS])
     })?;
     assert!(run.is_running()?);
+    Ok(())
+}
+
+#[test]
+fn a_hook_stays_if_its_uninstall_would_take_kept_data() -> Result<()> {
+    let (cluster, volumes) = (Cluster::start()?, Crd::new("longhorn.io", "Volume"));
+    let namespace = cluster.namespace("storage")?;
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "longhornio/longhorn-manager"}]});
+    let hook = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "uninstall", "annotations": {"helm.sh/hook": "pre-delete"}}, "spec": {"template": {"spec": pod}}});
+    let chart = Chart::new()?
+        .file("templates/crd.yaml", volumes.definition().to_string())?
+        .file("templates/hook.yaml", hook.to_string())?;
+    let helm = || anyhow::Ok(cluster.tool("helm")?.args(["-n", &namespace]));
+    helm()?
+        .args(["install", "longhorn"])
+        .arg(chart.path())
+        .succeeds()?;
+    eventually("the volume is made", || {
+        cluster
+            .create(&volumes.object(&format!("{namespace}/ledger"), &["longhorn.io"]))
+            .map(|_| true)
+    })?;
+    node(&cluster, "lost", "Unknown")?;
+
+    clean(&cluster, "--abandon --data=keep")?
+        .succeeds()?
+        .mentions(&["take data that is kept"]);
+    helm()?
+        .args(["get", "hooks", "longhorn"])
+        .succeeds()?
+        .mentions(&["pre-delete"]);
+    Ok(())
+}
+
+#[test]
+fn only_terraforms_namespaces_are_freed_of_dead_nodes() -> Result<()> {
+    let cluster = Cluster::start()?;
+    node(&cluster, "lost", "Unknown")?;
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": {"a": "b"}}});
+    cluster
+        .request(
+            "POST",
+            "/api/v1/namespaces?fieldManager=HashiCorp",
+            Some(&namespace),
+        )?
+        .ok()?;
+    let other = cluster.namespace("other")?;
+    for namespace in ["shop", &other] {
+        let (bare, labels) = (pod(namespace, "bare", "lost", 30), json!({"app": "pinned"}));
+        let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": bare["spec"]}});
+        cluster.create(&json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": namespace, "name": "pinned"}, "spec": spec}))?;
+        cluster.create(&bare)?;
+    }
+    eventually("the pods are there", || {
+        Ok(cluster.list("pods", "")?.len() == 4)
+    })?;
+
+    clean(&cluster, "--abandon --data=delete")?.succeeds()?;
+    assert_eq!(cluster.names("pods", "shop")?, NOTHING);
+    assert!(
+        cluster
+            .writes()?
+            .iter()
+            .all(|it| it.key.starts_with("shop/"))
+    );
     Ok(())
 }

@@ -73,15 +73,15 @@ fn abandoning_gets_helm_through_too_and_spares_what_is_protected() -> Result<()>
         cluster,
         "dead.example.test",
         namespace,
-        "configmaps",
+        "services",
         &["DELETE"],
     );
     cluster.apply_json(&configuration("dead", &[dead]))?;
     until_refused(
         cluster,
         "DELETE",
-        "configmaps",
-        &scene.key("held"),
+        "services",
+        &scene.key("hook"),
         "failed calling",
     )?;
     pool.fail()?;
@@ -106,15 +106,15 @@ fn abandoning_gets_helm_through_too_and_spares_what_is_protected() -> Result<()>
     ] {
         assert_eq!(cluster.names(kind, namespace)?, NOTHING, "{kind}");
     }
-    let still_off = cluster.get(
+    let anothers = cluster.get(
         "validatingwebhookconfigurations.admissionregistration.k8s.io",
         "dead",
     )?;
     assert_eq!(
-        still_off
+        anothers
             .context("the webhook")?
             .text("/webhooks/0/failurePolicy"),
-        "Ignore"
+        "Fail"
     );
     end.warning_mentions(&["bucket", "elbv2.k8s.aws/resources", "delete hooks"]);
     let reports = json!(scene.reports()?).to_string();

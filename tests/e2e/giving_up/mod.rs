@@ -5,6 +5,9 @@ mod bounds;
 mod guards;
 mod look_ahead;
 mod nightly;
+mod random;
+mod receipts;
+mod waiting;
 
 use crate::support::*;
 
@@ -28,4 +31,11 @@ fn wait_until_dead(cluster: &Cluster, namespace: &str) -> Result<()> {
         let all = cluster.list("deployments.apps", namespace)?;
         Ok(all.iter().all(|it| it["status"]["readyReplicas"].is_null()))
     })
+}
+
+fn clean(cluster: &Cluster, flags: &str) -> Result<Invocation> {
+    let clean = Invocation::of(BINARY)
+        .args(["clean", "--yes"])
+        .args(flags.split(' '));
+    Ok(clean.env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?))
 }

@@ -28,6 +28,15 @@ fn it_takes_two_attempts_and_the_receipt_has_all_that_leaked() -> Result<()> {
             "ebs.csi.aws.com",
         ])
         .omits(&["TEARDOWN_CLEAN"]);
+    let lines = Vec::from_iter(failure.stderr.lines());
+    assert!(lines.len() <= 40, "{}", failure.stderr);
+    assert!(
+        lines[..12]
+            .iter()
+            .any(|it| it.contains(&example.pool.nodes()[0])),
+        "{}",
+        failure.stderr
+    );
     // Every timeout is five minutes again, which is longer than a command may take here.
     with_its_last_line(destroy(), &failure)?.succeeds()?;
     assert_eq!(example.stack.resources()?, NOTHING);

@@ -25,6 +25,7 @@ impl CleanRules {
             hostname: Some("runner".into()),
             api_addresses: vec!["api.example.test".into()],
             stuck: HashSet::new(),
+            streams: HashSet::new(),
             busy: HashSet::new(),
             disarming_tried: HashSet::new(),
             only_looks: true,

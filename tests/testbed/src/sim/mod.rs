@@ -13,6 +13,7 @@ mod karpenter;
 pub mod keda;
 pub mod kueue;
 pub mod policy;
+pub mod service_controller;
 pub mod snapshots;
 
 use std::collections::HashMap;
