@@ -435,7 +435,7 @@ mod tests {
             ("renamed",  ScaledToZero, "Widget",    keda, Some(Proven),   false),
             ("operator", NotReady,     "Service",   "service.kubernetes.io/load-balancer-cleanup", None, false),
             ("operator", NotReady,     "Ingress",   "networking.gke.io/ingress-finalizer",         None, false),
-            ("operator", NotReady,     "NodeClaim", "karpenter.sh/termination",                    None, false),
+            ("operator", NotReady,     "NodeClaim", "karpenter.sh/termination",          Some(Presumed), false),
         ] {
             let id = Sample::of(kind, "it").0.object().id;
             let serving = ask(image, health, |it| it.of_finalizer(finalizer, &id));
@@ -452,7 +452,8 @@ mod tests {
             ("csi-provisioner", Running, "disk", None),
             ("csi-provisioner", NotReady, "disk", Some(Presumed)),
             ("csi-provisioner", NotReady, "pd.csi.storage.gke.io", None),
-            ("operator", NotReady, "disk", None),
+            ("operator", NotReady, "disk", Some(Presumed)),
+("csi-node-driver-registrar", Running, "disk", None),
             (
                 "longhorn-manager",
                 NotReady,

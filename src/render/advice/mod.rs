@@ -455,7 +455,7 @@ impl Advice<'_> {
         let cost = (!leaks.is_empty()).then(|| format!(", which may leak {}", join(leaks, "; ")));
         if self.audience == Audience::Why {
             return Some(format!(
-                "run the rescue, which forces {}{}",
+                "force {} with the rescue{}",
                 join(&self.remedy.force_finalizers, " and "),
                 cost.unwrap_or_default()
             ));

@@ -502,7 +502,7 @@ fn namespaces_spare_what_is_shared() {
         (
             narrowed("except_namespaces", "away"),
             shared(),
-            "(released) db > data | made",
+            "(released) db > data | fleet made pool pool-claim",
         ),
         (narrowed("namespaces", "aw*"), shared(), "theirs |"),
         (json!({"namespaces": []}), shared(), "|"),
