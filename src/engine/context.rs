@@ -9,8 +9,10 @@ use tokio_util::sync::CancellationToken;
 use super::write_ahead::WriteAhead;
 use super::{Event, Halt, StepError};
 use crate::api::{NamespacedName, Span};
+use crate::cluster::ApiError;
 use crate::cluster::{Trouble, Writer};
 use crate::config::{ActionName, OnFailure, RunPolicy, StepHeading};
+use crate::model::Uid;
 use crate::report::{Needs, Outcome};
 
 /// An API server that has just started refuses requests until it has loaded its roles.
@@ -40,6 +42,19 @@ impl Context<'_> {
     pub fn emit(&self, event: Event) {
         event.log();
         (self.events)(event);
+    }
+
+    /// Before a write that forces or leaks: puts what it will report on disk, if the report is stored anywhere.
+    pub async fn store_ahead(&self, uid: &Uid, events: &[Event]) -> Result<(), ApiError> {
+        match self.write_ahead {
+            Some(ahead) => ahead.store(uid, events).await.map_err(ApiError::Unreported),
+            None => Ok(()),
+        }
+    }
+
+    /// That write has had its answer.
+    pub fn settle(&self, uid: &Uid) {
+        self.write_ahead.inspect(|it| it.settle(uid));
     }
 
     pub fn start_step(&self, name: impl Into<String>, action: ActionName) {

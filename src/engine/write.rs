@@ -232,18 +232,15 @@ pub async fn perform(
     beneath: &Cascade,
 ) -> Written {
     let id = permit.object().id.clone();
-    let mut events = Vec::new();
+    let (mut events, is_stored) = (Vec::new(), known.is_some());
     let outcome = async {
         let Write::Detach(detachment) = permit.write() else {
             events = match known {
                 Some(known) => known,
                 None => events_for(cx, &permit, beneath).await?,
             };
-            if let Some(ahead) = cx.write_ahead {
-                ahead
-                    .store(&id.uid, &events)
-                    .await
-                    .map_err(ApiError::Unreported)?;
+            if !is_stored {
+                cx.store_ahead(&id.uid, &events).await?;
             }
             return reported(cx, &mut events, send_if(cx.writer, permit, &precondition)).await;
         };
@@ -263,7 +260,14 @@ pub async fn perform(
         reported(cx, &mut events, write).await
     };
     let outcome = outcome.await;
-    cx.write_ahead.inspect(|it| it.settle(&id.uid));
+    // After a conflict it may be sent again at once, with no time to store it anew.
+    if outcome
+        .as_ref()
+        .err()
+        .is_none_or(|it| *it.trouble() != Trouble::Conflict)
+    {
+        cx.settle(&id.uid);
+    }
     if matches!(precondition, Precondition::Uid(_)) && may_have_happened(&outcome) {
         cx.warn(format!(
             "some of {} changed faster than a round trip, and were deleted straight after a fresh read, by UID and without a resource version",

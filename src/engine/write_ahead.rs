@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep};
 use super::event::Event;
 use super::recorder::Recorder;
 use crate::model::Uid;
+use crate::report::Repaired;
 use crate::report::{Forced, Leak, Report};
 
 /// Stores the report of a run that has not ended. The error is a sentence.
@@ -25,7 +26,7 @@ pub(super) struct WriteAhead<'a> {
 #[derive(Default)]
 struct State {
     /// The writes that have no answer yet.
-    pending: HashMap<Uid, (Vec<Forced>, Vec<Leak>)>,
+    pending: HashMap<Uid, (Vec<Forced>, Vec<Leak>, Vec<Repaired>)>,
     saves: u64,
     last_save_took: Duration,
 }
@@ -41,7 +42,7 @@ impl<'a> WriteAhead<'a> {
 
     /// Returns once what the events force or leak is stored. Writes that come together share one save.
     pub async fn store(&self, uid: &Uid, events: &[Event]) -> Result<(), String> {
-        let (mut forces, mut all_leaks) = (Vec::new(), Vec::new());
+        let (mut forces, mut all_leaks, mut repairs) = (Vec::new(), Vec::new(), Vec::new());
         for event in events {
             match event {
                 Event::Forced { forced, leaks } => {
@@ -49,15 +50,18 @@ impl<'a> WriteAhead<'a> {
                     all_leaks.extend_from_slice(leaks);
                 }
                 Event::PossibleLeak(leak) => all_leaks.push(leak.clone()),
+                Event::Repaired(repaired) => repairs.push(repaired.clone()),
                 _ => {}
             }
         }
-        if forces.is_empty() && all_leaks.is_empty() {
+        if forces.is_empty() && all_leaks.is_empty() && repairs.is_empty() {
             return Ok(());
         }
         let (saves, pause) = {
             let mut state = locked(&self.state);
-            state.pending.insert(uid.clone(), (forces, all_leaks));
+            state
+                .pending
+                .insert(uid.clone(), (forces, all_leaks, repairs));
             (state.saves, state.last_save_took * 2)
         };
         sleep(pause).await;
@@ -78,8 +82,13 @@ impl<'a> WriteAhead<'a> {
         let Some(step) = report.steps.last_mut() else {
             return Ok(());
         };
-        let lengths = (step.forced.len(), step.possible_leaks.len());
-        for (forced, leaks) in state.pending.values() {
+        let lengths = (
+            step.forced.len(),
+            step.possible_leaks.len(),
+            step.repaired.len(),
+        );
+        for (forced, leaks, repairs) in state.pending.values() {
+            step.repaired.extend_from_slice(repairs);
             step.forced.extend_from_slice(forced);
             step.possible_leaks.extend_from_slice(leaks);
         }
@@ -87,6 +96,7 @@ impl<'a> WriteAhead<'a> {
         if let Some(step) = report.steps.last_mut() {
             step.forced.truncate(lengths.0);
             step.possible_leaks.truncate(lengths.1);
+            step.repaired.truncate(lengths.2);
         }
         state.last_save_took = began.elapsed();
         saved.inspect(|()| state.saves += 1)

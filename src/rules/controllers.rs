@@ -186,7 +186,7 @@ impl<'a> Controllers<'a> {
         };
         let (location, responsible) = match known {
             Some(it) if it.may_run_outside && !self.rbac.has_a_vendors_role() => {
-                (Location::HardlyOutside(known), named)
+                (Location::HardlyOutside(known), with_a_role)
             }
             Some(it) if it.may_run_outside || it.charts.is_empty() => {
                 (Location::MaybeOutside(known), named)
@@ -453,7 +453,7 @@ mod tests {
             ("csi-provisioner", NotReady, "disk", Some(Presumed)),
             ("csi-provisioner", NotReady, "pd.csi.storage.gke.io", None),
             ("operator", NotReady, "disk", Some(Presumed)),
-("csi-node-driver-registrar", Running, "disk", None),
+            ("csi-node-driver-registrar", Running, "disk", None),
             (
                 "longhorn-manager",
                 NotReady,

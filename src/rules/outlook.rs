@@ -263,7 +263,7 @@ impl Outlook {
             && workloads.is_some_and(|it| Controllers::of(it).of_driver(driver).death().is_some())
         {
             self.needs.to_continue = true;
-            
+
             causes.push(Obstacle::DeadDriver(driver.clone()));
         }
         for finalizer in &object.finalizers {

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use super::progress::{Return, Tracker};
 use super::select::{History, Matcher, Observed, SelectionInput, Snapshot};
 use super::{Facts, PreparedStep, StepError, Survey, Undecided};
-use crate::catalog;
 use crate::api::{Builtin, Kind, Served};
+use crate::catalog;
 use crate::cluster::{ApiError, Detail, Query, Trouble};
 use crate::config::compile::testing::plan_of;
 use crate::model::{Fetched, Metadata, Owner, PROTECT_ANNOTATION, Uid};
@@ -323,7 +323,11 @@ impl World {
                     it.metadata.uid.clone(),
                     Box::new(Observed::new(it, matcher.mark(it))),
                 );
-if matcher.detail(kind) == Detail::Whole && catalog::manager(kind).is_some() { snapshot.applied.insert(it.metadata.uid.clone(), Applied::of(it)); }
+                if matcher.detail(kind) == Detail::Whole && catalog::manager(kind).is_some() {
+                    snapshot
+                        .applied
+                        .insert(it.metadata.uid.clone(), Applied::of(it));
+                }
             }
         }
         snapshot.coverage.record(Ok(Source {

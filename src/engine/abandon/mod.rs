@@ -191,19 +191,24 @@ async fn skip_hooks(cx: Context<'_>, release: &NamespacedName) -> Result<(), Ste
     };
     let permit = Gate::permit_setting(&object, patch)
         .map_err(|_| StepError::Protected(format!("{} is protected", object.id)))?;
-    write::send(cx.writer, permit)
-        .await
-        .map_err(|cause| StepError::Refused {
-            what: format!("patch {}", object.id),
-            cause,
-        })?;
-    cx.emit(Event::Patched(object.id.clone()));
-    cx.emit(Event::PossibleLeak(Leak {
-        object: object.id,
+    let leak = Event::PossibleLeak(Leak {
+        object: object.id.clone(),
         finalizer: "".into(),
         what: "whatever this release's delete hooks clean up",
         cloud_ids: Vec::new(),
-    }));
+    });
+    let refused = |cause| StepError::Refused {
+        what: format!("patch {}", object.id),
+        cause,
+    };
+    cx.store_ahead(object.uid(), std::slice::from_ref(&leak))
+        .await
+        .map_err(refused)?;
+    let sent = write::send(cx.writer, permit).await;
+    cx.settle(object.uid());
+    sent.map_err(refused)?;
+    cx.emit(Event::Patched(object.id.clone()));
+    cx.emit(leak);
     cx.warn(format!(
         "the delete hooks of {release} could not work, and were taken out of its record"
     ));

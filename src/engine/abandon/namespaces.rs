@@ -9,6 +9,7 @@ use crate::cluster::{ApiError, Cluster, Detail, Query};
 use crate::config::{Action, ActionName, Deletion, Step};
 use crate::engine::context::{Context, StepFailure};
 use crate::engine::step;
+use crate::model::Health;
 use crate::model::{Fetched, Identity, Object, TerraformResource};
 use crate::observe::nodes;
 use crate::rules::abandoning::Bounds;
@@ -43,7 +44,11 @@ pub(in crate::engine) async fn free_namespaces(
     )
     .await?;
     let mut workloads = Vec::new();
-    for pod in stranded().await {
+    for pod in stranded()
+        .await
+        .into_iter()
+        .filter(|it| !pods.contains(&it.id))
+    {
         let found = cx
             .bounded(stateless_workload(cluster, pod))
             .await
@@ -97,7 +102,7 @@ async fn stranded_pods(cluster: &Cluster, bounds: &Bounds<'_>) -> Result<Vec<Obj
     Ok(cluster.list(&query, stranded).await?.items)
 }
 
-/// The Deployment or DaemonSet above a pod, if nothing owns that. Neither takes data along.
+/// The Deployment or DaemonSet above a pod, if nothing owns that and it serves nobody. Neither takes data along.
 async fn stateless_workload(cluster: &Cluster, mut object: Object) -> Option<Arc<Identity>> {
     for level in [
         &[Builtin::ReplicaSet, Builtin::DaemonSet][..],
@@ -109,13 +114,13 @@ async fn stateless_workload(cluster: &Cluster, mut object: Object) -> Option<Arc
             kind,
             object.id.namespace.as_deref(),
             &owner.name,
-            Detail::Metadata,
+            Detail::Whole,
         );
-        object = found
+        let found = found
             .await
             .ok()?
-            .filter(|it| it.metadata.uid == owner.uid)?
-            .object();
+            .filter(|it| it.metadata.uid == owner.uid && Health::of(&it.body).is_dead());
+        object = found?.object();
         if object.owners.is_empty() {
             return Some(object.id);
         }

@@ -32,7 +32,7 @@ pub(super) use rules::read as read_rules;
 /// A manager is resumed only by a parent whose last sync was under way, so once for each level.
 const MOST_PAUSES: usize = 8;
 /// Each costs a timeout.
-const MOST_STREAMS: usize = 4;
+const MOST_FAILURES_ON_ARRIVALS: usize = 4;
 
 /// Gives the releases whose uninstalls follow.
 pub(super) async fn run(
@@ -74,6 +74,7 @@ pub(super) async fn run(
         deleted: Mutex::default(),
         dns_sources_gone_at: None,
         foreseen,
+        failures_on_arrivals: 0,
     };
     let outcome = run.all().await;
     cx.emit(Event::Detached(run.detached()));
@@ -164,6 +165,7 @@ struct CleanUp<'a> {
     reasons: HashMap<Uid, String>,
     /// All that was to go, at the first look.
     foreseen: HashSet<Uid>,
+    failures_on_arrivals: usize,
     detached: Vec<Arc<Identity>>,
     deleted: Mutex<HashSet<Uid>>,
     dns_sources_gone_at: Option<Instant>,
@@ -255,7 +257,7 @@ impl CleanUp<'_> {
     /// It has a bound, whatever keeps arriving.
     fn given_up(&self) -> usize {
         self.rules.stuck.intersection(&self.foreseen).count()
-            + self.rules.streams.len().min(MOST_STREAMS)
+            + self.failures_on_arrivals.min(MOST_FAILURES_ON_ARRIVALS)
     }
 
     async fn patch(&mut self, attempt: usize) -> Result<(), Box<StepFailure>> {
@@ -316,10 +318,16 @@ impl CleanUp<'_> {
         let arrived = arrived
             .map(|it| &it.0.object.id)
             .chain(latest)
-            .filter(|_| step.cleaning().is_some());
+            .filter(|_| latest.is_some() && step.cleaning().is_some());
         self.rules
             .streams
             .extend(arrived.map(|it| (it.kind.to_string(), it.namespace.clone())));
+        self.failures_on_arrivals += usize::from(
+            latest.is_some()
+                || tracker
+                    .objects()
+                    .any(|it| !self.foreseen.contains(it.uid())),
+        );
         let is_detached = |id: &Arc<Identity>| {
             tracker
                 .history

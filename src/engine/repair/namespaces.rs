@@ -9,7 +9,9 @@ use super::Repairs;
 use crate::api::Builtin;
 use crate::cluster::{ApiError, Detail, Query};
 use crate::config::Repair;
+use crate::engine::event::Event;
 use crate::engine::write;
+use crate::report::Repaired;
 use crate::rules::gate::Write;
 use crate::rules::progress::Tracker;
 
@@ -62,16 +64,25 @@ impl Repairs<'_> {
             ) else {
                 continue;
             };
+            let mut detail = "the timeout had passed and every kind that can be listed was empty, so it was finalized".to_owned();
+            if !served.unavailable.is_empty() {
+                detail += &format!(
+                    "; objects of {} could not be listed and may be stranded",
+                    join(&served.unavailable, ", ")
+                );
+            }
+            let repaired_event = Event::Repaired(Repaired {
+                repair: Repair::Namespaces,
+                object: awaited.id.clone(),
+                detail,
+            });
+            self.cx
+                .store_ahead(awaited.uid(), std::slice::from_ref(&repaired_event))
+                .await?;
             let outcome = write::send(writer, permit).await;
+            self.cx.settle(awaited.uid());
             if write::may_have_happened(&outcome) {
-                let mut detail = "the timeout had passed and every kind that can be listed was empty, so it was finalized".to_owned();
-                if !served.unavailable.is_empty() {
-                    detail += &format!(
-                        "; objects of {} could not be listed and may be stranded",
-                        join(&served.unavailable, ", ")
-                    );
-                }
-                self.report(Repair::Namespaces, &awaited.id, detail);
+                self.cx.emit(repaired_event);
             }
             outcome?;
             repaired = true;

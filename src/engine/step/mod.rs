@@ -87,17 +87,13 @@ pub(super) async fn run(
         let mut outlook = Outlook::default();
         outlook.note_causes(&causes);
         let mut blockages = advice::blockages(causes, step, advice::Audience::Teardown);
+        let is_halted = matches!(outcome, Err(StepError::Halted(_)));
+        let read = cloud_ids::add_to_blockers(cx.writer.cluster(), &mut blockages);
         // Also after Ctrl-C, since the cluster is the only other record of them.
-        let patience = if matches!(outcome, Err(StepError::Halted(_))) {
-            AFTER_A_HALT
-        } else {
-            cx.patience(step.policy.timeout).max(AFTER_A_HALT * 10)
-        };
-        let _ = timeout(
-            patience,
-            cloud_ids::add_to_blockers(cx.writer.cluster(), &mut blockages),
-        )
-        .await;
+        match is_halted {
+            true => drop(timeout(AFTER_A_HALT, read).await),
+            false => drop(cx.bounded(read).await),
+        }
         outlook.note_blockages(&blockages, &symptoms, &step.policy);
         // What a step gives up on blocks no retry.
         if step.policy.on_failure == OnFailure::Fail {

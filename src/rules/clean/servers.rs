@@ -9,6 +9,7 @@ use crate::config::{Permission, permission};
 use crate::model::{Identity, Installation, Rbac};
 use crate::observe::Listing;
 use crate::rules::CleanRules;
+use crate::rules::controllers::Location;
 use crate::rules::controllers::{Controllers, Serving};
 
 #[derive(Clone, Default)]
@@ -75,7 +76,8 @@ impl Servers {
                     .extend(serving.suspects.iter().map(|it| indices[*it]));
                 all.others
                     .extend(serving.others.iter().map(|it| indices[*it]));
-                all.seems_dead |= serving.death().is_some();
+                all.seems_dead |= serving.death().is_some()
+                    && !matches!(serving.location, Location::HardlyOutside(_));
                 all.is_unserved |= is_unserved;
                 if is_needed && serving.is_down() {
                     all.down

@@ -200,6 +200,14 @@ impl<'a> StepState<'a> {
     pub fn note_progress(&mut self, now: Instant) {
         if self.tracker.made_progress() {
             self.stall.progress(now);
+            // The force has set them moving.
+            if self.stall.overdue.iter().any(|it| {
+                self.tracker
+                    .get(it)
+                    .is_none_or(|it| self.stall.ripe_at(it.0.since) > now)
+            }) {
+                self.stall.overdue.clear();
+            }
         }
         self.stall
             .forget_late_arrivals(|uid| self.tracker.get(uid).is_none());
