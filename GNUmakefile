@@ -31,7 +31,8 @@ test-kueue:
 
 # The EKS example against moto. Both tests mostly wait for the AWS provider's polls.
 test-eks:
-	$(CARGO) test --locked --test eks -- --test-threads=2 $(CASES)
+	$(CARGO) test --locked --test eks -- the_tools_are_installed
+	unshare --net sh -ec 'ip link set lo up; $(CARGO) test --offline --locked --test eks -- --test-threads=2 $(CASES)'
 
 chaos:
 	TEARDOWN_CHAOS_SEEDS=$(SEEDS) $(CARGO) test --locked --test e2e chaos:: -- --nocapture

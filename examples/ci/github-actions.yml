@@ -49,6 +49,11 @@ jobs:
           mkdir -p "$TEARDOWN_REPORT_DIR"
           terraform-provider-teardown report "$TEARDOWN_REPORT_DIR" -o markdown >> "$GITHUB_STEP_SUMMARY"
 
+      # It needs `aws` or `gcloud`, and credentials that may list.
+      - name: Ask the cloud what is left
+        if: always()
+        run: terraform-provider-teardown verify "$TEARDOWN_REPORT_DIR" --wait 5m -o markdown >> "$GITHUB_STEP_SUMMARY"
+
       - name: Keep the reports
         if: always()
         uses: actions/upload-artifact@v4

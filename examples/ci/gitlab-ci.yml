@@ -30,6 +30,8 @@ destroy:
   # GitLab has no job summary, so the receipt ends the log and is kept with the reports.
   after_script:
     - .teardown/bin/terraform-provider-teardown report "$TEARDOWN_REPORT_DIR" -o markdown | tee "$TEARDOWN_REPORT_DIR/receipt.md"
+    # It needs `aws` or `gcloud`, and credentials that may list.
+    - .teardown/bin/terraform-provider-teardown verify "$TEARDOWN_REPORT_DIR" --wait 3m -o markdown | tee "$TEARDOWN_REPORT_DIR/cloud.md"
   artifacts:
     when: always
     paths: [teardown-reports]

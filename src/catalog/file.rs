@@ -12,6 +12,7 @@ use super::format::{
     Approved, Collected, Controller, DeletionProtection, Disarming, Finalizer, KindEntry, Ordered,
     Recipe, Storage, TieRule,
 };
+use super::format::{Autoscaler, CloudSetting};
 use super::managers::ManagerKind;
 use crate::api::{FieldPath, Glob, LabelSelector};
 
@@ -61,6 +62,8 @@ lists! {
     storage_images: Glob,
     provisioner_images: Glob,
     dns_images: Glob,
+    cloud_settings: CloudSetting,
+    groupless_autoscalers: Autoscaler,
     driver_charts: String,
     vendor_drivers: Glob,
     vendor_namespaces: Glob,

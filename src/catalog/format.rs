@@ -335,3 +335,26 @@ pub struct Recipe {
     #[serde(rename = "source")]
     _source: Option<String>,
 }
+
+/// Where a controller is told something about its cluster's place in the cloud.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CloudSetting {
+    pub image: Glob,
+    /// Each is a flag or a variable.
+    pub cluster_name: Option<String>,
+    pub network: Option<String>,
+    /// It makes network interfaces, which no object shows.
+    #[serde(default)]
+    pub makes_interfaces: bool,
+}
+
+/// An autoscaler that makes servers one by one, in no group that Terraform could delete.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Autoscaler {
+    pub image: Glob,
+    pub with_flag: String,
+    /// Its value ends with the name of a pool, after a colon. That pool's nodes are named after it.
+    pub pool_flag: String,
+}

@@ -2,6 +2,7 @@
 
 mod added;
 mod cloud_commands;
+pub mod clouds;
 pub mod controllers;
 mod file;
 mod format;

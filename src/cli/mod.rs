@@ -10,6 +10,7 @@ mod resume;
 mod run;
 mod status;
 mod style;
+mod verify;
 mod why;
 
 use std::ffi::OsString;
@@ -67,6 +68,7 @@ enum CliCommand {
     Clean(run::clean::CleanArgs),
     Resume(resume::ResumeArgs),
     Report(report::ReportArgs),
+    Verify(verify::VerifyArgs),
     Check(check::CheckArgs),
     Recipes(recipes::RecipesArgs),
     /// Print a completion script for a shell
@@ -114,6 +116,7 @@ fn dispatch(cli: Cli, program: &'static str) -> Result<ExitStatus, Failure> {
         CliCommand::Clean(args) => run::clean::run(&args),
         CliCommand::Resume(args) => resume::run(&args),
         CliCommand::Report(args) => report::run(&args),
+        CliCommand::Verify(args) => verify::run(&args),
         CliCommand::Check(args) => check::run(&args),
         CliCommand::Recipes(args) => recipes::run(&args),
         CliCommand::Completions { shell } => completions(shell, program),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::api::Span;
 use crate::config::StepHeading;
 use crate::model::Identity;
+use crate::model::cloud::CloudFacts;
 use crate::report::{Blockage, Detached, Forced, Kept, Leak, Outcome, Repaired};
 use crate::rules::leftover::Leftover;
 use crate::rules::outlook::Outlook;
@@ -36,6 +37,7 @@ pub enum Event {
     Stalled(Box<Outlook>),
     LeftBehind(Vec<Leftover>),
     Detached(Vec<Detached>),
+    CloudSeen(Box<CloudFacts>),
     StepEnded {
         outcome: Outcome,
         error: Option<String>,

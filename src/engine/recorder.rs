@@ -54,6 +54,7 @@ impl Recorder {
                 self.report.left_behind.extend(left_behind::entries(left))
             }
             (Event::Detached(detached), _) => self.report.detached.extend(detached),
+            (Event::CloudSeen(facts), _) => self.report.cloud = Some(*facts),
             (Event::Stalled(outlook), _) => self.outlook = *outlook,
             (Event::Changed(id), _) => self.changed.extend(Changed::of(&id)),
             (Event::Deleted(id), Some(step)) if is_new(ReportList::Deleted, &id.uid) => {

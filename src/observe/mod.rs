@@ -3,6 +3,7 @@
 
 pub mod api_services;
 mod applied;
+pub mod cloud;
 pub mod controllers;
 mod coverage;
 mod destinations;

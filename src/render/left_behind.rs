@@ -46,6 +46,11 @@ fn entry(
             "their reclaim policy keeps their disks, or no claim is bound to them",
             "nothing, if they are meant to stay. Otherwise remove their disks in the cloud",
         ),
+        LeftFor::Autoscaled => by_hand(
+            Reason::Autoscaled,
+            "the autoscaler made their servers in no group, so no destroy deletes them",
+            "delete those servers in the cloud, once the autoscaler has stopped",
+        ),
         LeftFor::NoCascade => by_hand(
             Reason::NoCascade,
             "the GitOps object that applied them was deleted, and left them",

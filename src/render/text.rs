@@ -13,7 +13,7 @@ use crate::report::{Blockage, Detached, Kept, KeptReason, StepReport};
 const NAMES_SHOWN: usize = 5;
 pub const BLOCKAGES_SHOWN: usize = 8;
 /// With its other parts, a failure then fits in 40 lines. The first blockage is always shown whole.
-const LINES_OF_BLOCKAGES: usize = 18;
+const LINES_OF_BLOCKAGES: usize = 21;
 
 /// Something that happened in a step and must not go unnoticed.
 pub struct Notice {
@@ -85,9 +85,7 @@ pub fn blockages(all: &[Blockage]) -> Vec<String> {
     let (mut lines, mut rest) = (Vec::new(), all);
     while let Some((next, others)) = rest.split_first() {
         let paragraph = paragraph(next);
-        let reserved = others
-            .first()
-            .map_or(0, |_| 1 + others.len().min(BRIEF + 1));
+        let reserved = others.first().map_or(0, |_| 1 + others.len().min(BRIEF));
         if !lines.is_empty() && lines.len() + paragraph.len() + reserved > LINES_OF_BLOCKAGES {
             break;
         }

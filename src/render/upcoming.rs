@@ -57,7 +57,7 @@ pub fn outlook(report: &Report) -> Vec<String> {
         .steps
         .last()
         .is_some_and(|it| !it.blocking.is_empty());
-    let shown = if has_blockers { 5 } else { 16 };
+    let shown = if has_blockers { 4 } else { 16 };
     let mut lines = changes::paragraph(&report.changed);
     if !foreseen.is_empty() {
         lines.extend([

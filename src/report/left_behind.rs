@@ -64,6 +64,8 @@ pub enum Reason {
     System,
     /// The GitOps object that applied them was deleted, and left them.
     NoCascade,
+    /// An autoscaler made their servers, in no group that Terraform could delete.
+    Autoscaled,
     /// They did not go, and the teardown went on.
     Abandoned,
     /// The resource that would have deleted them was dropped without its teardown.

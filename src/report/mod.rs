@@ -17,6 +17,7 @@ use serde::{Serialize, Serializer};
 use crate::config::{Repair, StepHeading};
 use crate::model::Change;
 use crate::model::Identity;
+use crate::model::cloud::CloudFacts;
 
 /// Rises only when a field is removed or changes its meaning.
 pub const REPORT_VERSION: u32 = 1;
@@ -54,6 +55,9 @@ pub struct Report {
     /// Unless it ended as done: what this teardown or an earlier one has paused or changed, which `resume` undoes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<Changed>,
+    /// For a clean-up on AWS or Google Cloud: what `verify` needs to know of the cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cloud: Option<CloudFacts>,
     /// After a failure: what would block the steps that did not run.
     pub foreseen: Vec<Foreseen>,
     /// After a failure: the variables that get past every blocker, as a shell takes them. Null if none do.
@@ -256,6 +260,7 @@ impl Report {
             left_behind: Vec::new(),
             detached: Vec::new(),
             changed: Vec::new(),
+            cloud: None,
             foreseen: Vec::new(),
             retry_with: None,
             id: None,

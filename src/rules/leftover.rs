@@ -30,6 +30,8 @@ pub enum LeftFor {
     /// Their resource was dropped without its teardown.
     Forgetting,
     ReclaimPolicy,
+    /// An autoscaler made their servers, in no group.
+    Autoscaled,
     /// The GitOps object that applied them was deleted, and did not take them along.
     NoCascade,
     /// The clean-up leaves them, and the rest of the destroy loses their data.
@@ -203,6 +205,10 @@ pub fn may_bill(object: &Object) -> bool {
 /// What the GitOps objects that a step deleted have left.
 pub fn not_cascaded(objects: Vec<Arc<Identity>>) -> Vec<Leftover> {
     by_kind(objects, || LeftFor::NoCascade)
+}
+
+pub fn autoscaled(nodes: Vec<Arc<Identity>>) -> Vec<Leftover> {
+    by_kind(nodes, || LeftFor::Autoscaled)
 }
 
 /// Only what may bill: a pod or a ConfigMap goes with the cluster.

@@ -66,7 +66,10 @@ fn draws_the_tree_never_writes_and_its_plan_rescues() -> Result<()> {
     );
     assert_eq!(json.items("/blocking").len(), 1);
     let next = json.text("/blocking/0/next_step");
-    assert!(next.contains("repeat the destroy with TEARDOWN_"), "{next}");
+    assert!(
+        next.contains("with the rescue") && !next.contains("TEARDOWN_"),
+        "{next}"
+    );
     assert!(!next.contains("repeat this"), "{next}");
 
     let plan = site

@@ -5,11 +5,14 @@
 #[path = "../e2e/stacks.rs"]
 mod support;
 
+mod clients;
 mod eks;
 mod inventory;
 mod load_balancers;
 mod moto;
 mod scene;
+mod verify_aws;
+mod verify_google;
 mod volumes;
 
 use std::fs;
@@ -25,13 +28,19 @@ const OF_THE_CONTROLLERS: [(&str, usize); 4] = [
     ("volume", 1),
 ];
 
+/// `make test-eks` runs this first, since the others have no network.
+#[test]
+fn the_tools_are_installed() -> Result<()> {
+    Tools::get()?;
+    Tools::with(&scene::AWS_PROVIDER)?;
+    real::python(&repository().join("tests/eks/requirements.txt"))?;
+    assert!(clients::folder()?.join("gcloud").is_file());
+    Ok(())
+}
+
 #[test]
 fn with_the_provider_nothing_is_left() -> Result<()> {
-    let scene = Scene::new(Cli::Tofu)?;
-    let chart = format!(
-        "module \"load_balancer_controller\" {{\n  repository = null\n  chart = \"{CHART}\"\n}}\n"
-    );
-    scene.stack.file("chart_override.tf", &chart)?;
+    let scene = Scene::with_local_chart(Cli::Tofu)?;
     scene.deploy()?;
     let made = scene.made()?;
     assert_eq!(made.len(), inventory::KINDS.len(), "{made:?}");

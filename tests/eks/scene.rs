@@ -9,7 +9,7 @@ use crate::moto::{Moto, REGION};
 use crate::support::*;
 use crate::{load_balancers, volumes};
 
-const AWS_PROVIDER: [(&str, &str); 1] = [("terraform-provider-aws", "6.46.0")];
+pub const AWS_PROVIDER: [(&str, &str); 1] = [("terraform-provider-aws", "6.46.0")];
 
 /// Stands in for the real chart, from the example's folder.
 pub const CHART: &str = "../../whole-cluster/charts/aws-load-balancer-controller";
@@ -55,6 +55,15 @@ impl Scene {
             cluster,
             admin,
         })
+    }
+
+    pub fn with_local_chart(cli: Cli) -> Result<Self> {
+        let scene = Self::new(cli)?;
+        let chart = format!(
+            "module \"load_balancer_controller\" {{\n  repository = null\n  chart = \"{CHART}\"\n}}\n"
+        );
+        scene.stack.file("chart_override.tf", &chart)?;
+        Ok(scene)
     }
 
     /// Runs a command of the stack, which must succeed.

@@ -113,7 +113,7 @@ recipes:
           fields: status.resources.*.group=argoproj.io,spec.syncPolicy.automated.selfHeal=true
           patch: '{"spec":{"syncPolicy":{"automated":null}}}'
         # While its finalizer holds it, such a set deletes its own Applications, last step first. `keep` refuses
-        # one that would take Argo CD along, and Applications are among the kinds only for that.
+        # one that would take along an Argo CD in another namespace, and Applications are among the kinds only for that.
         # Argo CD ignores the order of a set with no steps, and also reads `reverse`. A destination is given by server or by name.
         - name: sets that delete in reverse
           action: delete

@@ -4,6 +4,10 @@ vendor_roles: ["eks:*"]
 vendor_labels: ["app.kubernetes.io/managed-by in (eks, EKS)", eks.amazonaws.com/component]
 driver_charts: [aws-ebs-csi-driver, aws-efs-csi-driver, aws-fsx-csi-driver, aws-fsx-openzfs-csi-driver]
 
+cloud_settings:
+  - { image: aws-load-balancer-controller, cluster_name: --cluster-name, network: --aws-vpc-id }
+  - { image: amazon-k8s-cni, cluster_name: CLUSTER_NAME, network: VPC_ID, makes_interfaces: true }
+
 cloud_commands:
   - type: volume_handle
     shapes: ["aws://{region:region}{zone:rest}/vol-{volume}"]
@@ -25,10 +29,15 @@ cloud_commands:
       - aws ec2 describe-instances --region {region} --instance-ids i-{instance} --query Reservations[].Instances[].State.Name
     source: https://github.com/boto/botocore/tree/develop/botocore/data/ec2
   - type: volume_handle
-    shapes: ["fs-{system:hex}::fsap-{point:hex}"]
+    shapes: ["fs-{system:hex}::fsap-{point:hex}", "efs:fs-{system:hex}::fsap-{point:hex}"]
     commands: ["aws efs describe-access-points --access-point-id fsap-{point}"]
     note: in the cluster's region
     source: https://github.com/boto/botocore/tree/develop/botocore/data/efs
+  - type: volume_handle
+    shapes: ["efs:fs-{system:hex}"]
+    commands: ["aws efs describe-file-systems --file-system-id fs-{system}"]
+    note: in the cluster's region
+    source: https://github.com/kubernetes-sigs/aws-efs-csi-driver/blob/master/pkg/driver/controller.go
   - type: volume_handle
     shapes: ["fs-{system:hex}"]
     commands:

@@ -7,6 +7,11 @@ vendor_labels: [kubernetes.azure.com/managedby]
 driver_charts: [azuredisk-csi-driver, azurefile-csi-driver, blob-csi-driver]
 
 cloud_commands:
+  - type: volume_handle
+    shapes: ["{group}#{account}#{share}", "{group}#{account}#{share}###{namespace}", "{group}#{account}#{share}##{volume}#{namespace}"]
+    commands: ["az storage share-rm show --resource-group {group} --storage-account {account} --name {share}"]
+    note: if it is Azure Files. The Blob driver writes the same form, for a container
+    source: https://github.com/kubernetes-sigs/azurefile-csi-driver/blob/master/pkg/azurefile/azurefile.go
   - type: resource_id
     shapes: ["/subscriptions/{resource:path}", "azure:///subscriptions/{resource:path}"]
     commands: ["az resource show --ids /subscriptions/{resource}"]

@@ -110,6 +110,11 @@ collected:
 
 cloud_commands:
   - type: volume_handle
+    shapes: ["modeInstance/{zone}/{name}/{share}"]
+    commands: ["gcloud filestore instances describe {name} --location={zone}"]
+    note: in the cluster's project
+    source: https://github.com/kubernetes-sigs/gcp-filestore-csi-driver/blob/master/pkg/csi_driver/volume_id.go
+  - type: volume_handle
     shapes:
       - "projects/{project}/zones/{zone}/disks/{name}"
       - "https://www.googleapis.com/compute/{version}/projects/{project}/zones/{zone}/disks/{name}"

@@ -9,6 +9,7 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use teardown_support::{json_size, text};
 
+use crate::report::receipt::stored::NotAReport;
 use crate::report::receipt::{StoredReport, Unreadable};
 use crate::upgrade;
 
@@ -79,7 +80,9 @@ impl ReportFolder {
             .transpose()?;
         let json = decoded.as_ref().map_or(&bytes[..], String::as_bytes);
         let report = match upgrade::report(json) {
-            Err(_) if !name_begins(path, "teardown-") && is_of_another_shape(json) => {
+            Err(NotAReport::Malformed(_))
+                if !name_begins(path, "teardown-") && is_of_another_shape(json) =>
+            {
                 return Ok(None);
             }
             report => report?,

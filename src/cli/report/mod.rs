@@ -3,6 +3,9 @@
 mod folder;
 mod render;
 
+pub(super) use render::Markup;
+
+use std::path::Path;
 use std::path::PathBuf;
 
 use super::status::{ExitStatus, Failure};
@@ -43,12 +46,10 @@ enum ReceiptFormat {
 }
 
 pub(super) fn run(args: &ReportArgs) -> Result<ExitStatus, Failure> {
-    let found = folder::read(&args.folder)
-        .map_err(|cause| Failure::bad_input(format!("{}: {cause}", args.folder.display())))?;
-    let receipt = receipt::merge(&found.reports, found.unreadable);
+    let receipt = receipt_of(&args.folder)?;
     style::print(&match args.output {
-        ReceiptFormat::Text => render::receipt(&receipt, render::Markup::Text),
-        ReceiptFormat::Markdown => render::receipt(&receipt, render::Markup::Markdown),
+        ReceiptFormat::Text => render::receipt(&receipt, Markup::Text),
+        ReceiptFormat::Markdown => render::receipt(&receipt, Markup::Markdown),
         ReceiptFormat::Json => json::pretty(&receipt).map_err(Failure::failed)?,
     })?;
     Ok(if has_failure(&receipt) {
@@ -58,6 +59,12 @@ pub(super) fn run(args: &ReportArgs) -> Result<ExitStatus, Failure> {
     } else {
         ExitStatus::Done
     })
+}
+
+pub(super) fn receipt_of(folder: &Path) -> Result<Receipt, Failure> {
+    let found = folder::read(folder)
+        .map_err(|cause| Failure::bad_input(format!("{}: {cause}", folder.display())))?;
+    Ok(receipt::merge(&found.reports, found.unreadable))
 }
 
 /// As for `run`, it is no failure to skip or to continue, since the user asked for that.

@@ -11,14 +11,14 @@ use crate::report::receipt::{ClusterReceipt, Receipt, StoredOutcome, Thing, Unfi
 const OBJECTS_SHOWN: usize = 10;
 
 #[derive(Clone, Copy)]
-pub(super) enum Markup {
+pub(in crate::cli) enum Markup {
     Text,
     Markdown,
 }
 
 impl Markup {
     /// In Markdown, only a code span keeps text from turning into a link, a mention or HTML.
-    fn literal(self, text: impl ToString) -> String {
+    pub fn literal(self, text: impl ToString) -> String {
         let spell_out = |it: char| match is_unprintable(it) {
             true => it.escape_default().to_string(),
             false => it.to_string(),
@@ -39,7 +39,7 @@ impl Markup {
         }
     }
 
-    fn heading(self, text: &str) -> String {
+    pub fn heading(self, text: &str) -> String {
         match self {
             Self::Text => format!("\n{}\n", paint(STRONG, text)),
             Self::Markdown => format!("\n### {text}\n"),
@@ -54,7 +54,7 @@ impl Markup {
     }
 
     /// No line begins with outside text, which a CI runner could take for a command of its own.
-    fn item(self, marker: &str, head: &str, details: &[String]) -> String {
+    pub fn item(self, marker: &str, head: &str, details: &[String]) -> String {
         let bullet = match self {
             Self::Text => "",
             Self::Markdown => "- ",
@@ -146,6 +146,12 @@ fn cluster(cluster: &ClusterReceipt, markup: Markup) -> String {
         .map(|(index, it)| thing(index + 1, it, markup))
         .chain(cluster.unfinished.iter().map(|it| unfinished(it, markup)))
         .chain(notes)
+        .chain(
+            cluster
+                .hints
+                .iter()
+                .map(|it| markup.item("-", &format!("Note: {it}"), &[])),
+        )
         .collect();
     match &cluster.cluster_uid {
         _ if body.is_empty() => body,

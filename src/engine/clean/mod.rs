@@ -11,19 +11,25 @@ mod rules;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use teardown_support::lock::locked;
 use tokio::time::Instant;
+use tokio::time::timeout;
 
 use super::context::{Context, StepFailure, end, persist};
 use super::{Event, cloud_ids, step};
 use crate::api::NamespacedName;
+use crate::config::Data;
 use crate::config::{ActionName, Cleaning, OnFailure, Policy};
+use crate::model::cloud::CloudFacts;
 use crate::model::{Identity, Uid};
+use crate::observe::cloud;
 use crate::report::Detached;
 use crate::rules::Endless;
 use crate::rules::clean::CleanUpProgress;
 use crate::rules::clean::{Derived, Disarm, How, Removal};
+use crate::rules::leftover;
 use crate::rules::{CleanRules, Facts, PreparedStep, StepError};
 
 pub use preview::{CleaningPreview, preview};
@@ -31,6 +37,7 @@ pub(super) use rules::read as read_rules;
 
 /// A manager is resumed only by a parent whose last sync was under way, so once for each level.
 const MOST_PAUSES: usize = 8;
+const CLOUD_PATIENCE: Duration = Duration::from_secs(30);
 /// Each costs a timeout.
 const MOST_FAILURES_ON_ARRIVALS: usize = 4;
 
@@ -41,6 +48,9 @@ pub(super) async fn run(
 ) -> Result<Vec<NamespacedName>, Box<StepFailure>> {
     let name = "read the cluster";
     cx.start_step(name, ActionName::Wait);
+    let _ = cx
+        .bounded(timeout(CLOUD_PATIENCE, note_the_cloud(cx, cleaning)))
+        .await;
     let (
         rules,
         CleanUpProgress {
@@ -85,6 +95,23 @@ pub(super) async fn run(
     left.extend(left_outside);
     cx.emit(Event::LeftBehind(left));
     outcome.map(|()| run.rules.own_releases())
+}
+
+/// First of all, since a run that fails may be the last to see the cluster.
+async fn note_the_cloud(cx: Context<'_>, cleaning: &Cleaning) {
+    let (facts, autoscaled) = cloud::read(cx.writer.cluster(), cleaning.data == Data::Keep).await;
+    let is_shared = cleaning.namespaces.is_some();
+    if facts.cloud.is_some() {
+        cx.emit(Event::CloudSeen(Box::new(CloudFacts {
+            is_shared,
+            ..facts
+        })));
+    }
+    if !is_shared {
+        let mut left = leftover::autoscaled(autoscaled);
+        cloud_ids::add_to(cx.writer.cluster(), &mut left).await;
+        cx.emit(Event::LeftBehind(left));
+    }
 }
 
 /// What cannot be read is left to the clean-up itself, since a step may be there to mend it.
@@ -291,12 +318,19 @@ impl CleanUp<'_> {
 
     /// False if the step failed and the run goes on.
     async fn step(&mut self, step: &PreparedStep) -> Result<bool, Box<StepFailure>> {
-        let (cx, patched, deleted) = (self.cx, Mutex::new(Vec::new()), &self.deleted);
+        let (cx, deleted) = (self.cx, &self.deleted);
+        let (patched, detached) = (Mutex::new(HashSet::new()), Mutex::new(Vec::new()));
         cx.start_step(step.name.clone(), step.action.name());
         let events = &|event| {
             match (&event, step.cleaning()) {
-                (Event::Patched(id), Some(_)) => locked(&patched).push(id.clone()),
-                (Event::Deleted(id), _) => drop(locked(deleted).insert(id.uid.clone())),
+                (Event::Patched(id), Some(_)) => drop(locked(&patched).insert(id.uid.clone())),
+                (Event::Deleted(id), _) => {
+                    locked(deleted).insert(id.uid.clone());
+                    // A patch that comes after the delete only ends a sync.
+                    if locked(&patched).contains(&id.uid) {
+                        locked(&detached).push(id.clone());
+                    }
+                }
                 _ => {}
             }
             (cx.events)(event)
@@ -328,14 +362,7 @@ impl CleanUp<'_> {
                     .objects()
                     .any(|it| !self.foreseen.contains(it.uid())),
         );
-        let is_detached = |id: &Arc<Identity>| {
-            tracker
-                .history
-                .get(&id.uid)
-                .is_some_and(|it| it.detachment.is_some())
-        };
-        self.detached
-            .extend(locked(&patched).drain(..).filter(is_detached));
+        self.detached.append(&mut locked(&detached));
         if let Some(cleaning) = tracker.cleaning {
             self.derived = cleaning.derived;
             let latest = cleaning.dns_sources_gone_at;

@@ -102,7 +102,7 @@ fn remarks(anchor: &Anchor, report: &Report) -> Option<Diagnostic> {
     );
     lines.extend(
         rest.first()
-            .map(|_| format!("Also, as the report explains: {}", first_few(&rest, 5))),
+            .map(|_| format!("Also, as the report explains: {}", first_few(&rest, 20))),
     );
     let detached = report.detached.iter().map(|it| &it.object);
     lines.extend(report.detached.first().map(|_| {

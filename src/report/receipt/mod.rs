@@ -7,6 +7,8 @@ pub mod stored;
 mod tests;
 mod things;
 
+use crate::model::cloud::CloudFacts;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
@@ -47,6 +49,10 @@ pub struct ClusterReceipt {
     pub unfinished: Vec<UnfinishedSubject>,
     /// The warnings of each subject's last attempt.
     pub warnings: Vec<String>,
+    /// What Kubernetes cannot see, and may be left all the same.
+    pub hints: Vec<&'static str>,
+    #[serde(skip)]
+    pub cloud: CloudFacts,
 }
 
 #[derive(Serialize)]
@@ -148,13 +154,35 @@ fn of_cluster<'a>(uid: Option<&str>, attempts: &'a [Attempt<'a>]) -> ClusterRece
     let (may_bill, cleaned_up) = things::things(&Vec::from_iter(judged));
     let last = last_attempts(attempts);
     let warnings = last.iter().flat_map(|it| it.report.warnings.clone());
+    let seen = || attempts.iter().filter_map(|it| it.report.cloud.as_ref());
+    let mut cloud = CloudFacts {
+        is_shared: seen().next().is_some() && seen().all(|it| it.is_shared),
+        ..CloudFacts::default()
+    };
+    seen().for_each(|it| cloud.merge(it));
     ClusterReceipt {
+        hints: hints(&cloud, !may_bill.is_empty()),
+        cloud,
         cluster_uid: uid.map(String::from),
         may_bill,
         cleaned_up,
         unfinished: last.iter().filter_map(|it| unfinished(it)).collect(),
         warnings: Vec::from_iter(BTreeSet::from_iter(warnings)),
     }
+}
+
+fn hints(cloud: &CloudFacts, may_bill: bool) -> Vec<&'static str> {
+    let hints = [
+        (
+            cloud.has_own_interfaces && !cloud.is_shared,
+            "the VPC CNI may leave network interfaces when nodes go, and those keep the VPC from being deleted",
+        ),
+        (
+            cloud.cloud.is_some() && (may_bill || !cloud.is_shared),
+            "only the cloud knows what is left there. After the destroy, ask it with `terraform-provider-teardown verify` and this folder",
+        ),
+    ];
+    hints.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
 fn last_attempts<'a>(attempts: &'a [Attempt<'a>]) -> Vec<&'a Attempt<'a>> {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Change;
+use crate::model::cloud::CloudFacts;
 use crate::report::REPORT_VERSION;
 
 /// Only what came after 0.1.0 has a default: a missing list must not read as an empty one.
@@ -26,6 +27,7 @@ pub struct StoredReport {
     pub detached: Vec<About>,
     #[serde(default)]
     pub changed: Vec<StoredChange>,
+    pub cloud: Option<CloudFacts>,
 }
 
 #[derive(Debug, thiserror::Error)]

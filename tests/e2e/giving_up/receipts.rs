@@ -91,3 +91,27 @@ fn what_an_excepted_namespace_leaves_in_no_namespace_is_listed() -> Result<()> {
     receipt(&reports)?.mentions(&["Machine big", "i-0abc", "Not clean"]);
     Ok(())
 }
+
+#[test]
+fn it_names_what_kubernetes_can_only_hint_at() -> Result<()> {
+    let (cluster, reports) = (Cluster::start()?, Scratch::new("reports")?);
+    for (name, id) in [
+        ("control-1", "aws:///r-1a/i-1001"),
+        ("burst-5f3a", "hcloud://2002"),
+    ] {
+        cluster.create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "spec": {"providerID": id}}))?;
+    }
+    let containers = json!([
+{"name": "a", "image": "cluster-autoscaler:v1", "args": ["--cloud-provider=hetzner", "--nodes=1:5:cpx31:fsn1:burst"]},
+{"name": "b", "image": "amazon-k8s-cni:v1"}]);
+    let labels = json!({"app": "a"});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {"containers": containers}}});
+    cluster.create(&json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "kube-system", "name": "a"}, "spec": spec}))?;
+    clean(&cluster, "--data=delete")?
+        .env("TEARDOWN_REPORT_DIR", &*reports)
+        .succeeds()?;
+    receipt(&reports)?
+        .mentions(&["hcloud://2002", "VPC CNI", "verify", "Not clean"])
+        .omits(&["control-1"]);
+    Ok(())
+}

@@ -123,6 +123,11 @@ fn a_blocked_step_only_watches() -> Result<()> {
     let polls: Vec<_> = after_delete
         .filter(|request| request.verb != "watch" && request.kind == site.crd.name())
         .collect();
-    assert!(polls.is_empty(), "{polls:?}");
+    // At the deadline it reads what the object is called in the cloud.
+    assert_eq!(
+        Vec::from_iter(polls.iter().map(|it| &it.verb)),
+        ["get"],
+        "{polls:?}"
+    );
     Ok(())
 }

@@ -188,7 +188,7 @@ fn argocd_never_cascades_to_itself() -> Result<()> {
         }
     }
 
-    // A set that deletes its own Applications would cascade.
+    // A set that deletes its own Applications would cascade, so it is detached.
     for (destination, order) in here.into_iter().zip(["Reverse", "reverse"]) {
         let set = reverse_set("itself", destination.clone());
         cluster.apply_in("itself", &set.replace("Reverse", order))?;
@@ -208,23 +208,16 @@ fn argocd_never_cascades_to_itself() -> Result<()> {
             };
             Ok(cluster.list(APPLICATIONS, "itself")?.iter().all(has_it))
         })?;
-        run(&cluster, recipe.clone(), 1)?;
-        assert!(!cluster.list(SETS, "itself")?[0].is_terminating());
+        run(&cluster, recipe.clone(), 0)?;
+        for kind in [SETS, APPLICATIONS] {
+            assert_eq!(cluster.names(kind, "itself")?, [""; 0], "{kind}");
+        }
     }
     let deployments = cluster.list("deployments.apps", "itself")?;
     assert_eq!(
         Vec::from_iter(deployments.iter().map(|it| it.is_terminating())),
         [false]
     );
-
-    // The manual's way out.
-    cluster.patch(
-        SETS,
-        "itself/rollout",
-        &json!({ "spec": { "strategy": null }, "metadata": { "finalizers": null } }),
-    )?;
-    run(&cluster, recipe, 0)?;
-    assert_eq!(cluster.names(APPLICATIONS, "itself")?, [""; 0]);
     Ok(())
 }
 

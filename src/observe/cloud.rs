@@ -1,0 +1,161 @@
+//! Reads what ties a cluster to its cloud. What may not be read is left out.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::api::Builtin;
+use crate::catalog;
+use crate::cluster::{Cluster, Detail, Query};
+use crate::model::cloud::{CloudFacts, SeenVolume};
+use crate::model::{Fetched, Identity, image_name};
+
+async fn all<T>(
+    cluster: &Cluster,
+    kind: Builtin,
+    pick: impl Fn(Fetched) -> Option<T> + Sync,
+) -> Vec<T> {
+    let query = Query::new(kind.kind(), None, Detail::Whole);
+    cluster
+        .list(&query, pick)
+        .await
+        .map(|it| it.items)
+        .unwrap_or_default()
+}
+
+/// Also gives the nodes that an autoscaler made in no group.
+pub async fn read(cluster: &Cluster, keeps_data: bool) -> (CloudFacts, Vec<Arc<Identity>>) {
+    let mut facts = CloudFacts::of_context(cluster.settings().context().unwrap_or_default());
+    let node = |it: Fetched| {
+        let region = it.metadata.label("topology.kubernetes.io/region");
+        Some((
+            CloudFacts::of_node(it.text("/spec/providerID")?, region),
+            it.object().id,
+        ))
+    };
+    let nodes = all(cluster, Builtin::Node, node).await;
+    nodes.iter().for_each(|it| facts.merge(&it.0));
+    if nodes.is_empty() && facts.cloud.is_none() {
+        return (facts, Vec::new());
+    }
+    let mut pools = Vec::new();
+    for kind in [Builtin::Deployment, Builtin::DaemonSet] {
+        let containers = |it: Fetched| {
+            let all = it.items("/spec/template/spec/containers").iter();
+            Some(Vec::from_iter(
+                all.map(|it| (settings(it), groupless_pools(it))),
+            ))
+        };
+        for (told, its_pools) in all(cluster, kind, containers).await.into_iter().flatten() {
+            facts.merge(&told);
+            pools.extend(its_pools);
+        }
+    }
+    if facts.cloud.is_some() {
+        add_identifiers(cluster, &mut facts, keeps_data).await;
+    }
+    let is_autoscaled = |id: &Arc<Identity>| {
+        pools
+            .iter()
+            .any(|pool| id.name.starts_with(&format!("{pool}-")))
+    };
+    (
+        facts,
+        nodes
+            .into_iter()
+            .map(|it| it.1)
+            .filter(is_autoscaled)
+            .collect(),
+    )
+}
+
+async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, keeps_data: bool) {
+    let balancer = |it: Fetched| {
+        (it.text("/spec/type") == Some("LoadBalancer")).then(|| it.metadata.uid.0.to_string())
+    };
+    let volume = |it: Fetched| {
+        Some(SeenVolume {
+            handle: it
+                .text("/spec/csi/volumeHandle")
+                .or(it.text("/spec/awsElasticBlockStore/volumeID"))?
+                .into(),
+            is_kept: keeps_data
+                || it.is_protected()
+                || it.text("/spec/persistentVolumeReclaimPolicy") != Some("Delete"),
+            name: it.metadata.name,
+        })
+    };
+    let (services, volumes, home, ingress) = tokio::join!(
+        all(cluster, Builtin::Service, balancer),
+        all(cluster, Builtin::PersistentVolume, volume),
+        cluster.get(
+            Builtin::Namespace.kind(),
+            None,
+            "kube-system",
+            Detail::Metadata
+        ),
+        cluster.get(
+            Builtin::ConfigMap.kind(),
+            Some("kube-system"),
+            "ingress-uid",
+            Detail::Whole
+        ),
+    );
+    facts.service_uids.extend(services);
+    facts.volumes.extend(volumes);
+    facts.created_at = home
+        .ok()
+        .flatten()
+        .and_then(|it| it.metadata.creation_timestamp);
+    facts.ingress_uid = ingress
+        .ok()
+        .flatten()
+        .and_then(|it| it.text("/data/uid").map(String::from));
+}
+
+fn words(container: &Value) -> impl Iterator<Item = &str> {
+    let lists = ["command", "args"]
+        .into_iter()
+        .filter_map(|it| container[it].as_array());
+    lists.flatten().filter_map(Value::as_str)
+}
+
+/// Of a flag or a variable.
+fn values<'a>(container: &'a Value, name: &'a str) -> impl Iterator<Item = &'a str> {
+    let of_flags = words(container).filter_map(move |it| it.strip_prefix(name)?.strip_prefix('='));
+    let variables = container["env"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(move |it| it["name"] == name);
+    of_flags
+        .chain(variables.filter_map(|it| it["value"].as_str()))
+        .filter(|it| !it.is_empty() && !it.contains("$("))
+}
+
+fn settings(container: &Value) -> CloudFacts {
+    let image = image_name(container).unwrap_or_default();
+    let Some(known) = catalog::all(|file| &file.cloud_settings).find(|it| it.image.matches(image))
+    else {
+        return CloudFacts::default();
+    };
+    let value =
+        |name: &Option<String>| values(container, name.as_deref()?).next().map(String::from);
+    CloudFacts {
+        cluster_name: value(&known.cluster_name),
+        network: value(&known.network),
+        has_own_interfaces: known.makes_interfaces,
+        ..CloudFacts::default()
+    }
+}
+
+fn groupless_pools(container: &Value) -> Vec<String> {
+    let image = image_name(container).unwrap_or_default();
+    let known = catalog::all(|file| &file.groupless_autoscalers)
+        .filter(|it| it.image.matches(image) && words(container).any(|word| word == it.with_flag));
+    let pools = known.flat_map(|it| values(container, &it.pool_flag));
+    pools
+        .filter_map(|it| it.rsplit(':').next())
+        .map(String::from)
+        .collect()
+}
