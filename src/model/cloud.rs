@@ -22,6 +22,11 @@ pub struct CloudFacts {
     /// When `kube-system` was made, in RFC 3339.
     #[schemars(with = "Option<String>")]
     pub created_at: Option<Timestamp>,
+    /// When it was last read, in RFC 3339.
+    #[schemars(with = "Option<String>")]
+    pub seen_at: Option<Timestamp>,
+    /// Its Services or its volumes could not be listed.
+    pub is_partial: bool,
     /// The `uid` in the ConfigMap `kube-system/ingress-uid`.
     pub ingress_uid: Option<String>,
     /// The clean-up was for some namespaces, so the cluster is meant to stay.
@@ -58,6 +63,8 @@ impl CloudFacts {
         ] {
             *own = own.take().or(other.clone());
         }
+        self.seen_at = self.seen_at.max(other.seen_at);
+        self.is_partial |= other.is_partial;
         self.has_own_interfaces |= other.has_own_interfaces;
         self.service_uids.extend(other.service_uids.iter().cloned());
         self.instances.extend(other.instances.iter().cloned());
@@ -103,6 +110,7 @@ impl CloudFacts {
             "gce" => Self {
                 cloud: Some(CloudName::Gcp),
                 account: path.split('/').next().map(String::from),
+                instances,
                 ..Self::default()
             },
             _ => Self::default(),

@@ -2,29 +2,29 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::api::Builtin;
 use crate::catalog;
 use crate::cluster::{Cluster, Detail, Query};
+use crate::config::{Cleaning, Data};
+use crate::model::PROTECT_ANNOTATION;
 use crate::model::cloud::{CloudFacts, SeenVolume};
 use crate::model::{Fetched, Identity, image_name};
 
 async fn all<T>(
     cluster: &Cluster,
     kind: Builtin,
+    detail: Detail,
     pick: impl Fn(Fetched) -> Option<T> + Sync,
-) -> Vec<T> {
-    let query = Query::new(kind.kind(), None, Detail::Whole);
-    cluster
-        .list(&query, pick)
-        .await
-        .map(|it| it.items)
-        .unwrap_or_default()
+) -> Option<Vec<T>> {
+    let query = Query::new(kind.kind(), None, detail);
+    Some(cluster.list(&query, pick).await.ok()?.items)
 }
 
 /// Also gives the nodes that an autoscaler made in no group.
-pub async fn read(cluster: &Cluster, keeps_data: bool) -> (CloudFacts, Vec<Arc<Identity>>) {
+pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> (CloudFacts, Vec<Arc<Identity>>) {
     let mut facts = CloudFacts::of_context(cluster.settings().context().unwrap_or_default());
     let node = |it: Fetched| {
         let region = it.metadata.label("topology.kubernetes.io/region");
@@ -33,7 +33,9 @@ pub async fn read(cluster: &Cluster, keeps_data: bool) -> (CloudFacts, Vec<Arc<I
             it.object().id,
         ))
     };
-    let nodes = all(cluster, Builtin::Node, node).await;
+    let nodes = all(cluster, Builtin::Node, Detail::Whole, node)
+        .await
+        .unwrap_or_default();
     nodes.iter().for_each(|it| facts.merge(&it.0));
     if nodes.is_empty() && facts.cloud.is_none() {
         return (facts, Vec::new());
@@ -46,13 +48,18 @@ pub async fn read(cluster: &Cluster, keeps_data: bool) -> (CloudFacts, Vec<Arc<I
                 all.map(|it| (settings(it), groupless_pools(it))),
             ))
         };
-        for (told, its_pools) in all(cluster, kind, containers).await.into_iter().flatten() {
+        for (told, its_pools) in all(cluster, kind, Detail::Whole, containers)
+            .await
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             facts.merge(&told);
             pools.extend(its_pools);
         }
     }
     if facts.cloud.is_some() {
-        add_identifiers(cluster, &mut facts, keeps_data).await;
+        add_identifiers(cluster, &mut facts, cleaning).await;
     }
     let is_autoscaled = |id: &Arc<Identity>| {
         pools
@@ -69,9 +76,35 @@ pub async fn read(cluster: &Cluster, keeps_data: bool) -> (CloudFacts, Vec<Arc<I
     )
 }
 
-async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, keeps_data: bool) {
+async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, cleaning: &Cleaning) {
     let balancer = |it: Fetched| {
         (it.text("/spec/type") == Some("LoadBalancer")).then(|| it.metadata.uid.0.to_string())
+    };
+    let marked = |it: Fetched| {
+        (it.metadata.annotations.contains_key(PROTECT_ANNOTATION)
+            || it.metadata.labels.contains_key(PROTECT_ANNOTATION))
+        .then_some(it.metadata.name)
+    };
+    let protected = |it: Fetched| it.is_protected().then(|| it.metadata.uid.0.to_string());
+    let (namespaces, claims) = tokio::join!(
+        all(cluster, Builtin::Namespace, Detail::Metadata, marked),
+        all(
+            cluster,
+            Builtin::PersistentVolumeClaim,
+            Detail::Metadata,
+            protected
+        )
+    );
+    let claim_may_go = |volume: &Fetched| {
+        let (namespace, uid) = (
+            volume.text("/spec/claimRef/namespace")?,
+            volume.text("/spec/claimRef/uid")?,
+        );
+        Some(
+            cleaning.covers(Some(namespace))
+                && namespaces.as_ref()?.iter().all(|it| it != namespace)
+                && claims.as_ref()?.iter().all(|it| it != uid),
+        )
     };
     let volume = |it: Fetched| {
         Some(SeenVolume {
@@ -79,15 +112,16 @@ async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, keeps_data: 
                 .text("/spec/csi/volumeHandle")
                 .or(it.text("/spec/awsElasticBlockStore/volumeID"))?
                 .into(),
-            is_kept: keeps_data
+            is_kept: cleaning.data == Data::Keep
+                || claim_may_go(&it) != Some(true)
                 || it.is_protected()
                 || it.text("/spec/persistentVolumeReclaimPolicy") != Some("Delete"),
             name: it.metadata.name,
         })
     };
     let (services, volumes, home, ingress) = tokio::join!(
-        all(cluster, Builtin::Service, balancer),
-        all(cluster, Builtin::PersistentVolume, volume),
+        all(cluster, Builtin::Service, Detail::Whole, balancer),
+        all(cluster, Builtin::PersistentVolume, Detail::Whole, volume),
         cluster.get(
             Builtin::Namespace.kind(),
             None,
@@ -101,8 +135,12 @@ async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, keeps_data: 
             Detail::Whole
         ),
     );
-    facts.service_uids.extend(services);
-    facts.volumes.extend(volumes);
+    (facts.is_partial, facts.seen_at) = (
+        services.is_none() || volumes.is_none(),
+        Some(Timestamp::now()),
+    );
+    facts.service_uids.extend(services.into_iter().flatten());
+    facts.volumes.extend(volumes.into_iter().flatten());
     facts.created_at = home
         .ok()
         .flatten()

@@ -132,7 +132,7 @@ fn it_finds_every_leak_and_no_decoy_and_its_script_removes_them() -> Result<()> 
         .arg("report")
         .arg(&*reports)
         .succeeds()?
-        .mentions(&["verify", "Not clean"]);
+        .mentions(&["provider-teardown verify", "Ingress shop/web"]);
 
     let neighbour = format!("{NAME}-2");
     moto.call("eks.create_cluster", json!({"name": neighbour, "roleArn": format!("arn:aws:iam::{ACCOUNT}:role/deployer"), "resourcesVpcConfig": {}}))?;

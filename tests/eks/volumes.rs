@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::eks::NAME;
 use crate::eks::{EBS_DRIVER, reach_aws};
 use crate::moto::{Moto, REGION, tags};
 use crate::support::*;
@@ -18,7 +19,11 @@ pub fn start(cluster: &Cluster, moto: &Moto) -> Result<[Controller; 2]> {
                 && !volumes.contains_key(&disk)
             {
                 reach_aws(&moto, ACCOUNT)?;
-                let tags = tags(&[("ebs.csi.aws.com/cluster", "true"), ("CSIVolumeName", name)]);
+                let tags = tags(&[
+                    ("ebs.csi.aws.com/cluster", "true"),
+                    ("CSIVolumeName", name),
+                    (&format!("kubernetes.io/cluster/{NAME}"), "owned"),
+                ]);
                 let volume = json!({
                     "AvailabilityZone": format!("{REGION}a"),
                     "Size": 10,

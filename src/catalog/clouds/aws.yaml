@@ -22,7 +22,9 @@ live:
     id: /InstanceId
     gone: &terminated {/State/Name: terminated}
     unless: [{karpenter.sh/nodepool: "*"}, {"eks:kubernetes-node-pool-name": "*"}]
-    marks: [{by: its installer, has: {"kubernetes.io/cluster/{name}": "*"}}]
+    marks:
+      - {by: its installer, has: {"kubernetes.io/cluster/{name}": "*"}}
+      - {by: its installer, has: {/InstanceId: "{instance}"}}
 
 # In the order of deletion.
 resources:

@@ -10,6 +10,10 @@ live:
     list: [container, clusters, list]
     id: /name
     marks: [{by: GKE, has: {/name: "{name}"}}]
+  - type: node
+    list: [compute, instances, list]
+    id: /name
+    marks: [{by: its installer, has: {/name: "{instance}"}}]
 
 # In the order of deletion. Every mark has a UID in it, so none is shared with a cluster of the same name.
 resources:

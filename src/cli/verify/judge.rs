@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use jiff::SignedDuration;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -14,12 +15,15 @@ use crate::catalog::clouds::{Cloud, CloudName, Fields, Mark, ResourceType};
 use crate::model::cloud::CloudFacts;
 use crate::report::receipt::{StoredObject, Thing};
 
+/// How long after its last report a cluster's controllers may still have made something.
+const REST_OF_A_DESTROY: SignedDuration = SignedDuration::from_hours(1);
+
 pub struct Question<'a> {
     pub uid: Option<&'a str>,
     pub facts: CloudFacts,
     pub things: &'a [Thing],
-    /// Only a flag gives the region, so what is not found there may be in another.
-    pub is_region_in_doubt: bool,
+    /// The account or region, if only a flag gives it. What is not found there may be in another.
+    pub unproven_places: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -129,8 +133,7 @@ fn ids(thing: &Thing) -> impl Iterator<Item = &str> {
 }
 
 pub fn unchecked(question: &Question<'_>) -> ClusterResult {
-    let why =
-        "nothing shows that the cluster was on AWS or Google Cloud. If it was, say so with --cloud";
+    let why = "nothing shows that the cluster was on AWS or Google Cloud. If it was, ask for it alone, with --cloud";
     ClusterResult {
         not_searched: Some(why.into()),
         ..question.result(|_| State::NotChecked)
@@ -148,13 +151,17 @@ pub fn judge(
         inventory,
         known: question.placeholders(),
     };
-    let could_not_ask = match inventory {
+    let mut could_not_ask = match inventory {
         Err(why) => vec![why.clone()],
         Ok(lists) => lists
             .iter()
             .filter_map(|(kind, it)| Some(format!("{kind}: {}", it.as_ref().err()?)))
             .collect(),
     };
+    could_not_ask.extend(question.facts.is_partial.then(|| {
+        "for what is named after Services or volumes, since the clean-up could not list those"
+            .into()
+    }));
     let is_due = !question.facts.is_shared;
     let not_searched = judge.reason_not_to_search().filter(|_| is_due);
     let is_searched = is_due && not_searched.is_none();
@@ -293,22 +300,20 @@ impl Judge<'_> {
                 Err(State::CouldNotAsk)
             }
             None if answering.is_empty() => Err(State::NotChecked),
-            None if self.question.is_region_in_doubt && !self.shows_the_region() => {
-                Err(State::NotChecked)
-            }
+            None if !self.is_the_right_place() => Err(State::NotChecked),
             None => Ok(None),
         }
     }
 
-    fn shows_the_region(&self) -> bool {
-        let mut all = self.question.things.iter().flat_map(ids);
-        all.any(|id| {
+    fn is_the_right_place(&self) -> bool {
+        let is_shown = |place: &String| {
             self.question
-                .facts
-                .region
-                .as_ref()
-                .is_none_or(|it| id.contains(it))
-        })
+                .things
+                .iter()
+                .flat_map(ids)
+                .any(|id| id.contains(place))
+        };
+        self.question.unproven_places.iter().all(is_shown)
     }
 
     fn is_kept(&self, kind: &ResourceType, item: &Item) -> bool {
@@ -330,8 +335,7 @@ impl Judge<'_> {
             .volumes
             .iter()
             .filter(|_| kind.holds_data);
-        let is_its =
-            |name: &String| name.starts_with("pvc-") && names.iter().flatten().any(|it| it == name);
+        let is_its = |name: &String| names.iter().flatten().any(|it| it == name);
         seen.filter(|it| is_called(kind, item, &it.handle) || is_its(&it.name))
             .map(|it| it.is_kept)
             .collect()
@@ -442,6 +446,17 @@ impl Judge<'_> {
             created.zip(facts.created_at).map(|(its, ours)| its >= ours),
         ) {
             (Some(false), _) | (_, Some(false)) => None,
+            _ if created
+                .zip(facts.seen_at)
+                .is_some_and(|(its, seen)| its.duration_since(seen) > REST_OF_A_DESTROY) =>
+            {
+                Some((
+                    Certainty::Likely,
+                    format!(
+                        "{by} made it for a cluster of this name, which may have been a later one"
+                    ),
+                ))
+            }
             (Some(true), _) => proven("it has the cluster's name and is in its VPC"),
             (_, Some(true)) => proven("it has the cluster's name and is newer than the cluster"),
             (None, None) => Some((

@@ -107,28 +107,41 @@ pub(super) fn run(args: &VerifyArgs) -> Result<ExitStatus, Failure> {
             uid: args.cluster_uid.as_deref(),
             facts: args.facts(),
             things: &[],
-            is_region_in_doubt: false,
+            unproven_places: Vec::new(),
         }),
         Some(receipt) if receipt.reports == 0 => return Err(Failure::failed("no report was read")),
         Some(receipt) => {
             if let Some(it) = receipt.unreadable.first() {
                 return Err(Failure::failed(format!("{}: {}", it.file, it.error)));
             }
-            let reached = receipt
+            if receipt
                 .clusters
                 .iter()
-                .filter(|it| it.cluster_uid.is_some() || receipt.clusters.len() == 1);
-            if reached.clone().count() > 1 && args.facts() != CloudFacts::default() {
+                .filter(|it| it.cluster_uid.is_some())
+                .count()
+                > 1
+                && args.facts() != CloudFacts::default()
+            {
                 return Err(Failure::bad_input(
                     "DIR: the reports are of several clusters, and the flags describe one",
                 ));
             }
-            for it in reached {
+            // Resources with nothing to do contact no cluster.
+            for it in receipt.clusters.iter().filter(|it| {
+                it.cluster_uid.is_some() || !it.unfinished.is_empty() || receipt.clusters.len() == 1
+            }) {
                 questions.push(Question {
                     uid: it.cluster_uid.as_deref(),
                     facts: args.added_to(&it.cloud)?,
                     things: &it.may_bill,
-                    is_region_in_doubt: it.cloud.region.is_none(),
+                    unproven_places: [
+                        (&args.account, &it.cloud.account),
+                        (&args.region, &it.cloud.region),
+                    ]
+                    .iter()
+                    .filter(|it| it.1.is_none())
+                    .filter_map(|it| it.0.clone())
+                    .collect(),
                 });
             }
         }

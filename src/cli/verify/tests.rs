@@ -21,7 +21,7 @@ fn judged(facts: CloudFacts, replies: &Value) -> ClusterResult {
             uid: None,
             facts,
             things: &[],
-            is_region_in_doubt: false,
+            unproven_places: Vec::new(),
         },
     );
     let list = |kind: &'static clouds::ResourceType| {

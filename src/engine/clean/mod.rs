@@ -20,7 +20,6 @@ use tokio::time::timeout;
 use super::context::{Context, StepFailure, end, persist};
 use super::{Event, cloud_ids, step};
 use crate::api::NamespacedName;
-use crate::config::Data;
 use crate::config::{ActionName, Cleaning, OnFailure, Policy};
 use crate::model::cloud::CloudFacts;
 use crate::model::{Identity, Uid};
@@ -99,7 +98,7 @@ pub(super) async fn run(
 
 /// First of all, since a run that fails may be the last to see the cluster.
 async fn note_the_cloud(cx: Context<'_>, cleaning: &Cleaning) {
-    let (facts, autoscaled) = cloud::read(cx.writer.cluster(), cleaning.data == Data::Keep).await;
+    let (facts, autoscaled) = cloud::read(cx.writer.cluster(), cleaning).await;
     let is_shared = cleaning.namespaces.is_some();
     if facts.cloud.is_some() {
         cx.emit(Event::CloudSeen(Box::new(CloudFacts {

@@ -143,7 +143,7 @@ fn a_kubeconfig_may_lead_back_to_this_cluster() -> Result<()> {
         .succeeds()?;
     clean
         .mentions(&["nothing proves", "fleet/unknown"])
-        .omits(&["fleet/known", "came back", "hunter2"]);
+        .omits(&["cluster known", "came back", "hunter2"]);
     assert_eq!(site.cluster.names("services", "")?, ["kubernetes"]);
     assert_eq!(site.cluster.names("configmaps", "known")?, NOTHING);
     assert_eq!(site.cluster.names("configmaps", "unknown")?, ["settings"]);

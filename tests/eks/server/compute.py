@@ -38,7 +38,7 @@ def page(path: str, start: int) -> Json:
         for it in RESOURCES
         if it.split("/")[-2] == collection and (is_aggregated or it.startswith(path))
     ]
-    answer: Json = {}
+    answer: Json = {"items": {}} if is_aggregated else {}
     for it in found[start : start + 1]:
         items = [located(it) | RESOURCES[it]]
         place = it.rsplit("/", 2)[0]

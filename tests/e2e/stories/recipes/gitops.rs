@@ -190,24 +190,14 @@ fn argocd_never_cascades_to_itself() -> Result<()> {
 
     // A set that deletes its own Applications would cascade, so it is detached.
     for (destination, order) in here.into_iter().zip(["Reverse", "reverse"]) {
-        let set = reverse_set("itself", destination.clone());
-        cluster.apply_in("itself", &set.replace("Reverse", order))?;
+        let set = reverse_set("itself", destination);
+        cluster.apply_in("itself", &set)?;
+        wait_until_synced(&cluster, "itself", 2)?;
         cluster.patch(
             SETS,
             "itself/rollout",
-            &json!({ "spec": { "ignoreApplicationDifferences": null } }),
+            &json!({ "spec": { "strategy": { "deletionOrder": order } } }),
         )?;
-        wait_until_synced(&cluster, "itself", 2)?;
-        eventually("they have the destination", || {
-            let has_it = |it: &Value| {
-                destination
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .all(|(key, value)| it["spec"]["destination"][key] == *value)
-            };
-            Ok(cluster.list(APPLICATIONS, "itself")?.iter().all(has_it))
-        })?;
         run(&cluster, recipe.clone(), 0)?;
         for kind in [SETS, APPLICATIONS] {
             assert_eq!(cluster.names(kind, "itself")?, [""; 0], "{kind}");
