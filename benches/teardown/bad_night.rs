@@ -6,9 +6,9 @@ use std::time::Duration;
 use testbed::sim::service_controller;
 use testbed::{Cli, Cluster, Crd, Invocation, Result, Scratch, WholeCluster, json, seconds};
 
+use crate::measure::show_output;
 use crate::measure::{row, show};
 
-/// With `TEARDOWN_BENCH_OUTPUT` set, it prints what each attempt said.
 pub fn dead_pool(binary: &Path) -> Result<()> {
     let example = WholeCluster::start(Cli::Tofu, binary, json!({}), Duration::ZERO)?;
     example.apply()?;
@@ -24,9 +24,8 @@ pub fn dead_pool(binary: &Path) -> Result<()> {
     let first = destroy().fails()?;
     first.error_mentions(&["TEARDOWN_ABANDON=true"]);
     let second = destroy().env("TEARDOWN_ABANDON", "true").succeeds()?;
-    if std::env::var_os("TEARDOWN_BENCH_OUTPUT").is_some() {
-        eprintln!("{}\n{}", first.stderr, second.stdout);
-    }
+    show_output(&first.stderr);
+    show_output(&second.stdout);
     row(
         "`examples/whole-cluster` with its pool dead, at default timeouts",
         &format!(

@@ -108,3 +108,10 @@ pub fn bare(program: &Path, cluster: &Cluster, home: &Path) -> Result<std::proce
         .env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?);
     Ok(command)
 }
+
+/// Under `TEARDOWN_BENCH_OUTPUT`, for the manual.
+pub fn show_output(text: &str) {
+    if std::env::var_os("TEARDOWN_BENCH_OUTPUT").is_some() {
+        eprintln!("{text}");
+    }
+}

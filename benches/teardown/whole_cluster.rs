@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use testbed::*;
 
+use crate::measure::show_output;
 use crate::measure::*;
 
 const POD: Duration = seconds(2);
@@ -36,7 +37,7 @@ const BESIDE: [(&str, Duration); 4] = [
 fn teardown_time(stack: &Stack) -> Result<Duration> {
     let reports = Scratch::new("reports")?;
     let destroy = stack.destroy().env("TEARDOWN_REPORT_DIR", &*reports);
-    destroy.succeeds()?;
+    show_output(&destroy.succeeds()?.stdout);
     let file = fs::read_dir(&*reports)?.next().context("no report")??;
     let report: Value = serde_json::from_slice(&fs::read(file.path())?)?;
     ensure!(report["outcome"] == "done", "{report:#}");

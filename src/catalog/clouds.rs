@@ -84,7 +84,8 @@ pub struct AskTags {
     /// The identifiers follow it.
     pub call: Vec<String>,
     pub batch: usize,
-    pub items: Option<String>,
+    /// The key of a list whose elements have `id`, or else of the one object.
+    pub items: String,
     pub id: Option<String>,
 }
 

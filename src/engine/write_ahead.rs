@@ -23,10 +23,13 @@ pub(super) struct WriteAhead<'a> {
     state: Mutex<State>,
 }
 
+/// What one write adds to its step.
+type Entries = (Vec<Forced>, Vec<Leak>, Vec<Repaired>);
+
 #[derive(Default)]
 struct State {
     /// The writes that have no answer yet.
-    pending: HashMap<Uid, (Vec<Forced>, Vec<Leak>, Vec<Repaired>)>,
+    pending: HashMap<Uid, Entries>,
     saves: u64,
     last_save_took: Duration,
 }

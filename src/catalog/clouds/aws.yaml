@@ -180,7 +180,7 @@ resources:
     only: {/InstanceProfileName: "{name}_*"}
     id: /InstanceProfileName
     created: /CreateDate
-    ask_tags: {call: [iam, list-instance-profile-tags, --instance-profile-name], batch: 1}
+    ask_tags: {call: [iam, get-instance-profile, --instance-profile-name], batch: 1, items: InstanceProfile}
     # IAM is global.
     marks:
       - {by: Karpenter, has: {"kubernetes.io/cluster/{name}": owned, karpenter.k8s.aws/ec2nodeclass: "*", topology.kubernetes.io/region: "{region}"}}

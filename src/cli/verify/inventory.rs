@@ -168,13 +168,13 @@ fn add_tags(ask: &AskTags, items: &mut [Item], call: Call<'_>) -> Result<(), Str
         .concat(),
     )?;
     for item in items {
-        let own = match ask.items.as_ref().zip(ask.id.as_ref()) {
-            Some((list, id)) => reply[list]
+        let own = match &ask.id {
+            Some(id) => reply[&ask.items]
                 .as_array()
                 .into_iter()
                 .flatten()
                 .find(|it| it.pointer(id).is_some_and(|it| *it == item.id)),
-            None => Some(&reply),
+            None => reply.get(&ask.items),
         };
         item.tags = tags(own.ok_or(MALFORMED)?.get("Tags"));
     }
