@@ -45,7 +45,7 @@ pub fn one_at_a_time(binary: &Path) -> Result<()> {
     });
     let cluster = Cluster::builder().crds(kinds).start()?;
     service_controller::populate(&cluster, 100)?;
-    let _controller = service_controller::start(&cluster, Duration::from_millis(300));
+    let _controller = service_controller::start(&cluster, Duration::from_millis(700));
     let clean = Invocation::of(binary).args(["clean", "--data", "delete", "--yes"]);
     let output = clean
         .env("KUBECONFIG", cluster.kubeconfig(cluster.provider())?)

@@ -179,7 +179,7 @@ impl<'a> StepState<'a> {
     pub fn is_outdated(&self, now: Instant) -> bool {
         let patience = PUT_OFF.min(self.step.policy.timeout / 3);
         self.tracker.outdated
-            || (self.tracker.gone_since_survey > 0 && now >= self.surveyed_at + patience)
+            || (self.tracker.may_have_freed_more && now >= self.surveyed_at + patience)
     }
 
     pub fn actions(&self) -> Vec<Task> {

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::arrivals::{Arrivals, Return};
 use super::tracked::{Remaining, Tracked};
 use crate::api::Builtin;
+use crate::api::Kind;
 use crate::catalog::kinds as kind_catalog;
 use crate::cluster::ApiError;
 use crate::model::{Manager, Object, Uid};
@@ -19,7 +20,7 @@ use crate::rules::select::{
 };
 use crate::rules::{Survey, Unfinished, clean};
 
-const FEW: usize = 2;
+const MANY: usize = 8;
 
 /// The proof that a step is done. Only a survey gives one, and only if nothing remained when it
 /// began: what goes during a survey may leave a dependent in a list that was already read.
@@ -39,8 +40,10 @@ pub struct Tracker {
     /// As of the last survey.
     pub not_cascaded: Vec<Object>,
     pub remote_managers: HashMap<Uid, RemoteManager>,
-    /// How many have gone since the last survey, and may have freed more of a clean-up.
-    pub(super) gone_since_survey: usize,
+    /// In a clean-up, by what has gone since the last survey.
+    pub(super) may_have_freed_more: bool,
+    /// Until the last of this kind has gone, such a survey is put off.
+    numerous: Option<Arc<Kind>>,
     remaining: Remaining,
     /// Patched, and so done though still there.
     finished: HashSet<Uid>,
@@ -214,7 +217,7 @@ impl Tracker {
             self.remaining.start();
         }
         (self.claims_in_use, self.gate) = (claims_in_use, gate);
-        (self.surveyed, self.outdated, self.gone_since_survey) = (true, false, 0);
+        (self.surveyed, self.outdated, self.may_have_freed_more) = (true, false, false);
         (returns, (was_empty && self.is_empty()).then_some(Gone(())))
     }
 
@@ -373,17 +376,21 @@ impl Tracker {
             !self.remaining.has_wave(it.wave) || (it.deleted && !self.claims_in_use.is_empty())
         };
         let has_more = self.cleaning.as_ref().is_some_and(|it| it.has_more);
-        if let Some(it) = tracked
-            .as_deref()
-            .filter(|it| has_more && !self.outdated && frees_more(it))
-        {
-            // A survey lists every kind, so many that go one by one get one each time that half have gone.
-            self.gone_since_survey += 1;
-            let enough = self.gone_since_survey.max(FEW);
-            let of_its_kind = self
-                .objects()
-                .filter(|other| other.id.kind.is(&it.object.id.kind));
-            self.outdated = of_its_kind.take(enough + 1).count() <= enough;
+        let freeing = tracked.as_deref().filter(|it| has_more && frees_more(it));
+        let count = |kind: &Kind, most| {
+            self.objects()
+                .filter(|it| it.id.kind.is(kind))
+                .take(most)
+                .count()
+        };
+        if let Some(kind) = freeing.map(|it| &it.object.id.kind) {
+            // A survey lists every kind, which is too much for each of many that go one by one.
+            let earlier = self.numerous.as_ref().filter(|it| count(it, 1) > 0);
+            self.numerous = earlier
+                .or_else(|| (count(kind, MANY) == MANY).then_some(kind))
+                .cloned();
+            self.may_have_freed_more = true;
+            self.outdated |= self.numerous.is_none();
         }
         let succession = tracked.and_then(|it| it.succession);
         succession

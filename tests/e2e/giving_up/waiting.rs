@@ -96,6 +96,6 @@ fn load_balancers_that_go_one_by_one_cost_few_sweeps() -> Result<()> {
         .iter()
         .filter(|it| it.verb == "list" && it.kind == "limitranges")
         .count();
-    assert!((2..=18).contains(&sweeps), "{sweeps} sweeps");
+    assert!((2..=13).contains(&sweeps), "{sweeps} sweeps");
     Ok(())
 }

@@ -49,7 +49,11 @@ def page(path: str, start: int) -> Json:
 
 
 def operation(path: str) -> Json:
-    scope = path.split("/operations/")[0] if "/operations/" in path else path.rsplit("/", 2)[0]
+    scope = (
+        path.split("/operations/")[0]
+        if "/operations/" in path
+        else path.rsplit("/", 2)[0]
+    )
     return located(f"{scope}/operations/done") | {
         "status": "DONE",
         "operationType": "delete",

@@ -44,13 +44,13 @@ pub fn start(cluster: &Cluster, each: Duration) -> Controller {
     })
 }
 
-/// Gives each of `count` namespaces a load balancer, and the last a claim that must wait for its own.
+/// Gives each of `count` namespaces a load balancer, and a claim that must wait for it.
 pub fn populate(cluster: &Cluster, count: usize) -> Result<()> {
-    let mut namespace = String::new();
-    for _ in 0..count {
-        namespace = cluster.namespace("team")?;
-        create(cluster, &format!("{namespace}/web"))?;
-    }
     let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
-    cluster.apply_in(&namespace, claim).map(drop)
+    for _ in 0..count {
+        let namespace = cluster.namespace("team")?;
+        create(cluster, &format!("{namespace}/web"))?;
+        cluster.apply_in(&namespace, claim)?;
+    }
+    Ok(())
 }
