@@ -8,7 +8,10 @@ use std::path::Path;
 use crate::support::*;
 
 /// They differ from run to run.
-const VARYING: [&str; 8] = [
+const VARYING: [&str; 11] = [
+    "created_at",
+    "seen_at",
+    "service_uids",
     "uid",
     "id",
     "cluster_uid",
