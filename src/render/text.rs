@@ -11,7 +11,6 @@ use crate::model::Identity;
 use crate::report::{Blockage, Detached, Kept, KeptReason, StepReport};
 
 const NAMES_SHOWN: usize = 5;
-pub const BLOCKAGES_SHOWN: usize = 8;
 /// With its other parts, a failure then fits in 40 lines. The first blockage is always shown whole.
 const LINES_OF_BLOCKAGES: usize = 21;
 

@@ -9,8 +9,10 @@ use teardown_support::words::{count, printable};
 use crate::config::ActionName;
 use crate::engine::{CleaningPreview, StepPreview};
 use crate::model::Identity;
-use crate::render::text::{BLOCKAGES_SHOWN, by_kind, kept, kinds};
+use crate::render::text::{by_kind, kept, kinds};
 use crate::report::Detached;
+
+const DETACHES_SHOWN: usize = 8;
 
 /// With more of one kind than this, a namespace that has many is only counted.
 const MOST_NAMES: usize = 1000;
@@ -64,10 +66,10 @@ impl PreviewText {
         for round in &preview.rounds {
             let mut lines = self.objects("deletes", &round.deletes, &round.destructive);
             lines.extend(self.objects("waits for", &round.awaits, &round.destructive));
-            for Detached { object, why } in round.detaches.iter().take(BLOCKAGES_SHOWN) {
+            for Detached { object, why } in round.detaches.iter().take(DETACHES_SHOWN) {
                 lines.push(printable(&format!("detaches {object}, since {why}")));
             }
-            let more = round.detaches.len().saturating_sub(BLOCKAGES_SHOWN);
+            let more = round.detaches.len().saturating_sub(DETACHES_SHOWN);
             lines.extend((more > 0).then(|| format!("detaches {more} more")));
             let named = round.deletes.iter().chain(&round.awaits);
             lines.extend(self.taken_along(named, &round.destructive));

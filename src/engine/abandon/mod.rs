@@ -137,11 +137,20 @@ pub(super) async fn clear_the_way(
         ));
     }
     for (name, action, selections) in steps {
-        let step: PreparedStep = Step::new(action, selections, policy()).into();
-        let work = async { Box::pin(step::run(cx, &step, &Facts::default())).await.1 };
-        run(cx, name, step.action.name(), work).await?;
+        run_step(cx, name, action, selections).await?;
     }
     Ok(())
+}
+
+async fn run_step(
+    cx: Context<'_>,
+    name: &str,
+    action: Action,
+    selections: Vec<Selection>,
+) -> Result<(), Box<StepFailure>> {
+    let step: PreparedStep = Step::new(action, selections, policy()).into();
+    let work = async { Box::pin(step::run(cx, &step, &Facts::default())).await.1 };
+    run(cx, name, step.action.name(), work).await
 }
 
 async fn run(

@@ -3,17 +3,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{by_uid, policy, run};
+use super::{by_uid, run_step};
 use crate::api::Builtin;
 use crate::cluster::{ApiError, Cluster, Detail, Query};
-use crate::config::{Action, ActionName, Deletion, Step};
+use crate::config::{Action, Deletion};
 use crate::engine::context::{Context, StepFailure};
-use crate::engine::step;
 use crate::model::Health;
 use crate::model::{Fetched, Identity, Object, TerraformResource};
 use crate::observe::nodes;
 use crate::rules::abandoning::Bounds;
-use crate::rules::{Facts, PreparedStep};
 
 /// A workload goes only if it puts its pod on a dead node again, as a DaemonSet does.
 pub(in crate::engine) async fn free_namespaces(
@@ -69,14 +67,13 @@ async fn delete(
     name: &str,
     objects: &[Arc<Identity>],
 ) -> Result<(), Box<StepFailure>> {
-    let step: PreparedStep = Step::new(
+    run_step(
+        cx,
+        name,
         Action::Delete(Deletion::default()),
         by_uid(objects),
-        policy(),
     )
-    .into();
-    let work = async { Box::pin(step::run(cx, &step, &Facts::default())).await.1 };
-    run(cx, name, ActionName::Delete, work).await
+    .await
 }
 
 async fn stranded_pods(cluster: &Cluster, bounds: &Bounds<'_>) -> Result<Vec<Object>, ApiError> {
