@@ -50,6 +50,7 @@ pub struct ClusterReceipt {
     /// The warnings of each subject's last attempt.
     pub warnings: Vec<String>,
     /// What Kubernetes cannot see, and may be left all the same.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<&'static str>,
     #[serde(skip)]
     pub cloud: CloudFacts,
