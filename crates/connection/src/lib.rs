@@ -21,6 +21,7 @@ mod shared_attempt;
 mod source;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod transport;
 
 use std::convert::Infallible;

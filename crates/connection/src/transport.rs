@@ -7,8 +7,6 @@ use std::future;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use http::header::USER_AGENT;
 use http::{HeaderValue, Request, Uri};
 use http_body_util::Either;
@@ -33,6 +31,7 @@ use crate::multiplexer::Multiplexer;
 use crate::pin::{PinCheck, Pins};
 use crate::profile::{Identity, User};
 use crate::source::Sourced;
+use crate::tls;
 
 const PRODUCT: &str = concat!("terraform-provider-teardown/", env!("CARGO_PKG_VERSION"));
 /// For the dial, the proxy and the TLS handshake together.
@@ -67,7 +66,7 @@ pub(super) fn clients(
 }
 
 /// A client for another server than the cluster's, which carries nothing of who we are.
-pub(super) fn anonymous(endpoint: &Endpoint) -> Result<kube::Client, kube::Error> {
+pub(super) fn anonymous(endpoint: &Endpoint) -> Result<kube::Client, BoxError> {
     let mut endpoint = endpoint.clone();
     // It makes one request.
     endpoint.offers_http2 = false;
@@ -79,8 +78,17 @@ fn build(
     user: &User,
     identity: Option<&Identity>,
     pins: &Pins,
-) -> Result<Clients, kube::Error> {
-    let config = config(endpoint, user, identity);
+) -> Result<Clients, BoxError> {
+    let config = config(endpoint, user);
+    let mut tls = config.rustls_client_config()?;
+    if let Trust::Authorities { certificates, .. } = &endpoint.trust {
+        let authorities = tls::Authorities::new(&tls, certificates)?;
+        tls.dangerous()
+            .set_certificate_verifier(Arc::new(authorities));
+    }
+    if let Some(identity) = identity {
+        tls::present(&mut tls, identity)?;
+    }
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -88,7 +96,7 @@ fn build(
     tcp.set_keepalive_interval(Some(KEEPALIVE));
     tcp.set_keepalive_retries(Some(3));
     let Some(Sourced { value: proxy, .. }) = &endpoint.proxy else {
-        return over(&config, tcp, endpoint, pins);
+        return over(&config, &tls, tcp, endpoint, pins);
     };
     let address = proxy.uri().clone();
     if matches!(address.scheme_str(), Some("socks5" | "socks5h")) {
@@ -96,7 +104,7 @@ fn build(
         if let Some((user, password)) = proxy.raw_auth() {
             socks = socks.with_auth(user.into(), password.into());
         }
-        return over(&config, socks, endpoint, pins);
+        return over(&config, &tls, socks, endpoint, pins);
     }
     let to_proxy =
         trusting(&address, &endpoint.trust).rustls_https_connector_with_connector(tcp)?;
@@ -104,7 +112,7 @@ fn build(
     if let Some(authorization) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(authorization.clone());
     }
-    over(&config, tunnel, endpoint, pins)
+    over(&config, &tls, tunnel, endpoint, pins)
 }
 
 /// The connector would dial port 80.
@@ -127,7 +135,7 @@ fn trusting(url: &Uri, trust: &Trust) -> kube::Config {
     config
 }
 
-fn config(endpoint: &Endpoint, user: &User, identity: Option<&Identity>) -> kube::Config {
+fn config(endpoint: &Endpoint, user: &User) -> kube::Config {
     let mut config = trusting(&endpoint.url, &endpoint.trust);
     config.tls_server_name = endpoint.tls_server_name.clone();
     config.headers = vec![(USER_AGENT, HeaderValue::from_static(PRODUCT))];
@@ -137,27 +145,23 @@ fn config(endpoint: &Endpoint, user: &User, identity: Option<&Identity>) -> kube
     auth.impersonate_uid = impersonation.uid.filter(|uid| !uid.is_empty());
     auth.impersonate_groups = impersonation.groups;
     auth.impersonate_user_extra = impersonation.extra.map(|extra| extra.into_iter().collect());
-    if let Some(Identity { certificate, key }) = identity {
-        let encode = |pem| BASE64_STANDARD.encode(format!("{pem}\n"));
-        auth.client_certificate_data = Some(encode(certificate));
-        auth.client_key_data = Some(encode(key).into());
-    }
     config
 }
 
 fn over<C>(
     config: &kube::Config,
+    tls: &rustls::ClientConfig,
     connector: C,
     endpoint: &Endpoint,
     pins: &Pins,
-) -> Result<Clients, kube::Error>
+) -> Result<Clients, BoxError>
 where
     C: Service<Uri> + Clone + Send + Sync + 'static,
     C::Response: Connection + hyper::rt::Read + hyper::rt::Write + Send + Unpin + 'static,
     C::Future: Send + 'static,
     C::Error: Into<BoxError>,
 {
-    let (tls, names) = (config.rustls_client_config()?, server_names(config));
+    let names = server_names(config);
     let offering = |protocols: &[&[u8]]| {
         let mut tls = tls.clone();
         tls.alpn_protocols = protocols.iter().map(|it| it.to_vec()).collect();

@@ -32,6 +32,34 @@ fn a_client_certificate_works_inline() -> Result<()> {
 }
 
 #[test]
+fn a_client_certificate_of_version_1_works() -> Result<()> {
+    let (mut scene, user) = (Login::new()?, unique("certified"));
+    let authority = scene.cluster.authority();
+    let pair = authority.as_version_1(&authority.client(&user, "system:masters")?)?;
+    let [certificate, key] = [pair.certificate, pair.key].map(|it| BASE64_STANDARD.encode(it));
+    scene.user(json!({ "client-certificate-data": certificate, "client-key-data": key }));
+    scene.deletes_as(&user, scene.run()?)
+}
+
+#[test]
+fn the_servers_own_certificate_serves_as_the_authority_and_no_other_does() -> Result<()> {
+    let mut scene = Login::new()?;
+    let sibling = scene
+        .cluster
+        .authority()
+        .server(&["127.0.0.1"])?
+        .certificate;
+    scene.server(
+        "certificate-authority-data",
+        BASE64_STANDARD.encode(sibling),
+    );
+    scene.run()?.fails()?.mentions(&["certificate"]);
+    let own = scene.cluster.serving_certificate()?;
+    scene.server("certificate-authority-data", BASE64_STANDARD.encode(own));
+    scene.deletes(scene.run()?)
+}
+
+#[test]
 fn a_kubeconfig_saved_on_windows_works_with_its_relative_paths() -> Result<()> {
     let scene = Login::new()?;
     let user = unique("certified");

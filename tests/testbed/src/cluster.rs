@@ -198,6 +198,13 @@ impl Cluster {
         self.next_identity("user")
     }
 
+    /// The API server's own, as PEM.
+    pub fn serving_certificate(&self) -> Result<String> {
+        Ok(std::fs::read_to_string(
+            self.plane().folder.join("serving.crt"),
+        )?)
+    }
+
     pub(crate) fn plane(&self) -> &ControlPlane {
         &self.shared.plane
     }

@@ -52,6 +52,27 @@ impl Authority {
         self.sign(&params)
     }
 
+    /// The same certificate in version 1 of X.509, as `openssl x509 -req` and MicroK8s issue them.
+    pub fn as_version_1(&self, pair: &KeyPair) -> Result<KeyPair> {
+        let parts =
+            |der: &[u8]| yasna::parse_der(der, |it| it.collect_sequence_of(|it| it.read_der()));
+        let sequence = |parts: &[Vec<u8>]| {
+            yasna::construct_der(|it| {
+                it.write_sequence(|it| parts.iter().for_each(|part| it.next().write_der(part)))
+            })
+        };
+        let whole = parts(pem::parse(&pair.certificate)?.contents())?;
+        // From the serial number to the public key: no version, and no extensions.
+        let signed = sequence(&parts(&whole[0])?[1..7]);
+        let bits = rcgen::SigningKey::sign(self.0.key(), &signed)?;
+        let signature = yasna::construct_der(|it| it.write_bitvec_bytes(&bits, bits.len() * 8));
+        let der = sequence(&[signed, whole[1].clone(), signature]);
+        Ok(KeyPair {
+            certificate: pem::encode(&pem::Pem::new("CERTIFICATE", der)),
+            key: pair.key.clone(),
+        })
+    }
+
     /// A certificate with any parameters, such as an early expiry.
     pub fn sign(&self, params: &CertificateParams) -> Result<KeyPair> {
         let key = new_key()?;
