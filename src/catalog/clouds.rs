@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::Glob;
+use crate::api::{FieldPath, Glob, KindPattern};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
@@ -39,9 +39,19 @@ pub struct Cloud {
     /// What is no controller's, whatever other marks it has.
     #[serde(default)]
     pub never: Vec<Fields>,
+    #[serde(default)]
+    pub references: Vec<Reference>,
     /// What shows that a cluster of the name exists.
     pub live: Vec<ResourceType>,
     pub resources: Vec<ResourceType>,
+}
+
+/// Where objects have the identifiers of what was made for them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reference {
+    pub kind: KindPattern,
+    pub at: Vec<FieldPath>,
 }
 
 /// Each key is a JSON pointer or a tag's key, and each value a glob. Both may have `{placeholders}`.
@@ -61,6 +71,10 @@ pub struct ResourceType {
     pub names: Vec<String>,
     pub network: Option<String>,
     pub created: Option<String>,
+    /// For what has no age: one of these shows that it was not an earlier cluster's in the same network.
+    pub tied_by: Vec<Fields>,
+    /// Placeholders, each with the keys at which a proven one has values for it.
+    pub gives: BTreeMap<String, Vec<String>>,
     /// Default `/Tags`.
     pub tags: Option<String>,
     pub ask_tags: Option<AskTags>,

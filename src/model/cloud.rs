@@ -37,6 +37,8 @@ pub struct CloudFacts {
     pub service_uids: BTreeSet<String>,
     /// The last part of each node's `providerID`.
     pub instances: BTreeSet<String>,
+    /// Other things in the cloud that its objects named, such as target groups.
+    pub references: BTreeSet<String>,
     pub volumes: BTreeSet<SeenVolume>,
 }
 
@@ -68,6 +70,7 @@ impl CloudFacts {
         self.has_own_interfaces |= other.has_own_interfaces;
         self.service_uids.extend(other.service_uids.iter().cloned());
         self.instances.extend(other.instances.iter().cloned());
+        self.references.extend(other.references.iter().cloned());
         self.volumes.extend(other.volumes.iter().cloned());
     }
 

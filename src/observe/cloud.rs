@@ -1,15 +1,17 @@
 //! Reads what ties a cluster to its cloud. What may not be read is left out.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::api::Builtin;
 use crate::catalog;
+use crate::catalog::clouds::{self, CloudName};
 use crate::cluster::{Cluster, Detail, Query};
 use crate::config::{Cleaning, Data};
-use crate::model::PROTECT_ANNOTATION;
 use crate::model::cloud::{CloudFacts, SeenVolume};
 use crate::model::{Fetched, Identity, image_name};
 
@@ -60,6 +62,7 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> (CloudFacts, Vec<Ar
     }
     if facts.cloud.is_some() {
         add_identifiers(cluster, &mut facts, cleaning).await;
+        facts.references = references(cluster, facts.cloud).await.unwrap_or_default();
     }
     let is_autoscaled = |id: &Arc<Identity>| {
         pools
@@ -76,15 +79,29 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> (CloudFacts, Vec<Ar
     )
 }
 
+async fn references(cluster: &Cluster, cloud: Option<CloudName>) -> Option<BTreeSet<String>> {
+    let mut found = BTreeSet::new();
+    for reference in &clouds::cloud(cloud?)?.references {
+        let served = cluster.served(Duration::from_secs(30)).await.ok()?;
+        let named = |it: Fetched| {
+            let texts = reference.at.iter().flat_map(|path| path.texts(&it.body));
+            Some(Vec::from_iter(texts.map(String::from)))
+        };
+        for kind in served.resolve(&reference.kind).unwrap_or_default() {
+            let listed = cluster
+                .list(&Query::new(&kind, None, Detail::Whole), named)
+                .await;
+            found.extend(listed.into_iter().flat_map(|it| it.items).flatten());
+        }
+    }
+    Some(found)
+}
+
 async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, cleaning: &Cleaning) {
     let balancer = |it: Fetched| {
         (it.text("/spec/type") == Some("LoadBalancer")).then(|| it.metadata.uid.0.to_string())
     };
-    let marked = |it: Fetched| {
-        (it.metadata.annotations.contains_key(PROTECT_ANNOTATION)
-            || it.metadata.labels.contains_key(PROTECT_ANNOTATION))
-        .then_some(it.metadata.name)
-    };
+    let marked = |it: Fetched| it.is_marked_protected().then_some(it.metadata.name);
     let protected = |it: Fetched| it.is_protected().then(|| it.metadata.uid.0.to_string());
     let (namespaces, claims) = tokio::join!(
         all(cluster, Builtin::Namespace, Detail::Metadata, marked),

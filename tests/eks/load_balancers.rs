@@ -72,6 +72,8 @@ impl Balancers {
         let (resources, hostname) = self.create(entrance)?;
         let mut binding = binding_of(entrance);
         binding["spec"]["targetGroupARN"] = json!(resources.target_group);
+        let from = json!([{"securityGroup": {"groupID": self.backend_group}}]);
+        binding["spec"]["networking"] = json!({"ingress": [{"from": from}]});
         self.stacks.insert(entrance.uid().to_owned(), resources);
         view.create(&binding)?;
         let kind = match entrance.text("/kind") {

@@ -1,6 +1,9 @@
 //! `verify` with the real `aws`, after a cluster with dead controllers was abandoned.
 
-use crate::clients::{found, verify, with_clients};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::clients::{folder, found, verify, with_clients};
 use crate::eks::NAME;
 use crate::moto::{Moto, REGION, tags};
 use crate::scene::Scene;
@@ -26,7 +29,7 @@ fn unreported(moto: &Moto, subnet: &Value, cluster: &str) -> Result<Vec<String>>
     let image = moto.text("ec2.describe_images", json!({}), "/Images/0/ImageId")?;
     let instance = json!({"ImageId": image, "MinCount": 1, "MaxCount": 1, "SubnetId": subnet["SubnetId"], "TagSpecifications": on("instance", &karpenter)});
     let template = json!({"LaunchTemplateName": format!("karpenter.k8s.aws/{cluster}"), "LaunchTemplateData": {"ImageId": image}, "TagSpecifications": on("launch-template", &karpenter)});
-    let interface = json!({"SubnetId": subnet["SubnetId"], "Description": "aws-K8S-i-1", "TagSpecifications": on("network-interface", &tags(&[("cluster.k8s.amazonaws.com/name", cluster)]))});
+    let interface = json!({"SubnetId": subnet["SubnetId"], "Description": "aws-K8S-i-1", "TagSpecifications": on("network-interface", &tags(&[("cluster.k8s.amazonaws.com/name", cluster), ("node.k8s.amazonaws.com/createdAt", "2020-01-01T00:00:00Z")]))});
     let (profile, classic) = (format!("{cluster}_1"), format!("a{}", cluster.len()));
     moto.call(
         "iam.create_instance_profile",
@@ -120,6 +123,11 @@ fn it_finds_every_leak_and_no_decoy_and_its_script_removes_them() -> Result<()> 
 
     // The test bed's kubeconfig and nodes do not say where they are, as those of EKS do.
     scene.cluster.create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a", "labels": {"topology.kubernetes.io/region": REGION}}, "spec": {"providerID": format!("aws:///{REGION}a/i-0")}}))?;
+    let settings =
+        json!([{"name": "CLUSTER_NAME", "value": NAME}, {"name": "VPC_ID", "value": vpc}]);
+    let labels = json!({"k8s-app": "aws-node"});
+    let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "aws-node", "image": "amazon-k8s-cni:v1", "env": settings}]}});
+    scene.cluster.create(&json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"namespace": "kube-system", "name": "aws-node"}, "spec": {"selector": {"matchLabels": labels}, "template": pod}}))?;
     scene.pool.fail()?;
     scene.run(
         scene
@@ -148,16 +156,17 @@ fn it_finds_every_leak_and_no_decoy_and_its_script_removes_them() -> Result<()> 
         ],
     )?;
     let aws = |command| with_clients(moto.serve(command));
-    let flags = format!(
-        "--account {ACCOUNT} --cluster-name {NAME} --vpc {}",
-        vpc.text("")
-    );
-    let ask = |more: &str| aws(verify(&format!("{flags} {more}")).arg(&*reports));
+    let ask = |more: &str| aws(verify(&format!("--account {ACCOUNT} {more}")).arg(&*reports));
+    let marks = [
+        ("elbv2.k8s.aws/cluster", NAME),
+        ("ingress.k8s.aws/stack", "old/web"),
+    ];
+    let earlier = group(moto, &vpc, "of-an-earlier-cluster-here", &marks)?;
     leaks.sort();
     let first = ask("-o json")?.succeeds()?;
     assert_eq!(
         (found(&first, "proven")?, found(&first, "likely")?),
-        (leaks, vec![]),
+        (leaks, vec![earlier.clone()]),
         "{first}"
     );
     first.mentions(&["still_there"]);
@@ -169,9 +178,26 @@ fn it_finds_every_leak_and_no_decoy_and_its_script_removes_them() -> Result<()> 
         .succeeds()
     };
     script(ask("-o script --delete-data")?)?;
-    ask("--fail-on-leak --wait 1s")?
-        .succeeds()?
-        .mentions(&["Gone:", "Clean:"]);
+
+    // The script has left the earlier cluster's group, which goes once `verify` has seen it.
+    let calls = reports.join("calls");
+    let spy = format!(
+        "#!/bin/sh\nexport PATH=${{PATH#*:}}\naws \"$@\" || exit\necho \"$2\" >>'{}'\n",
+        calls.display()
+    );
+    let spy = reports.write("bin/aws", spy)?;
+    fs::set_permissions(&spy, fs::Permissions::from_mode(0o755))?;
+    let path = format!(
+        "{}:{}:/usr/bin:/bin",
+        reports.join("bin").display(),
+        folder()?.display()
+    );
+    let mut waiting = ask("--fail-on-leak --wait 5m")?.env("PATH", path).spawn()?;
+    eventually_within(seconds(300), "it has listed the groups", || {
+        Ok(fs::read_to_string(&calls)?.contains("describe-security-groups"))
+    })?;
+    moto.call("ec2.delete_security_group", json!({"GroupId": earlier}))?;
+    waiting.succeeds()?.mentions(&["Gone:", "Clean:"]);
 
     // With flags alone, for a cluster that never used the provider.
     let place = |name: &str| {

@@ -9,6 +9,10 @@ never:
   - {"eks:nodegroup-name": "*"}
   - {"aws:autoscaling:groupName": "*"}
 
+references:
+  - {kind: targetgroupbindings.elbv2.k8s.aws, at: &bound [spec.targetGroupARN, "spec.networking.ingress.*.from.*.securityGroup.groupID"]}
+  - {kind: targetgroupbindings.eks.amazonaws.com, at: *bound}
+
 live:
   - type: EKS cluster
     list: [eks, list-clusters]
@@ -52,6 +56,9 @@ resources:
     network: /VpcId
     created: /CreatedTime
     ask_tags: {call: [elbv2, describe-tags, --resource-arns], batch: 20, items: TagDescriptions, id: /ResourceArn}
+    gives:
+      used group: &used [/SecurityGroups]
+      stack: &stacks [ingress.k8s.aws/stack, service.k8s.aws/stack, gateway.k8s.aws.alb/stack, gateway.k8s.aws.nlb/stack, ingress.eks.amazonaws.com/stack, service.eks.amazonaws.com/stack]
     answers_for: ["*.{region}.elb.amazonaws.com*", "*.elb.{region}.amazonaws.com*", "arn:*:{region}:{account}:loadbalancer/*"]
     marks:
       - &ingress {by: the Load Balancer Controller, has: {elbv2.k8s.aws/cluster: "{name}", ingress.k8s.aws/stack: "*"}}
@@ -74,6 +81,7 @@ resources:
     created: /CreatedTime
     ask_tags: {call: [elb, describe-tags, --load-balancer-names], batch: 20, items: TagDescriptions, id: /LoadBalancerName}
     answers_for: ["*.{region}.elb.amazonaws.com*"]
+    gives: {used group: *used}
     marks: [*owned, *named]
     delete:
       - [elb, delete-load-balancer, --load-balancer-name, "{id}"]
@@ -85,6 +93,16 @@ resources:
     network: /VpcId
     ask_tags: {call: [elbv2, describe-tags, --resource-arns], batch: 20, items: TagDescriptions, id: /ResourceArn}
     answers_for: ["arn:*:{region}:{account}:targetgroup/*"]
+    gives: {stack: *stacks}
+    # The controller finds a stack's parts by their tags, so it takes over an earlier cluster's.
+    tied_by:
+      - {/LoadBalancerArns/0: "{proven load balancer}"}
+      - &ingress_stack {ingress.k8s.aws/stack: "{stack}"}
+      - &service_stack {service.k8s.aws/stack: "{stack}"}
+      - &alb_stack {gateway.k8s.aws.alb/stack: "{stack}"}
+      - &nlb_stack {gateway.k8s.aws.nlb/stack: "{stack}"}
+      - &auto_ingress_stack {ingress.eks.amazonaws.com/stack: "{stack}"}
+      - &auto_service_stack {service.eks.amazonaws.com/stack: "{stack}"}
     marks: [*ingress, *service, *alb, *nlb, *auto_ingress, *auto_service, *owned]
     is_retried: true
     delete:
@@ -96,6 +114,8 @@ resources:
     id: /NetworkInterfaceId
     network: /VpcId
     tags: /TagSet
+    created: node.k8s.amazonaws.com/createdAt
+    tied_by: [{/Attachment/InstanceId: "{proven instance}"}]
     in_use: {/Status: in-use}
     marks:
       - {by: the VPC CNI, has: {node.k8s.amazonaws.com/instance_id: "{instance}"}}
@@ -123,6 +143,7 @@ resources:
     id: /GroupId
     network: /VpcId
     unless: [{"aws:eks:cluster-name": "*"}]
+    tied_by: [&is_used {/GroupId: "{used group}"}, *ingress_stack, *service_stack, *alb_stack, *nlb_stack, *auto_ingress_stack, *auto_service_stack]
     marks:
       - *ingress
       - *service
@@ -140,6 +161,7 @@ resources:
     items: [SecurityGroups]
     id: /GroupId
     network: /VpcId
+    tied_by: [*is_used, {/GroupName: "k8s-elb-{proven classic load balancer}"}]
     marks:
       - {by: the cloud controller manager, has: {/GroupName: "k8s-elb-{service}"}}
       - {by: the cloud controller manager, has: {"kubernetes.io/cluster/{name}": owned, /GroupName: "k8s-elb-*"}}

@@ -1,6 +1,7 @@
 //! Lists all that the catalog names. A list is whole, or it is an error.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -53,6 +54,18 @@ impl Item {
         Some(Self { id, body, tags })
     }
 
+    /// Like [`Item::get`], with each element of a list.
+    pub fn all(&self, key: &str) -> Vec<String> {
+        match self.body.pointer(key).and_then(Value::as_array) {
+            Some(list) => list
+                .iter()
+                .filter_map(Value::as_str)
+                .map(String::from)
+                .collect(),
+            None => Vec::from_iter(self.get(key)),
+        }
+    }
+
     /// By a JSON pointer, or a tag's key.
     pub fn get(&self, key: &str) -> Option<String> {
         if !key.is_empty() && !key.starts_with('/') {
@@ -99,6 +112,12 @@ pub fn read(cloud: &'static Cloud, known: &Placeholders) -> Inventory {
         }
     }
     let kinds = Vec::from_iter(cloud.live.iter().chain(&cloud.resources));
+    // Some types are in the same list.
+    let replies = BTreeMap::from_iter(kinds.iter().map(|it| (&*it.list, OnceLock::new())));
+    let call = |words: &[String]| match replies.get(words) {
+        Some(reply) => reply.get_or_init(|| call(words)).clone(),
+        None => call(words),
+    };
     let mut all = BTreeMap::new();
     for some in kinds.chunks(AT_ONCE) {
         std::thread::scope(|scope| {

@@ -341,30 +341,29 @@ impl Judge<'_> {
             .collect()
     }
 
-    /// A mark may refer to what another type's search has proven, so there are two passes.
+    /// One thing may prove another, so it goes on until no more is proven.
     fn search(&self) -> Vec<Finding> {
-        let pass = |known: &Placeholders| {
-            Vec::from_iter(
-                self.cloud
-                    .resources
-                    .iter()
-                    .flat_map(|it| self.findings(it, known)),
-            )
-        };
-        let (first, mut known) = (pass(&self.known), self.known.clone());
-        for kind in &self.cloud.resources {
-            let proven = first
-                .iter()
-                .filter(|it| it.r#type == kind.r#type && it.certainty == Certainty::Proven);
-            known.set(
-                &format!("proven {}", kind.r#type),
-                proven.map(|it| it.id.clone()),
-            );
+        let mut known = self.known.clone();
+        loop {
+            let (before, mut all) = (known.clone(), Vec::new());
+            for kind in &self.cloud.resources {
+                for (item, finding) in self.findings(kind, &before) {
+                    if finding.certainty == Certainty::Proven {
+                        known.add(&format!("proven {}", kind.r#type), [item.id.clone()]);
+                        for (name, keys) in &kind.gives {
+                            known.add(name, keys.iter().flat_map(|it| item.all(it)));
+                        }
+                    }
+                    all.push(finding);
+                }
+            }
+            if known == before {
+                return all;
+            }
         }
-        pass(&known)
     }
 
-    fn findings(&self, kind: &'static ResourceType, known: &Placeholders) -> Vec<Finding> {
+    fn findings(&self, kind: &'static ResourceType, known: &Placeholders) -> Vec<(&Item, Finding)> {
         let marks = Vec::from_iter(
             kind.marks
                 .iter()
@@ -374,10 +373,12 @@ impl Judge<'_> {
             self.patterns(self.cloud.never.iter().chain(&kind.unless)),
             self.patterns(&kind.in_use),
         );
+        let ties = Vec::from_iter(kind.tied_by.iter().map(|it| Pattern::of(it, known)));
         let finding = |item: &Item| {
+            let is_tied = ties.iter().any(|it| it.matches(item));
             let matching = marks.iter().filter(|it| it.1.matches(item));
             let (certainty, why) = matching
-                .filter_map(|it| self.weigh(kind, item, it.0))
+                .filter_map(|it| self.weigh(kind, item, it.0, is_tied))
                 .min_by_key(|it| it.0)?;
             let is_kept = self.is_kept(kind, item);
             let commands = match () {
@@ -405,12 +406,18 @@ impl Judge<'_> {
         let items = self.items(kind).unwrap_or_default().iter();
         items
             .filter(|item| !unless.iter().any(|it| it.matches(item)))
-            .filter_map(finding)
+            .filter_map(|item| Some((item, finding(item)?)))
             .collect()
     }
 
     /// Nothing if the mark is another cluster's, or says of no cluster.
-    fn weigh(&self, kind: &ResourceType, item: &Item, mark: &Mark) -> Option<(Certainty, String)> {
+    fn weigh(
+        &self,
+        kind: &ResourceType,
+        item: &Item,
+        mark: &Mark,
+        is_tied: bool,
+    ) -> Option<(Certainty, String)> {
         let (facts, by) = (&self.question.facts, &mark.by);
         let names = Vec::from_iter(
             mark.has
@@ -422,7 +429,7 @@ impl Judge<'_> {
             .things
             .iter()
             .flat_map(ids)
-            .chain(facts.instances.iter().map(String::as_str));
+            .chain(facts.instances.union(&facts.references).map(String::as_str));
         let proven = |how: &str| Some((Certainty::Proven, format!("{by} made it, and {how}")));
         if mark.is_doubtful {
             return Some((
@@ -457,9 +464,9 @@ impl Judge<'_> {
                     ),
                 ))
             }
-            (Some(true), _) => proven("it has the cluster's name and is in its VPC"),
             (_, Some(true)) => proven("it has the cluster's name and is newer than the cluster"),
-            (None, None) => Some((
+            (Some(true), _) if is_tied => proven("it belongs to something else that is proven"),
+            (_, None) => Some((
                 Certainty::Likely,
                 format!(
                     "{by} made it for a cluster of this name, which may have been an earlier one"

@@ -1,7 +1,7 @@
 //! Fills the catalog's `{placeholders}`. Only plain identifiers get in, so none is taken for a glob,
 //! an option, or a file that the client should read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::cloud::CloudFacts;
 
@@ -14,21 +14,21 @@ pub fn is_plain(text: &str) -> bool {
 }
 
 /// Each may have several values, or none.
-#[derive(Clone, Default)]
-pub struct Placeholders(BTreeMap<String, Vec<String>>);
+#[derive(Clone, Default, PartialEq)]
+pub struct Placeholders(BTreeMap<String, BTreeSet<String>>);
 
 impl Placeholders {
     pub fn of(uid: Option<&str>, facts: &CloudFacts) -> Self {
         let mut all = Self::default();
-        all.set("name", facts.cluster_name.clone());
-        all.set("account", facts.account.clone());
-        all.set("region", facts.region.clone());
-        all.set("uid", uid.map(String::from));
-        all.set("hash", uid.map(gke_hash));
+        all.add("name", facts.cluster_name.clone());
+        all.add("account", facts.account.clone());
+        all.add("region", facts.region.clone());
+        all.add("uid", uid.map(String::from));
+        all.add("hash", uid.map(gke_hash));
         // A short one would match other clusters' names.
         let ingress = facts.ingress_uid.as_ref().filter(|it| it.len() >= 8);
-        all.set("ingress", ingress.cloned());
-        all.set(
+        all.add("ingress", ingress.cloned());
+        all.add(
             "short ingress",
             ingress.map(|it| it.chars().take(8).collect()),
         );
@@ -38,11 +38,11 @@ impl Placeholders {
                 .take(32)
                 .collect()
         };
-        all.set("service", facts.service_uids.iter().map(balancer));
-        all.set("instance", facts.instances.iter().cloned());
+        all.add("service", facts.service_uids.iter().map(balancer));
+        all.add("instance", facts.instances.iter().cloned());
         // Only a name with its claim's UID is no other cluster's.
         let names = facts.volumes.iter().map(|it| it.name.clone());
-        all.set(
+        all.add(
             "volume",
             names.filter(|it| it.strip_prefix("pvc-").is_some_and(|uid| uid.len() == 36)),
         );
@@ -61,11 +61,9 @@ impl Placeholders {
         )
     }
 
-    pub fn set(&mut self, name: &str, values: impl IntoIterator<Item = String>) {
-        self.0.insert(
-            name.into(),
-            values.into_iter().filter(|it| is_plain(it)).collect(),
-        );
+    pub fn add(&mut self, name: &str, values: impl IntoIterator<Item = String>) {
+        let plain = values.into_iter().filter(|it| is_plain(it));
+        self.0.entry(name.into()).or_default().extend(plain);
     }
 
     /// One for each value. None if a placeholder has no value.

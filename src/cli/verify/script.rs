@@ -51,21 +51,21 @@ pub fn account_check(cloud: &Cloud, known: &Placeholders) -> Option<String> {
 
 pub fn commands(cloud: &Cloud, kind: &ResourceType, item: &Item, known: &Placeholders) -> Commands {
     let mut known = known.for_commands();
-    known.set("id", [item.id.clone()]);
+    known.add("id", [item.id.clone()]);
     let fields = kind
         .delete
         .iter()
         .flatten()
         .flat_map(|it| names_in(it))
         .filter(|it| it.starts_with('/'));
-    fields.for_each(|it| known.set(it, item.get(it)));
+    fields.for_each(|it| known.add(it, item.get(it)));
     let place = ["zone", "region"].iter().find_map(|it| {
         Some(format!(
             "{it}={}",
             item.body[it].as_str()?.rsplit('/').next()?
         ))
     });
-    known.set("scope", [place.unwrap_or("global".into())]);
+    known.add("scope", [place.unwrap_or("global".into())]);
     let wrapper = if kind.is_retried { "patiently " } else { "" };
     let lines = kind.delete.iter().map(|words| {
         Some(format!(

@@ -26,6 +26,13 @@ fn judged(facts: CloudFacts, replies: &Value) -> ClusterResult {
     );
     let list = |kind: &'static clouds::ResourceType| {
         let call = |words: &[String]| match &replies[&words[1]] {
+            _ if words[1] == "describe-tags" => {
+                let listed = replies[&kind.list[1]].as_array().into_iter().flatten();
+                let (ask, id) = (kind.ask_tags.as_ref().unwrap(), kind.id.as_ref().unwrap());
+                let key = &ask.id.as_ref().unwrap()[1..];
+                let tags = listed.map(|it| json!({key: it.pointer(id), "Tags": it["Tags"]}));
+                Ok(json!({&ask.items: Vec::from_iter(tags)}))
+            }
             Value::Null => Ok(json!({&kind.items[0]: []})),
             Value::String(error) => Err(error.clone()),
             list => Ok(json!({&kind.items[0]: list})),
@@ -59,6 +66,12 @@ fn only_a_controllers_mark_of_this_very_cluster_counts() {
     let own = "elbv2.k8s.aws/cluster=dev ingress.k8s.aws/stack=a/b";
     for (tags, vpc, knows_vpc, expected) in [
         (own, "vpc-1", true, Some(Proven)),
+        (
+            &own.replace("a/b", "earlier/b"),
+            "vpc-1",
+            true,
+            Some(Likely),
+        ),
         (own, "vpc-1", false, Some(Likely)),
         (own, "vpc-2", true, None),
         (
@@ -86,11 +99,15 @@ fn only_a_controllers_mark_of_this_very_cluster_counts() {
         );
         let facts = CloudFacts {
             network: facts().network.filter(|_| knows_vpc),
+            references: ["arn:1".into()].into(),
             ..facts()
         };
-        let result = judged(facts, &json!({"describe-security-groups": [group]}));
+        let targets = tagged(json!({"TargetGroupArn": "arn:1", "VpcId": "vpc-1"}), own);
+        let replies =
+            json!({"describe-security-groups": [group], "describe-target-groups": [targets]});
+        let result = judged(facts, &replies);
         assert_eq!(
-            result.findings.first().map(|it| it.certainty),
+            result.findings.get(1).map(|it| it.certainty),
             expected,
             "{tags} {vpc}"
         );
@@ -164,4 +181,52 @@ fn an_earlier_or_live_cluster_or_a_missing_answer_is_never_claimed_or_clean() {
     assert!(!judged(facts(), &json!({"describe-volumes": "throttled"})).is_clean());
     assert!(!judged(facts(), &json!({"describe-volumes": {}})).is_clean());
     assert!(judged(facts(), &json!({})).is_clean());
+}
+
+#[test]
+fn a_name_proves_only_what_was_made_while_the_cluster_lived() {
+    use Certainty::*;
+    for (created, expected) in [
+        ("2029-12-31T00:00:00Z", None),
+        ("2030-01-02T00:00:00Z", Some(Proven)),
+        ("2030-03-01T00:00:00Z", Some(Likely)),
+        ("unknown", Some(Likely)),
+    ] {
+        let tags = format!(
+            "cluster.k8s.amazonaws.com/name=dev node.k8s.amazonaws.com/createdAt={created}"
+        );
+        let tags = &tagged(json!({}), &tags)["Tags"];
+        let interface = json!({"NetworkInterfaceId": "eni-1", "VpcId": "vpc-1", "Description": "aws-K8S-i-1", "TagSet": tags});
+        let facts = CloudFacts {
+            seen_at: "2030-02-01T00:00:00Z".parse().ok(),
+            ..facts()
+        };
+        let result = judged(facts, &json!({"describe-network-interfaces": [interface]}));
+        assert_eq!(
+            result.findings.first().map(|it| it.certainty),
+            expected,
+            "{created}"
+        );
+    }
+}
+
+#[test]
+fn a_recorded_node_that_runs_or_a_partial_record_is_not_clean() {
+    let replies = json!({"describe-instances": [{"Instances": [{"InstanceId": "i-1"}]}]});
+    assert!(judged(facts(), &replies).is_clean());
+    let with_node = CloudFacts {
+        instances: ["i-1".into()].into(),
+        ..facts()
+    };
+    assert!(
+        judged(with_node, &replies)
+            .not_searched
+            .unwrap()
+            .contains("i-1")
+    );
+    let partial = CloudFacts {
+        is_partial: true,
+        ..facts()
+    };
+    assert!(!judged(partial, &replies).is_clean());
 }
