@@ -8,6 +8,7 @@ use teardown_support::{hcl, shell};
 
 use super::removal::finalizer_removal;
 use crate::api::{Builtin, is_builtin_group};
+use crate::rules::hazard::consent_to_loss;
 use crate::rules::hazard::{Danger, DataLoss, DeletedBy, Forecast, Hazard};
 
 impl fmt::Display for DeletedBy {
@@ -69,10 +70,15 @@ pub fn serialize<S: serde::Serializer>(forecast: &Forecast, output: S) -> Result
 pub fn way_forward(forecast: &Forecast, id: Option<&str>) -> Vec<String> {
     let has_kinds = !forecast.also_delete.is_empty();
     let kinds = has_kinds.then(|| ("TEARDOWN_ALSO_DELETE", join(&forecast.also_delete, ",")));
+    let consent = |id: &str| {
+        forecast
+            .first_loss()
+            .map_or(id.into(), |_| consent_to_loss(id))
+    };
     let variables = Vec::from_iter(
         kinds
             .into_iter()
-            .chain(id.map(|it| ("TEARDOWN_CLEAN", it.into()))),
+            .chain(id.map(|it| ("TEARDOWN_CLEAN", consent(it)))),
     );
     let effect = match (has_kinds, id) {
         (true, None) => {

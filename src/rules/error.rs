@@ -7,6 +7,7 @@ use std::time::Duration;
 use teardown_support::problem::Problem;
 use teardown_support::words::{count, excerpt, first_few, join};
 
+use super::hazard::consent_to_loss;
 use crate::api::NamespacedName;
 use crate::api::{Kind, KindError, Span};
 use crate::catalog::CatalogError;
@@ -61,8 +62,9 @@ pub enum StepError {
     #[error("nothing is deleted, since these rights are missing: {}. Grant them, and repeat this", join(.0, "; "))]
     MissingRights(Vec<String>),
     #[error(
-        "nothing is deleted, since the rest of the destroy would lose the data of {}, which its plan could not see. To accept that, repeat the destroy with TEARDOWN_CLEAN={resource_id}",
-        first_few(objects, 10)
+        "nothing is deleted, since the rest of the destroy would lose the data of {}, which its plan could not see. To accept that, repeat the destroy with TEARDOWN_CLEAN={}",
+        first_few(objects, 10),
+        consent_to_loss(resource_id)
     )]
     WouldLoseData {
         objects: Vec<Arc<Identity>>,

@@ -57,6 +57,11 @@ pub struct Forecast {
     pub unavoidable: Vec<Hazard>,
 }
 
+/// The entry of `TEARDOWN_CLEAN` that also accepts the loss of kept data.
+pub fn consent_to_loss(resource_id: &str) -> String {
+    format!("{resource_id}:lose-data")
+}
+
 impl Forecast {
     pub fn first_loss(&self) -> Option<&Hazard> {
         self.hazards

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::ProgressTarget;
 use crate::api::{KindPattern, Limit};
 use crate::config::{Overrides, PolicyArguments};
+use crate::rules::hazard::consent_to_loss;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct RunArguments {
@@ -124,6 +125,16 @@ impl Options {
 pub struct Consents {
     pub clean: Vec<String>,
     pub forget: Vec<String>,
+}
+
+impl Consents {
+    pub fn cleans(&self, id: &str) -> bool {
+        self.clean.iter().any(|it| it == id) || self.accepts_loss(id)
+    }
+
+    pub fn accepts_loss(&self, id: &str) -> bool {
+        self.clean.contains(&consent_to_loss(id))
+    }
 }
 
 struct Environment<'a>(&'a dyn Fn(&str) -> Option<String>);

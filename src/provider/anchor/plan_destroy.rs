@@ -67,7 +67,11 @@ impl Anchors {
         let seen = preview(anchor, session, &request.cancel, &mut private.memory).await;
         let resource = anchor.resource();
         let removal = resource.removal(command, block_is_gone);
-        let mut removal = resource.answered(removal, command, &session.options.consents);
+        // An answer to a question says nothing of a loss that the user may not have seen.
+        let consents = &session.options.consents;
+        let accepts_loss = consents.accepts_loss(&anchor.id)
+            || (consents.cleans(&anchor.id) && !matches!(removal, Disposal::Ask(_)));
+        let mut removal = resource.answered(removal, command, consents);
         if let Disposal::Ask(question) = removal {
             if let Err(Unseen::NoCluster(cause)) = &seen
                 && cause.is_unreachable()
@@ -107,14 +111,14 @@ impl Anchors {
         if let Disposal::Ask(question) = removal {
             return Err(vec![ask(anchor, session, question, &seen)]);
         }
-        diagnostics.extend(would_tear_down(anchor, session, &seen)?);
+        diagnostics.extend(would_tear_down(anchor, session, &seen, accepts_loss)?);
         let added = session
             .options
             .also_delete
             .iter()
             .filter(|_| anchor.cleans_a_cluster());
         private.refuses_loss =
-            anchor.cleans_a_cluster() && command != Command::Test && !has_consent(anchor, session);
+            anchor.cleans_a_cluster() && command != Command::Test && !accepts_loss;
         private.also_delete = added.map(ToString::to_string).collect();
         planned(&private, diagnostics)
     }
@@ -184,14 +188,11 @@ async fn would_forget(
         .collect()
 }
 
-fn has_consent(anchor: &Anchor, session: &Session) -> bool {
-    session.options.consents.clean.contains(&anchor.id)
-}
-
 fn would_tear_down(
     anchor: &Anchor,
     session: &Session,
     seen: &Result<Preview, Unseen>,
+    accepts_loss: bool,
 ) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     if let Some(why) = messages::idle_keeps(anchor) {
         return Ok(vec![messages::would_fail(anchor, &why)]);
@@ -205,9 +206,13 @@ fn would_tear_down(
     }
     if let Some((cleaning, preview)) = anchor.plan.cleaning.as_ref().zip(preview.cleaning.as_ref())
     {
+        let has_consent = match preview.forecast.first_loss() {
+            Some(_) => accepts_loss,
+            None => session.options.consents.cleans(&anchor.id),
+        };
         let stops = preview
             .forecast
-            .stops(cleaning.policy.on_failure, has_consent(anchor, session));
+            .stops(cleaning.policy.on_failure, has_consent);
         // A test's state is lost when it fails, and the preview warns of the same.
         if stops && session.command != Command::Test {
             return Err(vec![questions::hazards(anchor, &preview.forecast)]);

@@ -77,10 +77,7 @@ impl DeletedResource<'_> {
         let has = |entries: &[String], wanted: &str| entries.iter().any(|it| it == wanted);
         let takes_a_name = !matches!(question, Question::BlockGone | Question::Edited);
         let is_named = takes_a_name && self.name.is_some_and(|it| has(&consents.forget, it));
-        match (
-            has(&consents.clean, self.id),
-            has(&consents.forget, self.id),
-        ) {
+        match (consents.cleans(self.id), has(&consents.forget, self.id)) {
             (true, true) => None,
             (true, false) => Some(Disposal::TearDown),
             (false, true) => Some(Disposal::Forget),
