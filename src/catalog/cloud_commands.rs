@@ -157,6 +157,18 @@ mod tests {
                 "aws elbv2 describe-load-balancers --region eu-west-1 --query \"LoadBalancers[?contains(DNSName,'-9ab0.')].LoadBalancerArn\"",
             ),
             (
+                "efs:fs-0a::fsap-0b",
+                "aws efs describe-access-points --access-point-id fsap-0b",
+            ),
+            (
+                "modeInstance/us-east1-b/pvc-1/vol1",
+                "gcloud filestore instances describe pvc-1 --location=us-east1-b",
+            ),
+            (
+                "group#account#pvc-1###shop#0000-1",
+                "az storage share-rm show --subscription 0000-1 --resource-group group --storage-account account --name pvc-1",
+            ),
+            (
                 "projects/p-1/regions/us-east1/disks/pvc-1",
                 "gcloud compute disks describe pvc-1 --project=p-1 --region=us-east1",
             ),

@@ -8,9 +8,13 @@ driver_charts: [azuredisk-csi-driver, azurefile-csi-driver, blob-csi-driver]
 
 cloud_commands:
   - type: volume_handle
-    shapes: ["{group}#{account}#{share}", "{group}#{account}#{share}###{namespace}", "{group}#{account}#{share}##{volume}#{namespace}"]
+    shapes: ["{group}#{account}#{share}", "{group}#{account}#{share}#", "{group}#{account}#{share}###{namespace}", "{group}#{account}#{share}##{volume}#{namespace}"]
     commands: ["az storage share-rm show --resource-group {group} --storage-account {account} --name {share}"]
-    note: if it is Azure Files. The Blob driver writes the same form, for a container
+    note: if it is Azure Files. Older Blob drivers write the same form, for a container
+    source: https://github.com/kubernetes-sigs/azurefile-csi-driver/blob/master/pkg/azurefile/azurefile.go
+  - type: volume_handle
+    shapes: ["{group}#{account}#{share}###{namespace}#{subscription}", "{group}#{account}#{share}##{volume}#{namespace}#{subscription}"]
+    commands: ["az storage share-rm show --subscription {subscription} --resource-group {group} --storage-account {account} --name {share}"]
     source: https://github.com/kubernetes-sigs/azurefile-csi-driver/blob/master/pkg/azurefile/azurefile.go
   - type: resource_id
     shapes: ["/subscriptions/{resource:path}", "azure:///subscriptions/{resource:path}"]

@@ -25,9 +25,18 @@ recipes:
   - name: load_balancers
     orders_kinds: true
     file: |
-      description: Deletes Gateways, Ingresses and LoadBalancer Services, and waits for their target group bindings and network endpoint groups
+      description: Deletes Gateways with their routes, Ingresses and LoadBalancer Services, and waits for their target group bindings and network endpoint groups
       steps:
-        # Gateways go first: some gateway controllers would recreate their LoadBalancer Service.
+        # The AWS Load Balancer Controller before 3.0, and VPC Lattice's, keep a Gateway that has a route.
+        # A route with a second parent may serve a Gateway that stays.
+        - name: routes
+          action: delete
+          kinds: [httproutes.gateway.networking.k8s.io, grpcroutes.gateway.networking.k8s.io, tlsroutes.gateway.networking.k8s.io, tcproutes.gateway.networking.k8s.io, udproutes.gateway.networking.k8s.io]
+          namespaces: ["*"]
+          fields: spec.parentRefs.1=
+          refers_to: gateways
+          via: spec.parentRefs.*
+        # Gateways go before Services: some gateway controllers would recreate their LoadBalancer Service.
         - name: gateways
           action: delete
           kinds: [gateways.gateway.networking.k8s.io]
@@ -44,7 +53,7 @@ recipes:
         # The controller deletes its own bindings before it lets go of their Ingress or Service.
         # Any other binding was made by hand, and never goes.
         - name: target group bindings
-          kinds: [targetgroupbindings.elbv2.k8s.aws]
+          kinds: [targetgroupbindings.elbv2.k8s.aws, targetgroupbindings.eks.amazonaws.com]
           namespaces: ["*"]
           terminating: true
         # A wait for what is terminating also takes the groups that their Service no longer lists, which GKE

@@ -112,6 +112,14 @@ fn a_loss_that_retaining_cannot_avert_stops_the_plan(cli: Cli) -> Result<()> {
     stop.error_mentions(&["default/doomed", "mc_shop"])
         .omits(&["default/safe"]);
     let consent = stop.offered_value("TEARDOWN_CLEAN");
+    let targeted = stack.destroy().arg("-target=teardown_cluster.this");
+    let answer = stack.attributes("teardown_cluster.this")?["id"]
+        .text("")
+        .to_owned();
+    targeted
+        .env("TEARDOWN_CLEAN", answer)
+        .fails()?
+        .error_mentions(&["default/doomed", ":lose-data"]);
     stack
         .destroy()
         .env("TEARDOWN_CLEAN", consent)
@@ -227,6 +235,33 @@ fn a_protected_workload_with_no_pod_keeps_its_claims() -> Result<()> {
     assert_eq!(
         cluster.names("persistentvolumeclaims", &home.namespace)?,
         ["data-db-0", "dumps", "uploads"]
+    );
+    Ok(())
+}
+
+#[test]
+fn a_rollout_that_reports_a_load_balancer_does_not_keep_its_claim() -> Result<()> {
+    let rollouts = Crd::new("argoproj.io", "Rollout");
+    let home = Home::on(
+        Cluster::builder().crds([rollouts.definition()]).start()?,
+        "canary",
+    )?;
+    let mut rollout = rollouts.object(&home.key("web"), &[]);
+    rollout["spec"] = json!({"template": template("web", "web", mounting("uploads"))});
+    let arn = "arn:aws:elasticloadbalancing:eu-west-1:111122223333:loadbalancer/app/web/1";
+    rollout["status"] = json!({"alb": {"loadBalancer": {"arn": arn}}});
+    home.cluster.create(&rollout)?;
+    home.cluster.create(&claim(&home.key("uploads")))?;
+    clean(&home)?.succeeds()?;
+    assert_eq!(
+        home.cluster
+            .names("persistentvolumeclaims", &home.namespace)?,
+        [""; 0]
+    );
+    assert_eq!(
+        home.cluster
+            .names("rollouts.argoproj.io", &home.namespace)?,
+        [""; 0]
     );
     Ok(())
 }

@@ -151,3 +151,43 @@ fn karpenter_names_the_instance_that_a_force_leaks() -> Result<()> {
     assert_eq!(cluster.names(NODE_CLAIMS, "")?, [""; 0]);
     Ok(())
 }
+
+#[test]
+fn load_balancers_first_deletes_the_routes_that_serve_only_its_gateways() -> Result<()> {
+    let [gateway, route] =
+        ["Gateway", "HTTPRoute"].map(|it| Crd::new("gateway.networking.k8s.io", it));
+    let cluster = Cluster::builder()
+        .crds([gateway.definition(), route.definition()])
+        .start()?;
+    let (own, other) = (cluster.namespace("own")?, cluster.namespace("other")?);
+    for key in [format!("{own}/web"), format!("{other}/shared")] {
+        cluster.create(&gateway.object(&key, &[]))?;
+    }
+    let (web, shared) = (
+        json!({"name": "web"}),
+        json!({"name": "shared", "namespace": other}),
+    );
+    for (name, parents) in [
+        ("web", json!([web])),
+        ("both", json!([web, shared])),
+        ("shared", json!([shared])),
+    ] {
+        let mut it = route.object(&format!("{own}/{name}"), &[]);
+        it["spec"] = json!({"parentRefs": parents});
+        cluster.create(&it)?;
+    }
+    run(
+        &cluster,
+        json!({"recipe": "load_balancers", "namespaces": [own]}),
+        0,
+    )?
+    .assert_clean()?;
+    let deleted = cluster
+        .writes()?
+        .into_iter()
+        .map(|it| format!("{} {}", it.kind, it.key));
+    let expected =
+        ["httproutes", "gateways"].map(|it| format!("{it}.gateway.networking.k8s.io {own}/web"));
+    assert_eq!(Vec::from_iter(deleted), expected);
+    Ok(())
+}
