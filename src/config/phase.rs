@@ -14,8 +14,8 @@ pub enum Phase<'a> {
     SwitchOffDeadWebhooks,
     /// Fails if a guard's uninstall would delete a protected object.
     CheckUninstall(&'a Drain),
-    /// Pauses the GitOps managers that a clean-up removes, so that no step fights them.
-    Pause(&'a Cleaning),
+    /// Pauses the GitOps managers that the drain or the clean-up removes, so that no step fights them.
+    Pause,
     Step(&'a Step, Key),
     Drain(&'a Drain),
     /// A guard waits for what its release still serves, and names what the uninstall will leave.
@@ -34,17 +34,17 @@ impl Plan {
             phases.push(Phase::SwitchOffDeadWebhooks);
         }
         phases.extend(self.drain.iter().map(Phase::CheckUninstall));
-        let has_writing_steps = self.steps.iter().any(Step::writes);
-        phases.extend(
-            self.cleaning
-                .iter()
-                .filter(|_| has_writing_steps)
-                .map(Phase::Pause),
-        );
+        let drains = self
+            .drain
+            .as_ref()
+            .is_some_and(|it| it.mode != DrainMode::None);
+        if (drains || self.cleaning.is_some()) && self.steps.iter().any(Step::writes) {
+            phases.push(Phase::Pause);
+        }
         let steps = self.steps.iter().zip(Key::of_steps(self));
         phases.extend(steps.map(|(step, key)| Phase::Step(step, key)));
         if let Some(drain) = &self.drain {
-            phases.extend((drain.mode != DrainMode::None).then_some(Phase::Drain(drain)));
+            phases.extend(drains.then_some(Phase::Drain(drain)));
             phases.push(Phase::AwaitServed(drain));
         }
         phases.extend(self.cleaning.iter().map(Phase::Clean));
@@ -84,7 +84,7 @@ impl Phase<'_> {
             Self::Step(step, _) => step.name.clone(),
             Self::Drain(drain) => drain.name(),
             Self::AwaitServed(drain) => format!("look for what {} serves", drain.release),
-            Self::Pause(_) => "pause the GitOps managers".into(),
+            Self::Pause => "pause the GitOps managers".into(),
             Self::Clean(_) => "clean the cluster".into(),
             Self::Uninstalls => "the uninstall".into(),
         }

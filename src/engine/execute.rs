@@ -15,7 +15,7 @@ use super::preparation::Preparation;
 use super::prepare::prepare;
 use super::repair::restore_leftovers;
 use super::write_ahead::{Save, WriteAhead};
-use super::{Event, Recorder, abandon, await_served, clean, job, step, throttling};
+use super::{Event, Recorder, abandon, await_served, clean, job, pause, step, throttling};
 use crate::api::NamespacedName;
 use crate::cluster::{Trouble, Writer};
 use crate::config::{Action, Drain, OnFailure, Phase, Plan, Policy};
@@ -140,7 +140,7 @@ impl Run<'_> {
             Phase::AwaitServed(guard) => {
                 await_served::run(cx, guard, &self.facts, self.has_given_up).await
             }
-            Phase::Pause(cleaning) => clean::pause_all(cx, cleaning).await,
+            Phase::Pause => pause::run(cx, self.plan, &self.facts).await,
             Phase::Clean(cleaning) => {
                 self.releases = clean::run(cx, cleaning).await?;
                 Ok(())

@@ -124,8 +124,8 @@ pub async fn preview(cluster: &Cluster, plan: &Plan, memory: &mut Memory) -> Pre
                 let look = clean::preview(cluster, cleaning, left, warnings);
                 preview.cleaning = Some(Box::pin(look).await);
             }
-            // The clean-up lists those managers among what it deletes.
-            Phase::Pause(_) => {}
+            // Those managers are listed among what is deleted.
+            Phase::Pause => {}
             // What these do depends on what is dead when their turn comes.
             Phase::SwitchOffDeadWebhooks | Phase::Uninstalls => {}
         }

@@ -16,6 +16,7 @@ mod investigate;
 mod job;
 mod look_ahead;
 mod orphaning;
+mod pause;
 mod preparation;
 mod prepare;
 mod recorder;

@@ -12,7 +12,7 @@ use crate::rules::select::{History, Matcher, SelectionInput, Snapshot};
 use crate::rules::{self, Facts, PreparedStep, StepError, Survey, Undecided};
 
 /// How old discovery may be where it only decides what else to sweep.
-const RECENT: Duration = Duration::from_secs(5);
+pub const RECENT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
 pub struct Surveyor<'a> {

@@ -9,6 +9,31 @@ use crate::catalog;
 /// <https://argo-cd.readthedocs.io/en/stable/user-guide/sync-options/>
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
+/// <https://argo-cd.readthedocs.io/en/stable/user-guide/resource_tracking/>
+const ARGO_INSTANCE_LABELS: [&str; 2] =
+    ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
+const ARGO_FIELD_MANAGERS: [&str; 2] = ["argocd-controller", "argocd-application-controller"];
+
+/// The label by which Argo CD tracks up to 2.14. Helm charts set the same one.
+pub fn argo_instance(metadata: &Metadata) -> Option<&str> {
+    ARGO_INSTANCE_LABELS
+        .iter()
+        .find_map(|key| metadata.label(key))
+}
+
+/// The Application that applied an object, as `name` or `namespace_name`.
+fn argo_application(metadata: &Metadata) -> Option<&str> {
+    if let Some(id) = metadata.annotation("argocd.argoproj.io/tracking-id") {
+        let (application, target) = id.split_once(':')?;
+        return target
+            .ends_with(&format!("/{}", metadata.name))
+            .then_some(application);
+    }
+    let mut writers = metadata.managed_fields.iter();
+    argo_instance(metadata)
+        .filter(|_| writers.any(|it| ARGO_FIELD_MANAGERS.contains(&&*it.manager)))
+}
+
 pub fn sync_options(metadata: &Metadata) -> impl Iterator<Item = &str> {
     let options = metadata.annotation(SYNC_OPTIONS).unwrap_or_default();
     options
@@ -61,21 +86,17 @@ impl Manager {
         {
             return None;
         }
-        let argo = metadata
-            .annotation("argocd.argoproj.io/tracking-id")
-            .and_then(|id| {
-                let (application, target) = id.split_once(':')?;
-                let (namespace, name) = match application.split_once('_') {
-                    Some((namespace, name)) => (Some(namespace.to_owned()), name),
-                    None => (None, application),
-                };
-                let is_own = target.ends_with(&format!("/{}", metadata.name));
-                is_own.then(|| Self {
-                    kind: ARGO_APPLICATION.0,
-                    namespace,
-                    name: name.to_owned(),
-                })
-            });
+        let argo = argo_application(metadata).map(|application| {
+            let (namespace, name) = match application.split_once('_') {
+                Some((namespace, name)) => (Some(namespace.to_owned()), name),
+                None => (None, application),
+            };
+            Self {
+                kind: ARGO_APPLICATION.0,
+                namespace,
+                name: name.to_owned(),
+            }
+        });
         argo.or_else(|| {
             // The built-in marks come first, so that no added entry hides them.
             let managers = catalog::BUILT_IN

@@ -13,6 +13,7 @@ pub type Resource = [String; 4];
 pub struct Applied {
     /// Its delete leaves them, as that of a suspended Kustomization does.
     pub is_left: bool,
+    pub syncs: bool,
     /// An Application's `status.resources`, in whichever cluster.
     pub resources: Vec<Resource>,
     /// Those of them that go only once a person has approved it.
@@ -41,6 +42,7 @@ impl Applied {
         let guarded = Vec::from_iter(guarded.map(resource));
         Self {
             is_left: rules.any(|rule| rule.spares_what_it_applied && rule.applies_to(body)),
+            syncs: catalog::manager(kind).is_some_and(|it| it.syncs(body)),
             resources: listed.map(resource).collect(),
             is_approved: !guarded.is_empty() && catalog::missing_approval(kind, body).is_none(),
             guarded,

@@ -13,14 +13,14 @@ use crate::model::{Identity, Manager, Object, Uid};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Link {
     OwnerReference,
-    /// Argo CD's tracking annotation or Flux's labels name the parent.
+    /// A mark of Argo CD or Flux names the parent.
     Tracked,
     /// The parent is its CRD.
     Definition,
     Namespace,
     /// It is a Pod, and the parent's controller deletes it when the parent is deleted.
     InTurn,
-    /// An Application lists it, or it has the label by which Argo CD tracked up to 2.14.
+    /// An Application lists it, or it has a label that Argo CD or a Helm chart may have set.
     Listed,
     /// The API server deletes the Endpoints of the same name with a Service.
     /// <https://github.com/kubernetes/kubernetes/blob/master/pkg/registry/core/service/storage/storage.go>

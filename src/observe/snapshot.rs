@@ -5,17 +5,13 @@ use std::collections::HashMap;
 use super::Applied;
 use super::{Coverage, Listing};
 use crate::cluster::ApiError;
-use crate::model::{Fetched, Object, Owner, Uid};
-
-/// <https://argo-cd.readthedocs.io/en/stable/user-guide/resource_tracking/>
-const ARGO_INSTANCE_LABELS: [&str; 2] =
-    ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
+use crate::model::{Fetched, Object, Owner, Uid, argo_instance};
 
 /// An object, and the mark that its reader made of it while its body was at hand.
 #[derive(Clone, Debug)]
 pub struct Observed<M> {
     pub object: Object,
-    /// The Application that it may belong to, if Argo CD tracks by label. Helm charts set the same label.
+    /// The Application that its label names, where nothing shows that Argo CD set that label.
     pub argo_instance: Option<Box<str>>,
     pub mark: M,
 }
@@ -25,9 +21,7 @@ impl<M> Observed<M> {
         let object = fetched.object();
         // Pods copy the label from their template.
         let is_applied = object.manager.is_none() && !object.owners.iter().any(|it| it.controller);
-        let label = ARGO_INSTANCE_LABELS
-            .iter()
-            .find_map(|key| fetched.metadata.label(key));
+        let label = argo_instance(&fetched.metadata);
         Self {
             argo_instance: label.filter(|_| is_applied).map(Box::from),
             object,

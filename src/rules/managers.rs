@@ -1,6 +1,6 @@
 //! What any step must see to when it deletes GitOps objects, or what they applied.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,11 +12,11 @@ use super::leftover::may_bill;
 use super::select::{Graph, History, Included, Inclusion, Snapshot};
 use super::{PreparedStep, Undecided};
 use crate::api::{Builtin, Span};
-use crate::catalog::{self, InFlight};
+use crate::catalog::{self, InFlight, ManagerKind};
 use crate::model::{
     Fetched, Identity, Manager, Object, SYNC_OPTIONS, Uid, is_argo_project, sync_options,
 };
-use crate::observe::{Listing, Read};
+use crate::observe::{Link, Listing, Read};
 
 /// Flux's own default, and the most that a step adds for one.
 const USUAL_SYNC: Duration = Duration::from_secs(300);
@@ -34,6 +34,45 @@ fn is_manager(object: &Object) -> bool {
 fn roots<'a>(snapshot: &'a Snapshot, included: &Included) -> Vec<&'a Object> {
     let roots = included.iter().filter(|(_, it)| it.is_root());
     roots.filter_map(|(uid, _)| snapshot.object(uid)).collect()
+}
+
+#[derive(Debug)]
+pub struct Pause {
+    pub object: Arc<Identity>,
+    pub(super) kind: &'static ManagerKind,
+}
+
+/// The managers that a step deletes, and those that go with them. In groups, the outermost first,
+/// since a parent would undo its child's pause.
+pub fn pauses(snapshot: &Snapshot, included: &Included) -> Result<Vec<Vec<Pause>>, Undecided> {
+    let graph = Graph::new(snapshot);
+    let roots = roots(snapshot, included);
+    let walk = graph.walk(roots.iter().map(|it| it.uid()), |edge, _| {
+        edge.link != Link::Listed && is_manager(edge.child) && !edge.child.protected
+    });
+    let (mut by_depth, mut unread) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let going = walk.reached.iter().filter_map(|it| snapshot.object(it));
+    for object in going.filter(|it| !it.is_terminating()) {
+        match (
+            catalog::manager(&object.id.kind),
+            snapshot.applied.get(object.uid()),
+        ) {
+            (Some(kind), Some(applied)) if applied.syncs => {
+                let depth = walk.above([(object.uid(), ())]).len();
+                let object = object.id.clone();
+                by_depth
+                    .entry(depth)
+                    .or_default()
+                    .push(Pause { object, kind });
+            }
+            (Some(_), None) => unread.push(object.id.clone()),
+            _ => {}
+        }
+    }
+    match unread.is_empty() {
+        true => Ok(by_depth.into_values().collect()),
+        false => Err(Undecided::Needs(Read::Applied(unread))),
+    }
 }
 
 /// What GitOps objects work from goes after them, unless the user gave an order.
@@ -215,7 +254,7 @@ pub(super) fn not_cascaded(snapshot: &Snapshot, history: &History) -> Vec<Object
 pub enum RemoteManager {
     /// None here has that name. It may have been deleted.
     Possible,
-    /// This cluster does not have its kind.
+    /// This cluster does not have its kind, or had none of that name before a clean-up began.
     Likely,
 }
 
@@ -223,6 +262,7 @@ pub enum RemoteManager {
 pub(super) fn with_remote_managers<'a>(
     snapshot: &Snapshot,
     objects: impl Iterator<Item = &'a Object>,
+    is_before_a_clean_up: bool,
     known: impl Fn(&Manager) -> bool,
 ) -> Vec<(Arc<Identity>, RemoteManager)> {
     let (coverage, here) = (&snapshot.coverage, std::cell::OnceCell::new());
@@ -242,6 +282,7 @@ pub(super) fn with_remote_managers<'a>(
             None => RemoteManager::Likely,
             Some(kind) if !matches!(coverage.listing(kind, None), Listing::Read) => return None,
             Some(_) if here.get_or_init(marks_here).contains(mark) => return None,
+            Some(_) if is_before_a_clean_up => RemoteManager::Likely,
             Some(_) => RemoteManager::Possible,
         };
         Some((object.id.clone(), remote))

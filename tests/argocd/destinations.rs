@@ -70,8 +70,7 @@ fn another_name_for_this_cluster_is_this_cluster() -> Result<()> {
 }
 
 #[test]
-fn an_address_that_nothing_ties_to_this_cluster_is_paused_and_never_cascades_since_3() -> Result<()>
-{
+fn an_address_that_nothing_ties_to_this_cluster_is_paused_and_never_cascades() -> Result<()> {
     let scene = Scene::start(&[contents("shop")])?;
     scene
         .argo
@@ -131,10 +130,11 @@ fn controller() -> Value {
 }
 
 #[test]
-fn what_a_hub_applies_is_never_called_clean_since_3() -> Result<()> {
+fn what_a_hub_applies_is_never_called_clean() -> Result<()> {
     let (hub, spoke, cloud) = (
         Scene::start(&[contents("shop")])?,
-        Cluster::start()?,
+        // The spoke may have an Argo CD of its own.
+        Cluster::builder().crds(ArgoCd::definitions()?).start()?,
         Cloud::new()?,
     );
     let _balancers = serve_load_balancers(&spoke, &cloud);
@@ -154,7 +154,7 @@ fn what_a_hub_applies_is_never_called_clean_since_3() -> Result<()> {
     };
     command(&spoke, "clean --data delete --dry-run")?
         .succeeds()?
-        .mentions(&["in another cluster applied", "shop/shop"]);
+        .mentions(&["in another cluster applied them", "shop/shop"]);
     clean()?.fails()?.mentions(&[
         "Service shop/shop keeps coming back",
         "Application shop",

@@ -2,24 +2,32 @@
 
 use crate::scene::*;
 
+const STEP: &str = r#"step {
+  action = "delete"
+  kinds = ["configmaps"]
+  namespaces = ["shop"]
+  settle = "10s"
+}"#;
+
 #[test]
 fn a_step_does_not_fight_a_manager() -> Result<()> {
-    let scene = Scene::start(&[("shop", vec![settings("shop")])])?;
+    let scene = Scene::start(&[
+        ("root", vec![application("shop")]),
+        ("shop", vec![settings("shop")]),
+    ])?;
     scene.put(&[application("shop")])?;
     scene.synced(1)?;
     let stack = stack(Cli::Tofu, &scene.cluster)?;
-    let block = r#"resource "teardown_cluster" "this" {
-      data = "delete"
-      step {
-        action = "delete"
-        kinds = ["configmaps"]
-        namespaces = ["shop"]
-        settle = "10s"
-      }
-    }"#;
-    stack.write(block)?.apply().succeeds()?;
+    let block = format!("resource \"teardown_cluster\" \"this\" {{\ndata = \"delete\"\n{STEP}\n}}");
+    stack.write(&block)?.apply().succeeds()?;
     stack.destroy().succeeds()?.omits(&["came back"]);
     assert_eq!(scene.deleted("configmaps")?, ["shop/shop"]);
+    assert_eq!(scene.applications()?, NOTHING);
+
+    let (stack, _chart) = scene.guarded_release_with(&[application("root")], STEP)?;
+    scene.synced(2)?;
+    stack.destroy().succeeds()?.omits(&["came back"]);
+    assert_eq!(scene.deleted("configmaps")?, ["shop/shop"; 2]);
     assert_eq!(scene.applications()?, NOTHING);
     Ok(())
 }

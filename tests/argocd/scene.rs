@@ -91,18 +91,26 @@ impl Scene {
 
     /// A stack, applied, in which a release with a default guard has these objects.
     pub fn guarded_release(&self, objects: &[Value]) -> Result<(Stack, Chart)> {
+        self.guarded_release_with(objects, "")
+    }
+
+    /// The same, with more in the guard's block.
+    pub fn guarded_release_with(&self, objects: &[Value], more: &str) -> Result<(Stack, Chart)> {
         let chart = Chart::new()?.file(
             "templates/all.yaml",
             self.argo.localized(&manifests(objects)),
         )?;
-        let guard = "resource \"teardown_helm_wait_guard\" \"apps\" {
+        let guard = format!(
+            "resource \"teardown_helm_wait_guard\" \"apps\" {{
             release = helm_release.apps.name
             namespace = helm_release.apps.namespace
             timeout = \"60s\"
-        }";
+            {more}
+        }}"
+        );
         let stack = stack(Cli::Tofu, &self.cluster)?;
         stack
-            .write(&(Stack::helm_release("apps", "argocd/apps", &chart, "") + guard))?
+            .write(&(Stack::helm_release("apps", "argocd/apps", &chart, "") + &guard))?
             .apply()
             .succeeds()?;
         Ok((stack, chart))
@@ -139,6 +147,16 @@ pub fn wait_until_synced(cluster: &Cluster, count: usize) -> Result<()> {
         &format!("{count} Applications have synced"),
         || {
             let all = cluster.list(APPLICATIONS, "")?;
+            // One that was compared before the repo server listened would wait for minutes.
+            for it in all.iter().filter(|it| {
+                it["status"]["conditions"]
+                    .to_string()
+                    .contains("connection refused")
+            }) {
+                let refresh =
+                    json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "hard"}}});
+                cluster.patch(APPLICATIONS, &it.key(), &refresh)?;
+            }
             let late = all.iter().find(|it| {
                 it.text("/status/sync/status") != "Synced" || !it["operation"].is_null()
             });
@@ -190,8 +208,9 @@ pub fn serve_load_balancers(cluster: &Cluster, cloud: &Cloud) -> Controller {
     })
 }
 
+/// Argo CD 2 reads a file that starts with a brace as JSON alone.
 fn manifests(objects: &[Value]) -> String {
-    Vec::from_iter(objects.iter().map(Value::to_string)).join("\n---\n")
+    objects.iter().map(|it| format!("---\n{it}\n")).collect()
 }
 
 pub fn object(api_version: &str, kind: &str, key: &str, mut rest: Value) -> Value {

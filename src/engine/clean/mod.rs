@@ -20,6 +20,7 @@ use tokio::time::timeout;
 use super::context::{Context, StepFailure, end, persist};
 use super::{Event, cloud_ids, step};
 use crate::api::NamespacedName;
+use crate::cluster::Cluster;
 use crate::config::{ActionName, Cleaning, OnFailure, Policy};
 use crate::model::cloud::CloudFacts;
 use crate::model::{Identity, Uid};
@@ -29,6 +30,7 @@ use crate::rules::Endless;
 use crate::rules::clean::CleanUpProgress;
 use crate::rules::clean::{Derived, Disarm, How, Removal};
 use crate::rules::leftover;
+use crate::rules::managers::Pause;
 use crate::rules::{CleanRules, Facts, PreparedStep, StepError};
 
 pub use preview::{CleaningPreview, preview};
@@ -113,33 +115,18 @@ async fn note_the_cloud(cx: Context<'_>, cleaning: &Cleaning) {
     }
 }
 
-/// What cannot be read is left to the clean-up itself, since a step may be there to mend it.
-pub(super) async fn pause_all(
-    cx: Context<'_>,
+/// The pauses of every manager that the clean-up will remove.
+pub(super) async fn all_pauses(
+    cluster: &Cluster,
     cleaning: &Cleaning,
-) -> Result<(), Box<StepFailure>> {
-    let cluster = cx.writer.cluster();
-    let look = async {
-        let rules = CleanRules {
-            pauses_all: true,
-            ..rules::read(cluster, cleaning).await?
-        };
-        preview::derive(cluster, rules, &mut Vec::new()).await
+) -> Result<Vec<Vec<Pause>>, StepError> {
+    let rules = CleanRules {
+        pauses_all: true,
+        ..rules::read(cluster, cleaning).await?
     };
-    let Ok(Ok(Derived { pauses, .. })) = cx.bounded(look).await else {
-        return Ok(());
-    };
-    let derived = Derived {
-        pauses,
-        ..Derived::default()
-    };
-    for step in derived.patch_steps(&cleaning.policy).into_iter().flatten() {
-        cx.start_step(step.name.clone(), ActionName::Patch);
-        let step = PreparedStep::from(step);
-        let outcome = Box::pin(step::run(cx, &step, &Facts::default())).await.1;
-        end(cx, &step.name, outcome, step.policy.on_failure)?;
-    }
-    Ok(())
+    Ok(preview::derive(cluster, rules, &mut Vec::new())
+        .await?
+        .pauses)
 }
 
 /// Fails for all that can be known before the first write.

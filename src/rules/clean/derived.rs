@@ -10,11 +10,12 @@ use super::callers::Callers;
 use super::records::Records;
 use super::topology::Vertex;
 use crate::api::NamespacedName;
-use crate::catalog::{Detachment, Disarming, ManagerKind};
+use crate::catalog::{Detachment, Disarming};
 use crate::model::{Identity, Object};
 use crate::rules::StepError;
 use crate::rules::hazard::Forecast;
 use crate::rules::leftover::Leftover;
+use crate::rules::managers::Pause;
 
 #[derive(Debug, Default)]
 pub struct Derived {
@@ -43,12 +44,6 @@ pub struct Derived {
     pub may_be_collected: bool,
     /// Why nothing may be written.
     pub refusal: Option<StepError>,
-}
-
-#[derive(Debug)]
-pub struct Pause {
-    pub object: Arc<Identity>,
-    pub(super) kind: &'static ManagerKind,
 }
 
 /// An object whose Terraform resource fails if it has gone. A patch takes the place of its delete.

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::derived::Pause;
 use super::topology::{Index, Topology};
 use super::units::Unit;
 use crate::config::Cleaning;
 use crate::rules::CleanRules;
 use crate::rules::StepError;
+use crate::rules::managers::Pause;
 
 /// The managers that applied an object, or own it as a set does.
 fn parents(topology: &Topology<'_>, index: Index) -> impl Iterator<Item = Index> {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use teardown_support::problem::Problem;
 
-use super::derived::{Derived, How, Pause, Removal};
+use super::derived::{Derived, How, Removal};
 use crate::config::compile::compile;
 use crate::config::{OnFailure, Policy, Step, WrittenStep};
 use crate::model::Identity;
+use crate::rules::managers::Pause;
 
 /// Joins the objects that have the same kind, namespace and arguments, so that no name is looked
 /// for anywhere else.

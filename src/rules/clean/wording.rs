@@ -8,7 +8,7 @@ use super::delete_hooks::runs_delete_hooks;
 use super::servers::Servers;
 use super::topology::{Index, Topology, Vertex};
 use super::units::{Circle, Detach, Unit};
-use crate::rules::managers::{RemoteManager, with_remote_managers};
+use crate::rules::managers::with_remote_managers;
 use crate::rules::{CleanRules, StepError};
 
 pub struct Wording<'t, 'a> {
@@ -82,11 +82,10 @@ impl Wording<'_, '_> {
             .iter()
             .map(|it| topology[it.root].object)
             .filter(|_| self.rules.only_looks);
-        let remote = with_remote_managers(topology.snapshot, roots, |_| false);
-        let remote = remote.iter().filter(|it| it.1 == RemoteManager::Likely);
-        let names = first_few(remote.map(|it| &it.0), 5);
+        let remote = with_remote_managers(topology.snapshot, roots, true, |_| false);
+        let names = first_few(remote.iter().map(|it| &it.0), 5);
         warnings.extend((!names.is_empty()).then(|| {
-            format!("Argo CD or Flux in another cluster applied these, and puts them back unless it is stopped there first: {names}")
+            format!("the Argo CD or Flux object that applied these is not here. If one in another cluster applied them, stop it first, or it puts them back: {names}")
         }));
         let served = &topology.snapshot.coverage.served;
         for pattern in &self.rules.cleaning.also_delete {
