@@ -71,7 +71,11 @@ playground:
 	$(CARGO) build --locked --bins
 	$(TARGET_DIR)/debug/playground $(TARGET_DIR)/debug/terraform-provider-teardown $(EXAMPLE)
 
-.PHONY: dist test-dist test-matrix
+.PHONY: address dist test-dist test-matrix
+
+# Such as ADDRESS=registry.terraform.io/example/teardown.
+address:
+	scripts/set-address.sh $(ADDRESS)
 
 # GPG_FINGERPRINT signs it.
 dist:
@@ -93,23 +97,18 @@ cross-link:
 test-wine:
 	scripts/cross.sh wine $(CASES)
 
-# Needs Debian's qemu-user and libc6-arm64-cross.
+# Needs Debian's qemu-user.
 test-qemu:
 	scripts/cross.sh qemu $(CASES)
 
-FROM_PACKAGE := $(CARGO) test --locked --test e2e dist::the_main_job
+FROM_PACKAGE := $(CARGO) test --locked --test e2e
 
-FORGET_RELEASE := $(CARGO) clean --release --target-dir $(TARGET_DIR) --package terraform-provider-teardown
-
-# `cargo install` builds the last commit. It shares the dependencies with `dist`, but cargo would
-# also take either build of this package for the other.
+# `cargo install` builds the last commit.
 test-dist: dist
-	TEARDOWN_TEST_PACKAGE=$$(ls -t dist/*.zip | head -n 1) $(FROM_PACKAGE)
-	$(FORGET_RELEASE)
+	TEARDOWN_TEST_PACKAGE=$$(ls -t dist/*.zip | head -n 1) $(FROM_PACKAGE) dist::
 	$(CARGO) install --locked --force --git file://$(CURDIR) --rev $$(git rev-parse HEAD) \
-	  --target-dir $(TARGET_DIR) --root $(TARGET_DIR)/installed terraform-provider-teardown
-	$(FORGET_RELEASE)
-	TEARDOWN_TEST_PACKAGE=$(TARGET_DIR)/installed/bin/terraform-provider-teardown $(FROM_PACKAGE)
+	  --target-dir $(TARGET_DIR)/installing --root $(TARGET_DIR)/installed terraform-provider-teardown
+	TEARDOWN_TEST_PACKAGE=$(TARGET_DIR)/installed/bin/terraform-provider-teardown $(FROM_PACKAGE) dist::the_main_job
 
 test-matrix:
 	scripts/matrix.sh

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Shows that each check of the chaos run can fail. It builds a copy of the product with one fault at
-# a time, and expects the named check to fire. Arguments pick faults by name. See docs/faults.md.
+# a time, and expects the named check to fire. Arguments pick faults by name. See tests/e2e/chaos.rs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Checks and links the builds for other platforms, on Linux. It leaves the Rust toolchain as it is.
+# Checks and links the builds for other platforms and for musl, on Linux. It leaves the Rust toolchain as it is.
 #
 #   cross.sh tools [TARGET...]  installs what `check` needs. It can run beside other builds
 #   cross.sh check [TARGET...]  clippy on the library and the binary, for Windows and macOS
 #   cross.sh link [TARGET...]   debug builds for those and Linux on arm64, in target/TARGET/debug
+#   cross.sh static TARGET      the release build for a musl target, in target/TARGET/release
 #   cross.sh wine [CASE...]     tests/cross on the Windows build
 #   cross.sh qemu [CASE...]     tests/cross on the build for Linux on arm64
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly MACOS=aarch64-apple-darwin ARM=aarch64-unknown-linux-gnu
+readonly MACOS=aarch64-apple-darwin ARM=aarch64-unknown-linux-musl
 # A release is built for the first. Linking it takes Microsoft's libraries, and zig has those of the second.
 readonly WINDOWS=x86_64-pc-windows-msvc MINGW=x86_64-pc-windows-gnullvm
 readonly ZIG=0.15.2 ZIGBUILD=0.24.1
@@ -60,7 +61,7 @@ std_from_source() {
   printf '[package]\nname = "empty"\nedition = "2024"\n[workspace]\n' >"$work/Cargo.toml"
   touch "$work/src/lib.rs"
   RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$cache/source/lib/rustlib/src/rust/library \
-    CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo "$3" --quiet --release --target "$2" \
+    RUSTFLAGS=--remap-path-prefix=$cache/source=rust CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo "$3" --quiet --release --target "$2" \
     -Zbuild-std=std,panic_unwind --manifest-path "$work/Cargo.toml" --target-dir "$work"
   rm "$work/$2"/release/deps/libempty-*
   mv "$work/$2"/release/deps/*."$kind" "$libraries"
@@ -96,6 +97,8 @@ zigbuild() {
   local flags="'--sysroot', '$cache/link-$1'"
   # The stubs stand in for Apple's SDK. They list what the dependencies call, so add what the linker misses.
   [[ $1 != *-darwin ]] || flags+=", '-L', 'framework=$PWD/scripts/macos-stubs'"
+  # zig has musl's start files. No path of this machine may get into a release.
+  [[ $1 != *-musl ]] || flags+=", '-Clink-self-contained=no', '--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}=cargo', '--remap-path-prefix=$PWD=.'"
   CARGO_ZIGBUILD_ZIG_PATH=$zig/ziglang/zig CARGO_ZIGBUILD_PYTHON_PATH=false CARGO_ZIGBUILD_CACHE_DIR=$cache/zigbuild \
     "$zig/bin/cargo-zigbuild" zigbuild --locked --target "$1" \
     --config "target.$1.rustflags = [$flags]" "${@:2}"
@@ -107,6 +110,11 @@ link() {
   for target in "$@"; do
     zigbuild "$target" --package "$PACKAGE" --bins
   done
+}
+
+# Through musl, since a static glibc still loads the host's libraries to resolve a name.
+static() {
+  zigbuild "${1:?usage: cross.sh static TARGET}" --release --package "$PACKAGE" --bins
 }
 
 # Takes a binary, the words that run it, and after `--` the arguments of the tests.
@@ -147,14 +155,13 @@ under_wine() {
 }
 
 under_qemu() {
-  local libraries=/usr/aarch64-linux-gnu
-  { command -v qemu-aarch64 >/dev/null && [ -d $libraries ]; } || die "install qemu-user and libc6-arm64-cross"
+  command -v qemu-aarch64 >/dev/null || die "install qemu-user"
   link "$ARM"
-  run_tests "$target_dir/$ARM/debug/$PACKAGE" qemu-aarch64 -L $libraries -- --skip windows:: "$@"
+  run_tests "$target_dir/$ARM/debug/$PACKAGE" qemu-aarch64 -- --skip windows:: "$@"
 }
 
 case ${1:-} in
-  tools | check | link) "$@" ;;
+  tools | check | link | static) "$@" ;;
   wine | qemu) "under_$1" "${@:2}" ;;
-  *) die "usage: cross.sh tools|check|link [TARGET...], or cross.sh wine|qemu [CASE...]" ;;
+  *) die "usage: cross.sh tools|check|link|static [TARGET...], or cross.sh wine|qemu [CASE...]" ;;
 esac

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the main cases on old and new tools. docs/guides/install.md lists what this runs.
+# Runs the main cases on old and new tools. docs/guides/limits.md lists what this runs.
 set -euo pipefail
 
 cases=(

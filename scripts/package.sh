@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Packs built binaries into the files that the Terraform and OpenTofu registries expect of a release.
+# Packs built binaries into the files that the Terraform and OpenTofu registries expect of a release,
+# and adds them to the static network mirror in FOLDER/mirror.
 # GPG_FINGERPRINT names the key in gpg's keyring to sign with, and GPG_PASSPHRASE unlocks it.
+# The registries refuse an unsigned release, so this does too, unless ALLOW_UNSIGNED is set.
 set -euo pipefail
 
 die() {
@@ -17,7 +19,9 @@ for build in "$@"; do
     die "OS_ARCH=BINARY takes Go's platform names, like linux_amd64: got '$build'"
   [ -f "${build#*=}" ] || die "BINARY is not a file: '${build#*=}'"
 done
+[ -n "${GPG_FINGERPRINT:-}${ALLOW_UNSIGNED:-}" ] || die "GPG_FINGERPRINT is not set, and a release must be signed"
 
+root=$(dirname "$0")/..
 name=terraform-provider-teardown
 prefix=${name}_$version
 stage=$(mktemp -d)
@@ -30,9 +34,10 @@ for build in "$@"; do
   [[ $platform != windows_* ]] || binary+=.exe
   mkdir "$stage/$platform"
   install -m 755 "${build#*=}" "$stage/$platform/$binary"
+  install -m 644 "$root/LICENSE" "$stage/$platform/LICENSE"
   # With a fixed time and no extra fields, one binary always gives one checksum.
-  touch -t 200001010000 "$stage/$platform/$binary"
-  zip -q -X -j "$stage/release/${prefix}_$platform.zip" "$stage/$platform/$binary"
+  touch -t 200001010000 "$stage/$platform"/*
+  zip -q -X -j "$stage/release/${prefix}_$platform.zip" "$stage/$platform/$binary" "$stage/$platform/LICENSE"
 done
 
 (
@@ -53,4 +58,23 @@ done
 mkdir -p "$folder"
 rm -f "$folder/$prefix"_*
 mv "$stage"/release/* "$folder"
-ls "$folder/$prefix"_*
+
+# https://developer.hashicorp.com/terraform/internals/provider-network-mirror-protocol
+mirror=$folder/mirror/$(<"$root/provider-address")
+mkdir -p "$mirror"
+rm -f "$mirror/$prefix"_*
+archives=
+while read -r sum file; do
+  [[ $file = *.zip ]] || continue
+  cp "$folder/$file" "$mirror"
+  platform=${file#"$prefix"_}
+  archives+="${archives:+, }\"${platform%.zip}\": {\"url\": \"$file\", \"hashes\": [\"zh:$sum\"]}"
+done <"$folder/${prefix}_SHA256SUMS"
+echo "{\"archives\": {$archives}}" >"$mirror/$version.json"
+versions=
+for file in "$mirror"/[0-9]*.json; do
+  versions+="${versions:+, }\"$(basename "$file" .json)\": {}"
+done
+echo "{\"versions\": {$versions}}" >"$mirror/index.json"
+
+ls -d "$folder/$prefix"_* "$mirror"

@@ -17,7 +17,7 @@ jobs:
       matrix:
         include:
           - { goal: test-wine, packages: wine wine64 }
-          - { goal: test-qemu, packages: qemu-user libc6-arm64-cross }
+          - { goal: test-qemu, packages: qemu-user }
           - { goal: cross-link TARGETS=aarch64-apple-darwin, packages: "" }
     runs-on: ubuntu-24.04
     timeout-minutes: 60

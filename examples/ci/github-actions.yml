@@ -1,5 +1,5 @@
-# Copy to .github/workflows/destroy.yml. Set the repository variables TEARDOWN_GIT_URL and TEARDOWN_GIT_REV
-# to where you keep this provider's source, and the commit to build.
+# Copy to .github/workflows/destroy.yml. Set the repository variables TEARDOWN_ZIP_URL and TEARDOWN_ZIP_SHA256
+# to where you keep this provider's zip for linux_amd64, and its checksum.
 name: destroy
 
 on: workflow_dispatch
@@ -27,11 +27,16 @@ jobs:
 
       - name: Install the provider
         env:
-          URL: ${{ vars.TEARDOWN_GIT_URL }}
-          REV: ${{ vars.TEARDOWN_GIT_REV }}
+          TEARDOWN_ZIP_URL: ${{ vars.TEARDOWN_ZIP_URL }}
+          TEARDOWN_ZIP_SHA256: ${{ vars.TEARDOWN_ZIP_SHA256 }}
         run: |
-          cargo install --locked --git "$URL" --rev "$REV" terraform-provider-teardown
-          terraform-provider-teardown install
+          mkdir "$RUNNER_TEMP/teardown" && cd "$RUNNER_TEMP/teardown"
+          curl --fail --silent --show-error --location --output provider.zip "$TEARDOWN_ZIP_URL"
+          echo "$TEARDOWN_ZIP_SHA256  provider.zip" | sha256sum -c
+          unzip -q provider.zip
+          mv terraform-provider-teardown_v* terraform-provider-teardown
+          ./terraform-provider-teardown install
+          echo "$PWD" >> "$GITHUB_PATH"
 
       # Sign in to your cloud here.
 

@@ -11,11 +11,12 @@ use crate::cli::install::cli_config::{SOURCE, entries, shown, warn};
 use cli_config::{opentofu_xdg_folder, user_folder, warn_if_hidden};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// A release's zip has it too, and a lock file's checksum covers both files.
+const LICENSE: &str = include_str!("../../LICENSE");
 
 /// Put this binary where Terraform and OpenTofu find it
 ///
-/// After this, a plain `init` finds the source terraform.local/local/teardown. It is safe to
-/// repeat, and to run over an older build.
+/// After this, a plain `init` finds it. It is safe to repeat, and to run over an older build.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -60,7 +61,9 @@ pub fn run(args: &InstallArgs) -> Result<ExitStatus, Failure> {
     let hides_xdg = user_folder()
         .filter(|folder| plugins.starts_with(folder) && !folder.exists())
         .zip(opentofu_xdg_folder());
-    let outcome = place(&binary, &plugins, &target).map_err(|error| {
+    let outcome = place(&binary, &plugins, &target)
+        .and_then(|outcome| fs::write(target.with_file_name("LICENSE"), LICENSE).map(|()| outcome));
+    let outcome = outcome.map_err(|error| {
         Failure::failed(format!(
             "cannot write {}: {error}\nName another plugin folder with --dir.",
             shown(&target)

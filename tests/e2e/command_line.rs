@@ -105,7 +105,7 @@ fn a_config_that_hides_it_gets_the_fix(cli: Cli) -> Result<()> {
     user.install(&["--dir", "my plugins"])?.omits(&["warning"]);
 
     // That configuration names one folder, and so hides the usual one.
-    fs::remove_dir_all(user.home.join("my plugins/terraform.local"))?;
+    fs::remove_dir_all(user.home.join("my plugins/terraform.local/local/teardown"))?;
     let hidden = user.install(&[])?;
     hidden.mentions(&["warning:", ".terraformrc has a provider_installation block"]);
     user.init()?.fails()?;

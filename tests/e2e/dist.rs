@@ -1,5 +1,7 @@
 //! The release files, and a new user's way from one of them to a clean destroy.
 
+mod routes;
+
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::net::TcpListener;
@@ -8,6 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::support::*;
 
 const NAME: &str = "terraform-provider-teardown";
+const ADDRESS: &str = include_str!("../../provider-address").trim_ascii();
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn package(folder: &Path, version: &str, builds: &[(&str, &Path)]) -> Invocation {
@@ -18,6 +21,7 @@ fn package(folder: &Path, version: &str, builds: &[(&str, &Path)]) -> Invocation
         .arg(folder)
         .arg(version)
         .args(builds)
+        .env("ALLOW_UNSIGNED", "true")
 }
 
 fn file_names(folder: &Path) -> Result<Vec<String>> {
@@ -33,6 +37,11 @@ fn a_release_has_the_files_that_the_registries_read() -> Result<()> {
     let (binary, dist) = (scratch.write("a binary", "program")?, scratch.join("dist"));
     let builds = [("linux_arm64", &*binary), ("windows_amd64", &*binary)];
     package(&dist, "1.2.3", &builds)
+        .env("ALLOW_UNSIGNED", "")
+        .fails()?
+        .mentions(&["must be signed"]);
+    assert!(!dist.exists());
+    package(&dist, "1.2.3", &builds)
         .succeeds()?
         .mentions(&["not signed"]);
 
@@ -43,7 +52,7 @@ fn a_release_has_the_files_that_the_registries_read() -> Result<()> {
         "windows_amd64.zip",
     ];
     let files = files.map(|suffix| format!("{NAME}_1.2.3_{suffix}"));
-    assert_eq!(file_names(&dist)?, files);
+    assert_eq!(file_names(&dist)?[1..], files);
     let [sums, linux, manifest, windows] = &files;
     let run = |program: &str, arguments: [&str; 2]| {
         Invocation::of(program)
@@ -54,11 +63,11 @@ fn a_release_has_the_files_that_the_registries_read() -> Result<()> {
     run("sha256sum", ["--check", sums])?.mentions(&[linux, manifest, windows]);
     assert_eq!(
         run("unzip", ["-Z1", linux])?.text(),
-        format!("{NAME}_v1.2.3")
+        format!("{NAME}_v1.2.3\nLICENSE")
     );
     assert_eq!(
         run("unzip", ["-Z1", windows])?.text(),
-        format!("{NAME}_v1.2.3.exe")
+        format!("{NAME}_v1.2.3.exe\nLICENSE")
     );
     let manifest: Value = serde_json::from_slice(&fs::read(dist.join(manifest))?)?;
     assert_eq!(
@@ -68,10 +77,15 @@ fn a_release_has_the_files_that_the_registries_read() -> Result<()> {
 
     package(&dist, "1.2.3", &builds[..1]).succeeds()?;
     assert_eq!(
-        file_names(&dist)?,
+        file_names(&dist)?[1..],
         files[..3],
         "a zip that the sums do not cover was left"
     );
+
+    package(&dist, "1.3.0", &builds).succeeds()?;
+    let index: Value =
+        fs::read_to_string(dist.join("mirror").join(ADDRESS).join("index.json"))?.parse()?;
+    assert_eq!(index, json!({"versions": {"1.2.3": {}, "1.3.0": {}}}));
 
     package(&dist, "v1.2.3", &builds)
         .fails()?
@@ -184,7 +198,7 @@ impl NewUser {
     fn run(&self, cli: Cli, folder: &Path, arguments: &[&str]) -> Result<Invocation> {
         let run = Invocation::of(Tools::get()?.program(cli.name())?)
             .args(arguments)
-            .arg("-no-color");
+            .env("TF_CLI_ARGS", "-no-color");
         Ok(run.env("HOME", &*self.home).current_dir(folder))
     }
 
@@ -230,7 +244,7 @@ fn the_main_job_runs_from_a_package(cli: Cli) -> Result<()> {
         r#"{pool}{helm}
 terraform {{
   required_providers {{
-    teardown = {{ source = "terraform.local/local/teardown" }}
+    teardown = {{ source = "{ADDRESS}" }}
   }}
 }}
 resource "teardown_anchor" "nodes" {{
@@ -269,7 +283,7 @@ resource "teardown_helm_wait_guard" "operator" {{
     let lock = fs::read_to_string(folder.join(".terraform.lock.hcl"))?;
     let others = lock
         .split_inclusive("\n}\n")
-        .filter(|block| !block.contains("local/teardown"));
+        .filter(|block| !block.contains(ADDRESS));
     user.home
         .write("stack/.terraform.lock.hcl", others.collect::<String>())?;
     let init = user.init(cli, &folder)?;

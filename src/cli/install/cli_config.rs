@@ -131,7 +131,7 @@ fn variable(name: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-pub const SOURCE: &str = "terraform.local/local/teardown";
+pub const SOURCE: &str = include_str!("../../../provider-address").trim_ascii();
 
 pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder)

@@ -1,6 +1,7 @@
 //! HTTPS servers that the API server calls: webhooks, aggregated APIs and kubelets.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -64,6 +65,25 @@ impl HttpsServer {
         let handler: Handler = Arc::new(handler);
         Self::answering(address, acceptor(identity)?, move |request| {
             answer(handler.clone(), request)
+        })
+    }
+
+    /// A static site on 127.0.0.1.
+    pub fn of_folder(folder: PathBuf, authority: &Authority) -> Result<Self> {
+        let acceptor = acceptor(&authority.server(&["127.0.0.1"])?)?;
+        Self::answering(([127, 0, 0, 1], 0).into(), acceptor, move |request| {
+            let path = folder.join(request.uri().path().trim_start_matches('/'));
+            let is_json = path.extension().is_some_and(|it| it == "json");
+            let kind = if is_json {
+                "application/json"
+            } else {
+                "application/octet-stream"
+            };
+            let (status, body) = std::fs::read(path).map_or((404, Vec::new()), |it| (200, it));
+            let reply = http::Response::builder()
+                .status(status)
+                .header("content-type", kind);
+            async move { Ok(reply.body(body.into())?) }
         })
     }
 

@@ -52,7 +52,7 @@ impl Stack {
             root.join("provider-pids"),
             provider.as_ref()
         );
-        mirror(&root, "terraform.local/local", "teardown", "0.1.0", &script)?;
+        mirror(&root, publisher(), "teardown", "0.1.0", &script)?;
         for name in ["helm", "kubernetes"] {
             mirror_hashicorp(&root, tools, name)?;
         }
@@ -131,7 +131,7 @@ impl Stack {
             .filter(|(_, needed)| *needed)
         {
             let namespace = if name == "teardown" {
-                "terraform.local/local"
+                publisher()
             } else {
                 "hashicorp"
             };
@@ -384,4 +384,11 @@ fn for_helm_provider(hcl: &str) -> Result<String> {
     } else {
         hcl.to_owned()
     })
+}
+
+/// The provider's address, less its last part.
+fn publisher() -> &'static str {
+    include_str!("../../../provider-address")
+        .trim()
+        .trim_end_matches("/teardown")
 }
