@@ -1,4 +1,7 @@
 //! Deleting and forcing many stuck custom resources.
+//!
+//! Three surveys put the provider behind raw requests: the plan's preview, the one before the first
+//! delete, and the one before the first force. Each backs a promise, so none is dropped.
 
 use std::path::Path;
 use std::time::Duration;

@@ -10,7 +10,10 @@ const LONGEST_ID: usize = 512;
 #[serde(deny_unknown_fields)]
 pub struct CloudCommands {
     pub r#type: String,
+    /// In a shape, `{name}` is a word, and `{name:class}` is `hex`, `number`, `region` (of AWS),
+    /// `rest` (of a word) or `path`.
     shapes: Vec<Shape>,
+    /// They only read, and may use the shape's names and `{id}`.
     commands: Vec<String>,
     pub note: Option<String>,
     #[serde(rename = "source")]

@@ -18,12 +18,12 @@ use crate::api::{FieldPath, Glob, LabelSelector};
 
 /// Every key of a file is a list, so that files merge.
 macro_rules! lists {
-    ($($name:ident: $item:ty,)*) => {
-        /// docs/guides/catalog.md describes the keys.
+    ($($(#[$doc:meta])* $name:ident: $item:ty,)*) => {
+        /// docs/guides/catalog.md describes the common keys.
         #[derive(Debug, Default, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct File {
-            $(pub $name: Vec<$item>,)*
+            $($(#[$doc])* pub $name: Vec<$item>,)*
         }
 
         impl File {
@@ -49,27 +49,47 @@ lists! {
     collected: Collected,
     cloud_commands: CloudCommands,
     recipes: Recipe,
+    /// Kinds that get a load balancer.
     entry_points: Glob,
+    /// The paths to an entry point's addresses.
     addresses: FieldPath,
+    /// The paths to the names that are to point at it.
     dns_names: FieldPath,
+    /// Kinds that hold something outside the cluster, though they have no finalizer.
     holders: Glob,
+    /// They only say that an object is in use, and so are no reason to delete it.
     in_use_finalizers: Glob,
+    /// Kinds that only describe their owner. They may be large, and their bodies are not read.
     inert: Glob,
+    /// Kinds whose finalizer may erase a backup.
     backups: Glob,
+    /// Kinds that GitOps managers work from, which go after them.
     sources: Glob,
+    /// Kinds that make nodes, which go after all that may run on them.
     node_kinds: Glob,
+    /// The images of network plugins.
     network_images: Glob,
+    /// The images of CSI sidecars.
     storage_images: Glob,
+    /// The images that make disks.
     provisioner_images: Glob,
+    /// The images of whatever keeps DNS records.
     dns_images: Glob,
     cloud_settings: CloudSetting,
     groupless_autoscalers: Autoscaler,
+    /// The charts of CSI drivers, for `check`.
     driver_charts: String,
+    /// CSI drivers whose controller the vendor runs outside the cluster.
     vendor_drivers: Glob,
+    /// Their objects are a cloud vendor's, which puts them back.
     vendor_namespaces: Glob,
+    /// Cluster roles that show a managed cluster, whose vendor may run controllers outside it.
     vendor_roles: Glob,
+    /// They mark a vendor's objects in any namespace.
     vendor_labels: LabelSelector,
+    /// The destinations by which a GitOps manager means this cluster.
     own_cluster: Glob,
+    /// Each `Kind.group` that costs nothing. A receipt lists it only if it was stuck or forced.
     free_kinds: Glob,
 }
 

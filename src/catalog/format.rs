@@ -1,4 +1,4 @@
-//! The entries of a catalog file. docs/guides/catalog.md describes their fields.
+//! The entries of a catalog file. docs/guides/catalog.md describes the common fields.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -19,20 +19,25 @@ pub struct Controller {
     pub charts: Vec<String>,
     #[serde(default)]
     pub images: Vec<Glob>,
+    /// Recognises it by the `spec.controller` of an ingress class in its chart.
     #[serde(default)]
     pub ingress_controllers: Vec<String>,
     #[serde(default)]
     pub defines: Vec<Glob>,
     #[serde(default)]
     pub kinds: Vec<KindPattern>,
+    /// Those that it registers at run time, if its chart does not declare them.
     #[serde(default)]
     pub csi_drivers: Vec<String>,
+    /// The built-in recipe that removes its objects.
     pub recipe: Option<String>,
     pub drained_by_guard: Option<DrainedByGuard>,
     #[serde(default)]
     pub may_run_outside: bool,
+    /// Kubernetes itself clears its finalizers, so they are no reason to delete an object.
     #[serde(default)]
     pub part_of_kubernetes: bool,
+    /// What its chart's hook does. Messages print it after the words "The hook".
     pub pre_delete_hook: Option<String>,
     #[serde(rename = "source")]
     _source: Option<String>,
@@ -59,7 +64,10 @@ pub struct KindEntry {
     pub erases_volumes: bool,
     #[serde(default)]
     pub cloud_ids: Vec<CloudIdField>,
+    /// Whether the chart's pre-delete hook removes these objects, whatever its role allows.
     pub left_to_hook: Option<bool>,
+    /// A finalizer that marks objects like Kueue's Workloads. Deleting one deletes the pods that
+    /// own it, and with any other owner it comes back.
     pub job_record: Option<String>,
     #[serde(rename = "source")]
     _source: Option<String>,
@@ -173,6 +181,7 @@ pub struct Finalizer {
     /// The states in which its controller lets an object go without cleaning up.
     #[serde(default)]
     pub leaks_if_deleted: Vec<Orphaning>,
+    /// Fields that give the `apiVersion`, `kind` and `name` of objects that go with this one.
     #[serde(default)]
     pub takes_along: Vec<FieldPath>,
     /// Where the entry was checked.
@@ -186,9 +195,12 @@ pub struct Orphaning {
     fields: FieldFilter,
     #[serde(default)]
     unless: Vec<FieldFilter>,
+    /// If the object lacks the first annotation, the second is read from its Namespace. There,
+    /// `{group}` stands for the object's API group.
     #[serde(default)]
     pub inherits: BTreeMap<String, String>,
     pub leaks: String,
+    /// A protected object among what this manager applied then does not block its delete.
     #[serde(default)]
     pub spares_what_it_applied: bool,
 }
@@ -236,6 +248,8 @@ impl KindName {
     }
 }
 
+/// A kind that never turns terminating. A collector deletes an object with these `labels` once the
+/// `user` that its `user_label` names stops listing it, at `names` in the JSON of an `annotation`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Collected {
@@ -249,6 +263,8 @@ pub struct Collected {
     _source: Option<String>,
 }
 
+/// What `order_by = "@dependencies"` reads of a kind: what it `depends_on`, its `inventory`, which
+/// go `early`, and by core kind what it `needs` for its clean-up, without which it `leaks`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ordered {
@@ -262,6 +278,7 @@ pub struct Ordered {
     _source: Option<String>,
 }
 
+/// If `fields` match, a deletion waits for an `annotation` with a time no earlier than the delete.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approved {
@@ -286,12 +303,18 @@ pub struct TieRule {
     pub kinds: Vec<Glob>,
     pub tie: TieKind,
     pub targets: Vec<Glob>,
+    /// Paths to a target's `name` or `namespace/name`, or to a mapping with those keys.
     #[serde(default)]
     pub at: Vec<FieldPath>,
+    /// In place of `at`: the label that has the target's name.
     pub label: Option<String>,
+    /// The label that has the target's namespace, if that is another.
     pub namespace: Option<String>,
+    /// The target's name if the object gives none. `*` means every target in its namespace.
     pub default: Option<String>,
+    /// Only the objects that match have the tie.
     pub fields: Option<FieldFilter>,
+    /// An object whose target is not in this cluster works on something outside it.
     #[serde(default)]
     pub else_reaches_outside: bool,
     /// A target that is not in the object's own namespace may be in any.
@@ -312,6 +335,7 @@ pub enum TieKind {
     Blocks,
 }
 
+/// The kinds in which a storage system keeps the volumes of its drivers.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Storage {
@@ -327,8 +351,10 @@ pub struct Recipe {
     pub name: String,
     /// A file for `run`. It stays text, since `recipes` prints its comments too.
     pub file: String,
+    /// A clean-up deletes kinds in the order of its steps.
     #[serde(default)]
     pub orders_kinds: bool,
+    /// This and `deletes` only change advice.
     #[serde(default)]
     pub removes_nodes: bool,
     pub deletes: Option<String>,

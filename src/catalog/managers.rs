@@ -10,14 +10,20 @@ use crate::api::{FieldFilter, FieldPath, Glob};
 #[serde(deny_unknown_fields)]
 pub struct ManagerKind {
     pub kind: KindName,
+    /// It is at work if it has this field, and no filter in `unless` matches.
     syncs: FieldPath,
     #[serde(default)]
     unless: Vec<FieldFilter>,
+    /// If given, only then does it undo a delete before the next commit.
     restores: Option<FieldFilter>,
+    /// The merge patch that stops it, and still lets it prune.
     pub pause: Value,
+    /// Paths to the cluster that it applies to.
     #[serde(default)]
     pub target: Vec<FieldPath>,
+    /// An annotation with an integer. The highest go first.
     pub wave: Option<String>,
+    /// Required unless it owns what it made.
     pub marks: Option<Marks>,
     pub detach: Detachment,
     /// The first that applies counts.
@@ -73,6 +79,7 @@ pub struct Marks {
 pub struct Detachment {
     pub patch: Option<Value>,
     pub finalizers: Vec<Glob>,
+    /// It owns what it made.
     #[serde(default)]
     pub orphans: bool,
 }

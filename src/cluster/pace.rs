@@ -1,4 +1,8 @@
 //! How many requests may be in flight, worked out from the server's answers. It has no clock and no I/O.
+//!
+//! A request's *delay* is its latency less the lowest seen for its class. The limit rises while
+//! delays are small, falls by a quarter when they grow, and at least halves on a 429. It favours
+//! speed: on a small server, sparing other clients would leave that server partly idle.
 
 use std::collections::HashMap;
 use std::time::Duration;

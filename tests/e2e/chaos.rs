@@ -1,4 +1,12 @@
-//! Random objects, plans and faults, judged from the audit log and the final state. See docs/faults.md.
+//! Random objects, plans and faults, judged from the audit log and the final state.
+//!
+//! Each seed makes up steps, objects and rights (`scenario`). A proxy breaks some of the requests,
+//! and some seeds restart the API server. A model that shares no code with the provider then applies
+//! the checks in `verdict`. Faults depend on timing, so a repeated seed is similar, not identical.
+//!
+//! It does not cover repairs, Helm releases, pods, objects that own each other, or requests that
+//! hang. It allows the loss of an object whose kind the user may not list. Run `make chaos-sabotage`
+//! on an idle machine, since on a busy one even a faulty build forces late.
 
 mod cases;
 mod history;

@@ -1,4 +1,8 @@
 //! Reaches the API server and proves who we are, for as long as a teardown takes.
+//!
+//! `kube` provides the TLS settings, the request layers and the kubeconfig's types. Its credential
+//! plugins, discovery and watcher are not used: they run with no time limit, keep an expired token,
+//! and fail on one group that does not answer.
 
 mod arguments;
 mod credential;

@@ -1,5 +1,10 @@
 //! Objects that change faster than a round trip, so that no write with a resource version can
 //! arrive in time, and what may stand in for that version.
+//!
+//! After three conflicts that changed nothing of an object's standing, a write follows a fresh
+//! read at once, without the version. A patch then tests the UID, finalizers, owners, labels and
+//! annotations on the server. A delete can test only the UID, so it misses a protection that is
+//! added in the round trip after that read. Repairs, and patches of a Secret, always name the version.
 
 use std::collections::HashMap;
 use std::time::Duration;

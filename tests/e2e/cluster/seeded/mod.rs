@@ -1,4 +1,7 @@
-//! `clean` on random clusters, judged by a model that shares no code with the product. See docs/faults.md.
+//! `clean` on random clusters, judged by a model that shares no code with the product.
+//!
+//! `draw` has all that a seed can choose, `verdict` has the checks, and `doctored` shows that each
+//! can fail. It does not cover Argo CD, Flux, nodes, Helm's records, faults or missing rights.
 
 mod cases;
 mod doctored;

@@ -1,4 +1,8 @@
-//! Promises 10 and 11, against Terraform alone: each stack is destroyed with the block and without it.
+//! Promises 10 and 11 of docs/guides/safety.md, against Terraform alone: each stack is destroyed with
+//! the block and without it.
+//!
+//! With it, the destroy must pass where the other did, or stop before any write with a line that
+//! then works. It must leak nothing more, kept data aside, and under `keep` lose no data.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;

@@ -1,5 +1,8 @@
 //! Simulated third-party controllers. They use the real groups, kinds and finalizers, and follow
 //! the real ones in what matters to a teardown: what they recreate, and when they let go.
+//!
+//! Only Kueue and Argo CD have been compared with the running controller. Each works only while
+//! its pod is ready on a live node.
 
 pub mod argocd;
 pub mod aws;

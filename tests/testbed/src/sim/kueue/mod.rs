@@ -1,6 +1,10 @@
 //! Kueue: the simulated half of the chart in `examples/kueue/chart`. It follows Kueue 0.19, and
 //! `make test-kueue` holds it to the real one. Paths in this module's comments are in
 //! <https://github.com/kubernetes-sigs/kueue/tree/main/pkg/controller>.
+//!
+//! It leaves out conversion webhooks, the visibility APIs, five of the eleven CRDs, preemption,
+//! cohorts, any quota but the first flavor's CPU, passing admission checks, other integrations such
+//! as `JobSet`, and replacing a failed member of a pod group.
 
 mod jobs;
 mod pods;
