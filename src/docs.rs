@@ -4,14 +4,19 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use teardown_plugin::Provider;
+use teardown_plugin::{Block, Provider};
 
-use crate::catalog;
+use crate::catalog::{self, Class, Finalizer};
+use crate::config::PolicyArguments;
 use crate::provider::TeardownProvider;
 use crate::report::Report;
 
 const MARKER: &str = "<!-- `make docs` generates the rest of this page. -->\n";
-const STEP_SCHEMA: &str = "\n<a id=\"nestedblock--step\">";
+const LIKE_AN_ANCHOR: &str =
+    "\nIt also has all the arguments and attributes of [an anchor](anchor.md), including `step`.\n";
+const LIKE_THE_RESOURCE: &str = "\nA step can also override the resource's `timeout`, `force`, \
+    `on_failure`, `force_finalizers`, `repair` and `dead_controller_timeout`.\n";
+const LIKE_OF: &str = "It has the same arguments as `of`.\n";
 
 /// Keeps what stands above the marker of a Markdown page.
 fn check_generated(page: &str, generated: &str) -> Result<()> {
@@ -40,28 +45,38 @@ fn check_generated(page: &str, generated: &str) -> Result<()> {
 fn the_reference_follows_the_schemas() -> Result<()> {
     let schemas = TeardownProvider::default().schemas();
     check_generated("index.md", &schemas.provider.markdown())?;
-    let page = |name: &str| format!("resources/{}.md", name.trim_start_matches("teardown_"));
-    let anchor = (schemas.resources.iter()).find(|it| page(it.0) == "resources/anchor.md");
-    let anchor = anchor.context("no anchor")?.1.block.markdown();
-    let step = &anchor[anchor.find(STEP_SCHEMA).context("no step")?..];
+    let anchor = schemas.resources.get("teardown_anchor");
+    let anchor = anchor.context("no anchor")?.block.markdown();
+    let policy = Block::of::<PolicyArguments>().markdown();
     for (name, schema) in &schemas.resources {
-        let mut text = schema.block.markdown();
-        if text != anchor {
-            text = link_to_the_anchors(step, text);
-        }
-        check_generated(&page(name), &text)?;
+        let (name, text) = (
+            name.trim_start_matches("teardown_"),
+            schema.block.markdown(),
+        );
+        let text = match name {
+            "anchor" => shortened(&text, after(&policy, "Optional")?, LIKE_THE_RESOURCE),
+            "usage" => {
+                let of = after(&text, "`of`")?.split("\n<a id").next();
+                shortened(&text, of.context("no of")?, LIKE_OF)
+            }
+            _ => shortened(&text, after(&anchor, "Optional")?, LIKE_AN_ANCHOR),
+        };
+        check_generated(&format!("resources/{name}.md"), &text)?;
     }
     Ok(())
 }
 
-/// A `step` that differed from the anchor's would be printed in full.
-fn link_to_the_anchors(step: &str, text: String) -> String {
-    match text.strip_suffix(step) {
-        Some(rest) => rest.replace(
-            "[below for nested schema](#nestedblock--step)",
-            "[its arguments](anchor.md#nestedblock--step)",
-        ),
-        None => text,
+/// All that follows the first heading which ends so.
+fn after<'a>(text: &'a str, heading: &str) -> Result<&'a str> {
+    let parts = text.split_once(&format!(" {heading}\n\n"));
+    Ok(parts.with_context(|| format!("no heading {heading}"))?.1)
+}
+
+/// Replaces an ending that is printed elsewhere too. One that differs is printed in full.
+fn shortened(text: &str, repeated: &str, pointer: &str) -> String {
+    match text.strip_suffix(repeated) {
+        Some(rest) => format!("{rest}{pointer}"),
+        None => text.to_owned(),
     }
 }
 
@@ -85,23 +100,34 @@ fn the_report_schema_follows_the_report() -> Result<()> {
     check_generated("report.schema.json", &format!("{schema:#}\n"))
 }
 
-#[test]
-fn the_finalizer_table_follows_the_catalog() -> Result<()> {
-    let mut table =
-        "| finalizer | class | cleared by | forcing it may leak |\n|---|---|---|---|\n".to_owned();
-    for entry in &catalog::BUILT_IN.finalizers {
-        let name = entry
-            .source
-            .as_ref()
-            .map_or(format!("`{}`", entry.name), |source| {
-                format!("[`{}`]({source})", entry.name)
-            });
-        let class = format!("{:?}", entry.class).to_lowercase();
-        table += &format!(
-            "| {name} | {class} | {} | {} |\n",
-            entry.owner,
-            entry.leaks.as_deref().unwrap_or_default()
-        );
+fn with_its_source(entry: &Finalizer) -> String {
+    match &entry.source {
+        Some(source) => format!("[`{}`]({source})", entry.name),
+        None => format!("`{}`", entry.name),
     }
-    check_generated("guides/finalizers.md", &table)
+}
+
+/// Neighbours with the same owner and the same leak share a line.
+fn list_of(class: Class) -> String {
+    let all = catalog::BUILT_IN.finalizers.iter();
+    let entries = Vec::from_iter(all.filter(|it| it.class == class));
+    let line = |group: &[&Finalizer]| {
+        let names = Vec::from_iter(group.iter().copied().map(with_its_source)).join(", ");
+        match &group[0].leaks {
+            Some(leaks) => format!("- {names} ({}): may leak {leaks}\n", group[0].owner),
+            None => format!("- {names} ({})\n", group[0].owner),
+        }
+    };
+    let groups = entries.chunk_by(|a, b| a.owner == b.owner && a.leaks == b.leaks);
+    groups.map(line).collect()
+}
+
+#[test]
+fn the_lists_of_finalizers_follow_the_catalog() -> Result<()> {
+    let lists = format!(
+        "## Forced by default\n\n{}\n## Never forced\n\n{}",
+        list_of(Class::Harmless),
+        list_of(Class::Structural)
+    );
+    check_generated("guides/finalizers.md", &lists)
 }

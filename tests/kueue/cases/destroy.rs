@@ -68,9 +68,9 @@ fn submit_jobs_and_deployments(bed: &Bed) -> Result<()> {
     )
 }
 
-on_both_clis!(the_readme_guard_leaves_nothing);
+on_both_clis!(the_manuals_guard_leaves_nothing);
 
-fn the_readme_guard_leaves_nothing(cli: Cli) -> Result<()> {
+fn the_manuals_guard_leaves_nothing(cli: Cli) -> Result<()> {
     let bed = bed()?;
     let stack = bed.install(cli, Ok)?;
     submit_jobs_and_deployments(&bed)?;

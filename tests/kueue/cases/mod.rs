@@ -44,16 +44,17 @@ pub struct Bed {
 }
 
 impl Bed {
-    /// Applies the README's example with a guard, after `edit`.
+    /// Applies the manual's example with a guard, after `edit`. Its provider block is the README's.
     fn install(&self, cli: Cli, edit: impl FnOnce(String) -> Result<String>) -> Result<Stack> {
-        let opening = readme_example(0)?;
+        let opening = first_example("README.md")?;
         let (providers, _) = opening.split_once("\nresource ").context("no resource")?;
-        self.apply(cli, edit(providers.to_owned() + &readme_example(1)?)?)
+        let guard = first_example("docs/guides/ordering.md")?;
+        self.apply(cli, edit(providers.to_owned() + &guard)?)
     }
 
     /// Applies the README's opening example, which has a `teardown_cluster`.
     fn install_for_whole_cluster(&self, cli: Cli) -> Result<Stack> {
-        self.apply(cli, readme_example(0)?)
+        self.apply(cli, first_example("README.md")?)
     }
 
     /// Fills in what the example leaves open, applies it, and makes the queue `research/main`.
@@ -109,19 +110,19 @@ impl Bed {
     }
 }
 
-fn readme_example(index: usize) -> Result<String> {
-    let readme = fs::read_to_string(repository().join("README.md"))?;
-    let block = readme
+fn first_example(page: &str) -> Result<String> {
+    let text = fs::read_to_string(repository().join(page))?;
+    let block = text
         .split("```terraform\n")
-        .nth(index + 1)
+        .nth(1)
         .and_then(|rest| rest.split("```").next());
-    Ok(block.context("the README lacks an example")?.to_owned())
+    Ok(block.context("the page lacks an example")?.to_owned())
 }
 
 fn replace_once(example: &str, printed: &str, ours: &str) -> Result<String> {
     ensure!(
         example.matches(printed).count() == 1,
-        "the README's example should have {printed:?} once:\n{example}"
+        "the manual's example should have {printed:?} once:\n{example}"
     );
     Ok(example.replace(printed, ours))
 }
