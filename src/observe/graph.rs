@@ -25,6 +25,8 @@ pub enum Link {
     /// The API server deletes the Endpoints of the same name with a Service.
     /// <https://github.com/kubernetes/kubernetes/blob/master/pkg/registry/core/service/storage/storage.go>
     Endpoints,
+    /// It is a protected PersistentVolume, and is reclaimed with its claim. No other volume is linked.
+    Reclaimed,
 }
 
 impl Link {
@@ -154,6 +156,12 @@ impl<'a, M> Graph<'a, M> {
             );
         } else if let Some(endpoints) = self.endpoints_of(object) {
             add(Link::Endpoints, Some(&[endpoints]));
+        } else if let Some(volume) = snapshot
+            .protected_volumes
+            .as_ref()
+            .and_then(|it| snapshot.object(it.get(parent)?))
+        {
+            add(Link::Reclaimed, Some(&[volume]));
         } else if Manager::is_gitops(&id.kind) && !object.finalizers.is_empty() {
             for mark in Manager::marks_left_by(id) {
                 add(Link::Tracked, Some(&self.tracked_by(&mark)));

@@ -1,5 +1,6 @@
 //! Fills a snapshot from fresh, consistent reads.
 
+use std::collections::HashMap;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use super::{Applied, Coverage, Listing, Observed, Scope, Snapshot, Source, Unlis
 use crate::api::{Builtin, Kind, Served, is_builtin_group};
 use crate::catalog;
 use crate::cluster::{ApiError, Cluster, Detail, Query, Trouble, still_starting};
-use crate::model::{Fetched, Identity};
+use crate::model::{Fetched, Identity, Uid};
 
 /// A kind is listed once for all namespaces if that takes no more than one page for this many of them.
 const NAMESPACES_PER_PAGE: usize = 3;
@@ -39,6 +40,7 @@ pub enum Read {
     /// In these namespaces.
     ClaimUsers(BTreeSet<Box<str>>),
     Applied(Vec<Arc<Identity>>),
+    ProtectedVolumes,
 }
 
 pub struct Reader<'a, K: Marker> {
@@ -78,6 +80,7 @@ impl<'a, K: Marker> Reader<'a, K> {
                 }
             }
             Read::Applied(ids) => self.applied(ids).await,
+            Read::ProtectedVolumes => self.protected_volumes().await?,
         }
         for applied in self.snapshot.applied.values_mut() {
             Box::pin(self.destinations.resolve(self.cluster, applied)).await?;
@@ -279,6 +282,34 @@ impl<'a, K: Marker> Reader<'a, K> {
             }
         };
         self.snapshot.claim_users.insert(namespace, users);
+        Ok(())
+    }
+
+    /// Whoever has rights only in a namespace may still delete its claims.
+    async fn protected_volumes(&mut self) -> Result<(), Unlisted> {
+        let (query, marker) = (
+            Query::new(Builtin::PersistentVolume.kind(), None, Detail::Whole),
+            self.marker,
+        );
+        let observe = |it: &Fetched| {
+            let is_at_stake = it.is_protected()
+                && it.text("/spec/persistentVolumeReclaimPolicy") == Some("Delete");
+            let claim = it.text("/spec/claimRef/uid").filter(|_| is_at_stake)?;
+            Some((
+                Uid(claim.into()),
+                Box::new(Observed::new(it, marker.mark(it))),
+            ))
+        };
+        let found = match self.cluster.list_shared(&query, observe).await {
+            Err(cause) if cause.is_transient() => return Err(Unlisted { query, cause }),
+            listed => listed.map(|it| it.items).unwrap_or_default(),
+        };
+        let mut by_claim = HashMap::new();
+        for (claim, volume) in found {
+            by_claim.insert(claim, volume.object.uid().clone());
+            self.insert(volume);
+        }
+        self.snapshot.protected_volumes = Some(by_claim);
         Ok(())
     }
 

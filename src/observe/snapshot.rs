@@ -47,6 +47,8 @@ pub struct Snapshot<M> {
     pub coverage: Coverage,
     /// For the namespaces in which that was asked: the pods that use each claim.
     pub claim_users: HashMap<Box<str>, Result<ClaimUsers, ApiError>>,
+    /// If that was asked: by claim, the protected PersistentVolume that Kubernetes would reclaim.
+    pub protected_volumes: Option<HashMap<Uid, Uid>>,
     /// What each GitOps object applied. It is read only where a rule asked for it.
     pub applied: HashMap<Uid, Applied>,
 }
@@ -57,6 +59,7 @@ impl<M> Snapshot<M> {
             objects: HashMap::new(),
             coverage,
             claim_users: HashMap::new(),
+            protected_volumes: None,
             applied: HashMap::new(),
         }
     }

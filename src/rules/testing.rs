@@ -282,6 +282,7 @@ impl World {
                 }
                 snapshot.coverage.record_sweep(&scope);
             }
+            Read::ProtectedVolumes => snapshot.protected_volumes = Some(Default::default()),
             Read::ClaimUsers(namespaces) => snapshot.claim_users.extend(
                 namespaces
                     .into_iter()

@@ -65,7 +65,7 @@ impl<'a> Topology<'a> {
                     self.vertices[child].containers.push(index);
                 }
                 // The first is its owner too, and the others are taken below.
-                Link::InTurn | Link::Tracked | Link::Listed => {}
+                Link::InTurn | Link::Tracked | Link::Listed | Link::Reclaimed => {}
             }
         }
         let destination = graph.destination(&object.id);

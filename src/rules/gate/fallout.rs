@@ -68,7 +68,7 @@ pub fn fallout<'a>(
                 !seed.is_some_and(|it| going.leaves_owned_objects(it))
                     && !edge.child.owners.iter().any(stays)
             }
-            Link::Namespace | Link::Definition | Link::Endpoints => true,
+            Link::Namespace | Link::Definition | Link::Endpoints | Link::Reclaimed => true,
             _ if seed.is_some() && !going.controller_acts() => false,
             Link::InTurn => true,
             Link::Tracked | Link::Listed => !snapshot

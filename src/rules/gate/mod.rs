@@ -14,9 +14,11 @@ use teardown_support::words::first_few;
 use super::error::{Narrowing, READ_THE_OWNER};
 use super::select::{Graph, Included, Observed, SelectionInput, WaitOnly};
 use super::{StepError, Undecided};
+use crate::api::Builtin;
 use crate::catalog::Detachment;
 use crate::config::{Action, Propagation, Repair};
 use crate::model::{Fetched, Object, Uid};
+use crate::observe::Read;
 use must_stay::{AtStake, Loss, is_outside, must_stay};
 
 pub(super) use fallout::{Going, fallout};
@@ -177,7 +179,16 @@ pub(super) fn open(
             let going = orphans.map_or(Going::Deleted(propagation), |orphans| Going::Detached {
                 orphans,
             });
-            lost.extend(at_stake.lost_with(&roots, &fallout(graph, &roots, going)?));
+            let fallout = fallout(graph, &roots, going)?;
+            let mut taken = fallout.reached.iter().filter_map(|it| snapshot.object(it));
+            // A clean-up has read every volume, and keeps such a claim by itself.
+            if snapshot.protected_volumes.is_none()
+                && step.cleaning().is_none()
+                && taken.any(|it| it.is(Builtin::PersistentVolumeClaim))
+            {
+                return Err(Undecided::Needs(Read::ProtectedVolumes));
+            }
+            lost.extend(at_stake.lost_with(&roots, &fallout));
         }
         let matters = |(_, loss): &(&Object, Loss)| {
             !question.only_protection || loss.why == MustStay::Protected

@@ -164,7 +164,7 @@ impl<'g> Dependents<'_, 'g> {
                 ahead || (parent_is_going && child.is_terminating() && !is_its_home)
             }
             Link::InTurn => awaits_all && parent_is_going && (ahead || child.is_terminating()),
-            Link::Listed | Link::Endpoints => false,
+            Link::Listed | Link::Endpoints | Link::Reclaimed => false,
         }
     }
 

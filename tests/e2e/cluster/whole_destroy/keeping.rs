@@ -240,6 +240,38 @@ fn a_protected_workload_with_no_pod_keeps_its_claims() -> Result<()> {
 }
 
 #[test]
+fn a_protected_volume_is_not_reclaimed_through_its_claim() -> Result<()> {
+    let home = Home::on(Cluster::start()?, "reclaim")?;
+    let claim = home.cluster.create(&claim(&home.key("data")))?;
+    let spec = json!({
+        "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "persistentVolumeReclaimPolicy": "Delete",
+        "claimRef": {"namespace": home.namespace, "name": "data", "uid": claim.uid()},
+        "csi": {"driver": "ebs.csi.aws.com", "volumeHandle": "vol-1"},
+    });
+    let mut volume = object("v1", "PersistentVolume", "ledger", spec);
+    volume["metadata"]["labels"] = json!({"teardown/protect": "true"});
+    home.cluster.create(&volume)?;
+    let kubeconfig = home.cluster.kubeconfig(home.cluster.provider())?;
+    let delete = |kind: &str, filter: &str| {
+        let step = json!({"action": "delete", "kinds": [kind], filter: [home.namespace]});
+        let run = Invocation::of(BINARY)
+            .args(["run", "-", "--yes"])
+            .env("KUBECONFIG", &kubeconfig);
+        run.stdin(json!({"steps": [step]}).to_string())
+    };
+    for step in [delete("pvc", "namespaces"), delete("namespaces", "names")] {
+        step.fails()?
+            .mentions(&["would also delete the protected PersistentVolume ledger"]);
+    }
+    clean(&home)?.succeeds()?;
+    assert!(home.cluster.writes()?.is_empty());
+
+    let retain = json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}});
+    home.cluster.patch("persistentvolumes", "ledger", &retain)?;
+    delete("pvc", "namespaces").succeeds().map(drop)
+}
+
+#[test]
 fn a_rollout_that_reports_a_load_balancer_does_not_keep_its_claim() -> Result<()> {
     let rollouts = Crd::new("argoproj.io", "Rollout");
     let home = Home::on(
