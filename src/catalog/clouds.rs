@@ -51,6 +51,8 @@ pub struct Cloud {
 #[serde(deny_unknown_fields)]
 pub struct Reference {
     pub kind: KindPattern,
+    /// The key of a label that only a controller sets. An object made by hand may name anything.
+    pub labelled: Glob,
     pub at: Vec<FieldPath>,
 }
 
@@ -73,8 +75,8 @@ pub struct ResourceType {
     pub created: Option<String>,
     /// For what has no age: one of these shows that it was not an earlier cluster's in the same network.
     pub tied_by: Vec<Fields>,
-    /// Placeholders, each with the keys at which a proven one has values for it.
-    pub gives: BTreeMap<String, Vec<String>>,
+    /// For each of these keys, a proven one's values fill the placeholder `{proven KEY}`.
+    pub gives: Vec<String>,
     /// Default `/Tags`.
     pub tags: Option<String>,
     pub ask_tags: Option<AskTags>,

@@ -23,6 +23,7 @@ use crate::observe::nodes;
 use crate::render::upcoming;
 use crate::report::Outcome;
 use crate::rules::abandoning::Bounds;
+use crate::rules::clean::Derived;
 use crate::rules::{Facts, Memory, PreparedStep, StepError, drain};
 
 const RECOVERY_PATIENCE: Duration = Duration::from_secs(10);
@@ -76,6 +77,7 @@ pub async fn execute(
             facts: facts.map_err(|halt| StepFailure::new("prepare", halt.into()))?,
             releases: Vec::from_iter(cx.guarded.cloned()),
             has_given_up: false,
+            before_steps: None,
         };
         let (phases, mut outcome) = (plan.phases(), Ok(()));
         for (index, phase) in phases.iter().enumerate() {
@@ -127,6 +129,8 @@ struct Run<'a> {
     releases: Vec<NamespacedName>,
     /// A step has failed under `on_failure = "continue"`.
     has_given_up: bool,
+    /// What the pause has found.
+    before_steps: Option<Derived>,
 }
 
 impl Run<'_> {
@@ -138,11 +142,17 @@ impl Run<'_> {
             Phase::Step(step, _) => self.step(phase, &step.policy).await,
             Phase::Drain(guard) => self.step(phase, &guard.policy).await,
             Phase::AwaitServed(guard) => {
+                if let Some(paused) = self.before_steps.as_ref().filter(|_| !self.has_given_up) {
+                    pause::resume_what_stays(cx, paused).await;
+                }
                 await_served::run(cx, guard, &self.facts, self.has_given_up).await
             }
-            Phase::Pause => pause::run(cx, self.plan, &self.facts).await,
+            Phase::Pause => {
+                self.before_steps = pause::run(cx, self.plan, &self.facts).await?;
+                Ok(())
+            }
             Phase::Clean(cleaning) => {
-                self.releases = clean::run(cx, cleaning).await?;
+                self.releases = clean::run(cx, cleaning, self.before_steps.as_ref()).await?;
                 Ok(())
             }
             Phase::Uninstalls if cx.run_policy.clears_uninstalls => {

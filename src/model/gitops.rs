@@ -12,7 +12,8 @@ pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 /// <https://argo-cd.readthedocs.io/en/stable/user-guide/resource_tracking/>
 const ARGO_INSTANCE_LABELS: [&str; 2] =
     ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
-const ARGO_FIELD_MANAGERS: [&str; 2] = ["argocd-controller", "argocd-application-controller"];
+/// As which it applies. It writes an Application's status under another name.
+const ARGO_FIELD_MANAGER: &str = "argocd-controller";
 
 /// The label by which Argo CD tracks up to 2.14. Helm charts set the same one.
 pub fn argo_instance(metadata: &Metadata) -> Option<&str> {
@@ -30,8 +31,7 @@ fn argo_application(metadata: &Metadata) -> Option<&str> {
             .then_some(application);
     }
     let mut writers = metadata.managed_fields.iter();
-    argo_instance(metadata)
-        .filter(|_| writers.any(|it| ARGO_FIELD_MANAGERS.contains(&&*it.manager)))
+    argo_instance(metadata).filter(|_| writers.any(|it| &*it.manager == ARGO_FIELD_MANAGER))
 }
 
 pub fn sync_options(metadata: &Metadata) -> impl Iterator<Item = &str> {

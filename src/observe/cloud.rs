@@ -85,7 +85,10 @@ async fn references(cluster: &Cluster, cloud: Option<CloudName>) -> Option<BTree
         let served = cluster.served(Duration::from_secs(30)).await.ok()?;
         let named = |it: Fetched| {
             let texts = reference.at.iter().flat_map(|path| path.texts(&it.body));
-            Some(Vec::from_iter(texts.map(String::from)))
+            let mut labels = it.metadata.labels.keys();
+            labels
+                .any(|key| reference.labelled.matches(key))
+                .then(|| Vec::from_iter(texts.map(String::from)))
         };
         for kind in served.resolve(&reference.kind).unwrap_or_default() {
             let listed = cluster

@@ -301,8 +301,8 @@ impl<'a, K: Marker> Reader<'a, K> {
             ))
         };
         let found = match self.cluster.list_shared(&query, observe).await {
-            Err(cause) if cause.is_transient() => return Err(Unlisted { query, cause }),
-            listed => listed.map(|it| it.items).unwrap_or_default(),
+            Err(cause) if *cause.trouble() == Trouble::Forbidden => Vec::new(),
+            listed => listed.map_err(|cause| Unlisted { query, cause })?.items,
         };
         let mut by_claim = HashMap::new();
         for (claim, volume) in found {

@@ -258,11 +258,12 @@ pub enum RemoteManager {
     Likely,
 }
 
-/// Of those objects that may bill. `known` says whether a mark is of a manager that was here earlier.
+/// Of those objects that may bill. `had_none` says whether one had no manager here before the
+/// teardown began. `known` says whether a mark is of a manager that was here earlier.
 pub(super) fn with_remote_managers<'a>(
     snapshot: &Snapshot,
     objects: impl Iterator<Item = &'a Object>,
-    is_before_a_clean_up: bool,
+    had_none: impl Fn(&Uid) -> bool,
     known: impl Fn(&Manager) -> bool,
 ) -> Vec<(Arc<Identity>, RemoteManager)> {
     let (coverage, here) = (&snapshot.coverage, std::cell::OnceCell::new());
@@ -282,7 +283,7 @@ pub(super) fn with_remote_managers<'a>(
             None => RemoteManager::Likely,
             Some(kind) if !matches!(coverage.listing(kind, None), Listing::Read) => return None,
             Some(_) if here.get_or_init(marks_here).contains(mark) => return None,
-            Some(_) if is_before_a_clean_up => RemoteManager::Likely,
+            Some(_) if had_none(object.uid()) => RemoteManager::Likely,
             Some(_) => RemoteManager::Possible,
         };
         Some((object.id.clone(), remote))

@@ -166,6 +166,8 @@ pub struct CleanRules {
     /// Their controllers have work in hand that no finalizer shows. They wait, with all that they need.
     pub busy: HashSet<Uid>,
     pub disarming_tried: HashSet<Uid>,
+    /// See [`Derived::without_manager`](super::clean::Derived::without_manager).
+    pub without_manager: HashSet<Uid>,
     pub only_looks: bool,
     /// Steps come first, and may touch whatever any manager has applied.
     pub pauses_all: bool,

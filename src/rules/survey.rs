@@ -140,7 +140,10 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
         .iter()
         .filter(|(_, it)| it.is_root() && step.deletion().is_some());
     let deleted = deleted.filter_map(|(uid, _)| snapshot.object(uid));
-    let is_before_a_clean_up = cleaning.is_some() && history.included.is_empty();
+    let had_none = |it: &Uid| {
+        step.cleaning()
+            .is_some_and(|rules| rules.without_manager.contains(it))
+    };
     Ok(Survey {
         projects_to_spare: managers::projects_to_spare(step, &graph, &included)?,
         left_unapproved: managers::left_unapproved(&graph, &included),
@@ -150,12 +153,9 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
             included.keys().chain(expected.keys()),
         ),
         not_cascaded: managers::not_cascaded(snapshot, history),
-        remote_managers: managers::with_remote_managers(
-            snapshot,
-            deleted,
-            is_before_a_clean_up,
-            |it| history.marks.contains_key(it),
-        ),
+        remote_managers: managers::with_remote_managers(snapshot, deleted, had_none, |it| {
+            history.marks.contains_key(it)
+        }),
         recreated: drain::recreated(step, snapshot, &included),
         cleaning,
         included,

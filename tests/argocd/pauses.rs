@@ -12,8 +12,18 @@ const STEP: &str = r#"step {
 #[test]
 fn a_step_does_not_fight_a_manager() -> Result<()> {
     let scene = Scene::start(&[
-        ("root", vec![application("shop")]),
+        (
+            "root",
+            vec![
+                application("shop"),
+                annotated(application("spared"), "sync-options", "Delete=false"),
+            ],
+        ),
         ("shop", vec![settings("shop")]),
+        (
+            "spared",
+            vec![object("v1", "Secret", "shop/spared", json!({}))],
+        ),
     ])?;
     scene.put(&[application("shop")])?;
     scene.synced(1)?;
@@ -25,10 +35,14 @@ fn a_step_does_not_fight_a_manager() -> Result<()> {
     assert_eq!(scene.applications()?, NOTHING);
 
     let (stack, _chart) = scene.guarded_release_with(&[application("root")], STEP)?;
-    scene.synced(2)?;
+    scene.synced(3)?;
     stack.destroy().succeeds()?.omits(&["came back"]);
     assert_eq!(scene.deleted("configmaps")?, ["shop/shop"; 2]);
-    assert_eq!(scene.applications()?, NOTHING);
+    assert_eq!(scene.applications()?, ["spared"]);
+    assert_eq!(
+        scene.application("spared")?["spec"]["syncPolicy"],
+        application("spared")["spec"]["syncPolicy"]
+    );
     Ok(())
 }
 

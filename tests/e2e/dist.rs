@@ -63,11 +63,11 @@ fn a_release_has_the_files_that_the_registries_read() -> Result<()> {
     run("sha256sum", ["--check", sums])?.mentions(&[linux, manifest, windows]);
     assert_eq!(
         run("unzip", ["-Z1", linux])?.text(),
-        format!("{NAME}_v1.2.3\nLICENSE")
+        format!("{NAME}_v1.2.3 LICENSE")
     );
     assert_eq!(
         run("unzip", ["-Z1", windows])?.text(),
-        format!("{NAME}_v1.2.3.exe\nLICENSE")
+        format!("{NAME}_v1.2.3.exe LICENSE")
     );
     let manifest: Value = serde_json::from_slice(&fs::read(dist.join(manifest))?)?;
     assert_eq!(

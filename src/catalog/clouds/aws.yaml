@@ -10,8 +10,8 @@ never:
   - {"aws:autoscaling:groupName": "*"}
 
 references:
-  - {kind: targetgroupbindings.elbv2.k8s.aws, at: &bound [spec.targetGroupARN, "spec.networking.ingress.*.from.*.securityGroup.groupID"]}
-  - {kind: targetgroupbindings.eks.amazonaws.com, at: *bound}
+  - {kind: targetgroupbindings.elbv2.k8s.aws, labelled: "*/stack*", at: &bound [spec.targetGroupARN, "spec.networking.ingress.*.from.*.securityGroup.groupID"]}
+  - {kind: targetgroupbindings.eks.amazonaws.com, labelled: "*/stack*", at: *bound}
 
 live:
   - type: EKS cluster
@@ -56,9 +56,7 @@ resources:
     network: /VpcId
     created: /CreatedTime
     ask_tags: {call: [elbv2, describe-tags, --resource-arns], batch: 20, items: TagDescriptions, id: /ResourceArn}
-    gives:
-      used group: &used [/SecurityGroups]
-      stack: &stacks [ingress.k8s.aws/stack, service.k8s.aws/stack, gateway.k8s.aws.alb/stack, gateway.k8s.aws.nlb/stack, ingress.eks.amazonaws.com/stack, service.eks.amazonaws.com/stack]
+    gives: &stacks [/SecurityGroups, ingress.k8s.aws/stack, service.k8s.aws/stack, gateway.k8s.aws.alb/stack, gateway.k8s.aws.nlb/stack, ingress.eks.amazonaws.com/stack, service.eks.amazonaws.com/stack]
     answers_for: ["*.{region}.elb.amazonaws.com*", "*.elb.{region}.amazonaws.com*", "arn:*:{region}:{account}:loadbalancer/*"]
     marks:
       - &ingress {by: the Load Balancer Controller, has: {elbv2.k8s.aws/cluster: "{name}", ingress.k8s.aws/stack: "*"}}
@@ -81,7 +79,7 @@ resources:
     created: /CreatedTime
     ask_tags: {call: [elb, describe-tags, --load-balancer-names], batch: 20, items: TagDescriptions, id: /LoadBalancerName}
     answers_for: ["*.{region}.elb.amazonaws.com*"]
-    gives: {used group: *used}
+    gives: [/SecurityGroups]
     marks: [*owned, *named]
     delete:
       - [elb, delete-load-balancer, --load-balancer-name, "{id}"]
@@ -93,16 +91,16 @@ resources:
     network: /VpcId
     ask_tags: {call: [elbv2, describe-tags, --resource-arns], batch: 20, items: TagDescriptions, id: /ResourceArn}
     answers_for: ["arn:*:{region}:{account}:targetgroup/*"]
-    gives: {stack: *stacks}
+    gives: *stacks
     # The controller finds a stack's parts by their tags, so it takes over an earlier cluster's.
     tied_by:
       - {/LoadBalancerArns/0: "{proven load balancer}"}
-      - &ingress_stack {ingress.k8s.aws/stack: "{stack}"}
-      - &service_stack {service.k8s.aws/stack: "{stack}"}
-      - &alb_stack {gateway.k8s.aws.alb/stack: "{stack}"}
-      - &nlb_stack {gateway.k8s.aws.nlb/stack: "{stack}"}
-      - &auto_ingress_stack {ingress.eks.amazonaws.com/stack: "{stack}"}
-      - &auto_service_stack {service.eks.amazonaws.com/stack: "{stack}"}
+      - &ingress_stack {ingress.k8s.aws/stack: "{proven ingress.k8s.aws/stack}"}
+      - &service_stack {service.k8s.aws/stack: "{proven service.k8s.aws/stack}"}
+      - &alb_stack {gateway.k8s.aws.alb/stack: "{proven gateway.k8s.aws.alb/stack}"}
+      - &nlb_stack {gateway.k8s.aws.nlb/stack: "{proven gateway.k8s.aws.nlb/stack}"}
+      - &auto_ingress_stack {ingress.eks.amazonaws.com/stack: "{proven ingress.eks.amazonaws.com/stack}"}
+      - &auto_service_stack {service.eks.amazonaws.com/stack: "{proven service.eks.amazonaws.com/stack}"}
     marks: [*ingress, *service, *alb, *nlb, *auto_ingress, *auto_service, *owned]
     is_retried: true
     delete:
@@ -143,7 +141,7 @@ resources:
     id: /GroupId
     network: /VpcId
     unless: [{"aws:eks:cluster-name": "*"}]
-    tied_by: [&is_used {/GroupId: "{used group}"}, *ingress_stack, *service_stack, *alb_stack, *nlb_stack, *auto_ingress_stack, *auto_service_stack]
+    tied_by: [&is_used {/GroupId: "{proven /SecurityGroups}"}, *ingress_stack, *service_stack, *alb_stack, *nlb_stack, *auto_ingress_stack, *auto_service_stack]
     marks:
       - *ingress
       - *service

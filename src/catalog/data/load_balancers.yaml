@@ -25,7 +25,7 @@ recipes:
   - name: load_balancers
     orders_kinds: true
     file: |
-      description: Deletes Gateways with their routes, Ingresses and LoadBalancer Services, and waits for their target group bindings and network endpoint groups
+      description: Deletes Gateways, Ingresses and LoadBalancer Services, and waits for their target group bindings and network endpoint groups
       steps:
         # The AWS Load Balancer Controller before 3.0, and VPC Lattice's, keep a Gateway that has a route.
         # A route with a second parent may serve a Gateway that stays.
@@ -34,13 +34,17 @@ recipes:
           kinds: [httproutes.gateway.networking.k8s.io, grpcroutes.gateway.networking.k8s.io, tlsroutes.gateway.networking.k8s.io, tcproutes.gateway.networking.k8s.io, udproutes.gateway.networking.k8s.io]
           namespaces: ["*"]
           fields: spec.parentRefs.1=
-          refers_to: gateways
+          refers_to: gateways that wait for their routes
           via: spec.parentRefs.*
         # Gateways go before Services: some gateway controllers would recreate their LoadBalancer Service.
         - name: gateways
           action: delete
           kinds: [gateways.gateway.networking.k8s.io]
           namespaces: ["*"]
+        - name: gateways that wait for their routes
+          kinds: [gateways.gateway.networking.k8s.io]
+          namespaces: ["*"]
+          finalizers: [gateway.k8s.aws/alb, gateway.k8s.aws/nlb, gateway.k8s.aws/resources]
         - name: ingresses
           action: delete
           kinds: [ingresses.networking.k8s.io]

@@ -350,8 +350,8 @@ impl Judge<'_> {
                 for (item, finding) in self.findings(kind, &before) {
                     if finding.certainty == Certainty::Proven {
                         known.add(&format!("proven {}", kind.r#type), [item.id.clone()]);
-                        for (name, keys) in &kind.gives {
-                            known.add(name, keys.iter().flat_map(|it| item.all(it)));
+                        for key in &kind.gives {
+                            known.add(&format!("proven {key}"), item.all(key));
                         }
                     }
                     all.push(finding);

@@ -72,6 +72,12 @@ fn only_a_controllers_mark_of_this_very_cluster_counts() {
             true,
             Some(Likely),
         ),
+        (
+            &own.replace("ingress.", "service."),
+            "vpc-1",
+            true,
+            Some(Likely),
+        ),
         (own, "vpc-1", false, Some(Likely)),
         (own, "vpc-2", true, None),
         (

@@ -30,7 +30,6 @@ use crate::rules::Endless;
 use crate::rules::clean::CleanUpProgress;
 use crate::rules::clean::{Derived, Disarm, How, Removal};
 use crate::rules::leftover;
-use crate::rules::managers::Pause;
 use crate::rules::{CleanRules, Facts, PreparedStep, StepError};
 
 pub use preview::{CleaningPreview, preview};
@@ -46,6 +45,7 @@ const MOST_FAILURES_ON_ARRIVALS: usize = 4;
 pub(super) async fn run(
     cx: Context<'_>,
     cleaning: &Cleaning,
+    before_steps: Option<&Derived>,
 ) -> Result<Vec<NamespacedName>, Box<StepFailure>> {
     let name = "read the cluster";
     cx.start_step(name, ActionName::Wait);
@@ -53,7 +53,7 @@ pub(super) async fn run(
         .bounded(timeout(CLOUD_PATIENCE, note_the_cloud(cx, cleaning)))
         .await;
     let (
-        rules,
+        mut rules,
         CleanUpProgress {
             mut derived,
             foreseen,
@@ -71,6 +71,9 @@ pub(super) async fn run(
         }
     };
     end(cx, name, Ok(()), cleaning.policy.on_failure)?;
+    // A manager that a step has just deleted was in no other cluster.
+    let without_manager = &before_steps.unwrap_or(&derived).without_manager;
+    rules.without_manager = without_manager.iter().map(|it| it.uid.clone()).collect();
     let left_outside = std::mem::take(&mut derived.left_outside);
     let reason = |it: &Removal| match &it.how {
         How::Detach { why, .. } => Some((it.object.uid.clone(), why.clone())),
@@ -115,18 +118,16 @@ async fn note_the_cloud(cx: Context<'_>, cleaning: &Cleaning) {
     }
 }
 
-/// The pauses of every manager that the clean-up will remove.
-pub(super) async fn all_pauses(
+/// A first look, with the pauses of every manager that the clean-up will remove.
+pub(super) async fn look_before_steps(
     cluster: &Cluster,
     cleaning: &Cleaning,
-) -> Result<Vec<Vec<Pause>>, StepError> {
+) -> Result<Derived, StepError> {
     let rules = CleanRules {
         pauses_all: true,
         ..rules::read(cluster, cleaning).await?
     };
-    Ok(preview::derive(cluster, rules, &mut Vec::new())
-        .await?
-        .pauses)
+    preview::derive(cluster, rules, &mut Vec::new()).await
 }
 
 /// Fails for all that can be known before the first write.

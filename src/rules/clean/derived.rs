@@ -38,6 +38,8 @@ pub struct Derived {
     pub records: Records,
     /// The claims that are to go and have no volume, so that a provisioner may be making one.
     pub unbound_claims: Vec<Arc<Identity>>,
+    /// What is to go, may bill, and has the mark of a GitOps manager that is not here. Only a first look finds these.
+    pub without_manager: Vec<Arc<Identity>>,
     /// Only a first look makes one.
     pub forecast: Forecast,
     /// Something that stays is of a kind that a collector deletes once it is out of use.

@@ -21,6 +21,7 @@ use crate::api::Builtin;
 use crate::catalog::{self, Effect};
 use crate::model::Uid;
 use crate::rules::hazard::Forecast;
+use crate::rules::managers::with_remote_managers;
 use crate::rules::select::{Graph, Included, Inclusion, Role};
 use crate::rules::{CleanRules, Undecided};
 
@@ -158,7 +159,13 @@ fn derive(
         true => except_namespaces::check(&rules.cleaning, topology, units),
         false => Default::default(),
     };
-    warnings.extend(wording.warnings());
+    let roots = units
+        .iter()
+        .filter(|_| rules.only_looks)
+        .map(|it| topology[it.root].object);
+    let remote = with_remote_managers(topology.snapshot, roots, |_| true, |_| false);
+    let without_manager = Vec::from_iter(remote.into_iter().map(|it| it.0));
+    warnings.extend(wording.warnings(&without_manager));
     let budgets = stray_budgets(analysis, staying).into_iter();
     warnings.extend(
         wording.budgets_that_stay(budgets.filter(|it| rules.only_looks && !going.contains(it))),
@@ -215,6 +222,7 @@ fn derive(
         callers: Callers::of(analysis, decision),
         left_behind: leftovers.left_behind(),
         left_outside,
+        without_manager,
         records,
         unbound_claims: ending()
             .filter(is_unbound)

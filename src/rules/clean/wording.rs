@@ -1,6 +1,7 @@
 //! Words the order: why a manager is detached, why no order is safe, and what to be warned of.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use teardown_support::words::{excerpt, first_few, join};
 
@@ -8,7 +9,7 @@ use super::delete_hooks::runs_delete_hooks;
 use super::servers::Servers;
 use super::topology::{Index, Topology, Vertex};
 use super::units::{Circle, Detach, Unit};
-use crate::rules::managers::with_remote_managers;
+use crate::model::Identity;
 use crate::rules::{CleanRules, StepError};
 
 pub struct Wording<'t, 'a> {
@@ -58,7 +59,7 @@ impl Wording<'_, '_> {
         })
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self, without_manager: &[Arc<Identity>]) -> Vec<String> {
         let (topology, mut warnings) = (self.topology, Vec::new());
         let members = || self.units.iter().flat_map(|it| &it.members);
         let unserved: BTreeSet<_> = members()
@@ -77,13 +78,7 @@ impl Wording<'_, '_> {
                 first_few(unserved.iter().map(describe), 5)
             ));
         }
-        let roots = self
-            .units
-            .iter()
-            .map(|it| topology[it.root].object)
-            .filter(|_| self.rules.only_looks);
-        let remote = with_remote_managers(topology.snapshot, roots, true, |_| false);
-        let names = first_few(remote.iter().map(|it| &it.0), 5);
+        let names = first_few(without_manager, 5);
         warnings.extend((!names.is_empty()).then(|| {
             format!("the Argo CD or Flux object that applied these is not here. If one in another cluster applied them, stop it first, or it puts them back: {names}")
         }));

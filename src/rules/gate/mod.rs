@@ -146,9 +146,9 @@ fn unless_protected(object: &Object, write: Write) -> Result<Permit, Refusal> {
 
 /// Checks every write that the step could make next. If one of its own is refused, so are all,
 /// and the error says why.
-pub(super) fn open(
+pub(super) fn open<'a>(
     question: SelectionInput<'_>,
-    graph: &Graph<'_>,
+    graph: &Graph<'a>,
     included: &Included,
     kept: HashSet<&Uid>,
 ) -> Result<(Gate, Option<StepError>), Undecided> {
@@ -163,6 +163,16 @@ pub(super) fn open(
         included
             .iter()
             .filter_map(|(uid, it)| Some((snapshot.get(uid)?, it)))
+    };
+    let with_volumes = |objects: &[&'a Object], going| {
+        let walk = fallout(graph, objects, going)?;
+        let mut taken = walk.reached.iter().filter_map(|it| snapshot.object(it));
+        // A clean-up has read every volume, and keeps such a claim by itself.
+        let is_unread = snapshot.protected_volumes.is_none() && step.cleaning().is_none();
+        match is_unread && taken.any(|it| it.is(Builtin::PersistentVolumeClaim)) {
+            true => Err(Undecided::Needs(Read::ProtectedVolumes)),
+            false => Ok(walk),
+        }
     };
     let propagation = step.deletion().map(|it| it.propagation);
     if let Some(propagation) = propagation {
@@ -179,16 +189,7 @@ pub(super) fn open(
             let going = orphans.map_or(Going::Deleted(propagation), |orphans| Going::Detached {
                 orphans,
             });
-            let fallout = fallout(graph, &roots, going)?;
-            let mut taken = fallout.reached.iter().filter_map(|it| snapshot.object(it));
-            // A clean-up has read every volume, and keeps such a claim by itself.
-            if snapshot.protected_volumes.is_none()
-                && step.cleaning().is_none()
-                && taken.any(|it| it.is(Builtin::PersistentVolumeClaim))
-            {
-                return Err(Undecided::Needs(Read::ProtectedVolumes));
-            }
-            lost.extend(at_stake.lost_with(&roots, &fallout));
+            lost.extend(at_stake.lost_with(&roots, &with_volumes(&roots, going)?));
         }
         let matters = |(_, loss): &(&Object, Loss)| {
             !question.only_protection || loss.why == MustStay::Protected
@@ -209,7 +210,7 @@ pub(super) fn open(
         .map(|(it, _)| &it.object)
         .filter(|it| it.is_terminating())
         .collect();
-    let removal_losses = match fallout(graph, &terminating, Going::Removed) {
+    let removal_losses = match with_volumes(&terminating, Going::Removed) {
         // It is not worth a sweep until a removal may follow.
         Err(Undecided::Needs(_)) if !may_remove => None,
         fallout => Some(at_stake.losses(&fallout?)),

@@ -163,9 +163,9 @@ impl Tracker {
         }
         (self.cleaning, self.not_cascaded) = (cleaning, not_cascaded);
         self.history.applied_holders.extend(applied_holders);
-        for (id, remote) in remote_managers {
-            self.remote_managers.entry(id.uid.clone()).or_insert(remote);
-        }
+        let remote_managers = remote_managers.into_iter();
+        self.remote_managers
+            .extend(remote_managers.map(|(id, it)| (id.uid.clone(), it)));
         let was_empty = self.is_empty();
         let gone: Vec<_> = self
             .remaining

@@ -110,10 +110,11 @@ fn a_state_moves_to_a_registry_address(cli: Cli) -> Result<()> {
 
     let plugins = user.home.join(".terraform.d/plugins");
     fs::create_dir_all(plugins.join(NEW))?;
-    fs::rename(plugins.join(ADDRESS), plugins.join(NEW))?;
+    Invocation::of("cp").arg("-rT").args([ADDRESS, NEW].map(|it| plugins.join(it))).succeeds()?;
     user.home
         .write("stack/main.tf", configuration(NEW, &namespace))?;
     run(&["state", "replace-provider", "-auto-approve", ADDRESS, NEW])?;
+    fs::remove_dir_all(plugins.join(ADDRESS))?;
     run(&["init"])?;
     run(&["plan", "-detailed-exitcode"])?;
     assert_eq!(cluster.names("configmaps", &namespace)?, ["target"]);
@@ -127,12 +128,12 @@ fn one_command_changes_the_address() -> Result<()> {
     let copy = Scratch::new("address")?;
     let script = format!(
         "git ls-files -z | xargs -0 cp --parents -t \"$0\" && cd \"$0\" && git init -q && git add . &&
-        make -s address ADDRESS=a.test/b/teardown && git grep -lF {ADDRESS} && cat provider-address"
+        make -s address ADDRESS=a.test/b/teardown && ! git grep -lF {ADDRESS} -- ':!CHANGELOG.md' ':!docs/guides/install.md' && cat provider-address"
     );
     let run = Invocation::of("sh").args(["-c", &script]).arg(&*copy);
     assert_eq!(
         run.current_dir(repository()).succeeds()?.text(),
-        "docs/guides/install.md\na.test/b/teardown"
+        "a.test/b/teardown"
     );
     Ok(())
 }

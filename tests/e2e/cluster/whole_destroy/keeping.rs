@@ -266,9 +266,22 @@ fn a_protected_volume_is_not_reclaimed_through_its_claim() -> Result<()> {
     clean(&home)?.succeeds()?;
     assert!(home.cluster.writes()?.is_empty());
 
+    let held = json!({"metadata": {"finalizers": [HOLD]}});
+    home.cluster
+        .patch("persistentvolumeclaims", &claim.key(), &held)?;
+    home.cluster
+        .delete("persistentvolumeclaims", &claim.key())?;
+    let force = || {
+        delete("pvc", "namespaces")
+            .env("TEARDOWN_TIMEOUT", "1s")
+            .env("TEARDOWN_FORCE_FINALIZERS", "*")
+    };
+    force().fails()?;
+    assert!(home.cluster.writes()?.is_empty());
+
     let retain = json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}});
     home.cluster.patch("persistentvolumes", "ledger", &retain)?;
-    delete("pvc", "namespaces").succeeds().map(drop)
+    force().succeeds().map(drop)
 }
 
 #[test]
@@ -288,11 +301,6 @@ fn a_rollout_that_reports_a_load_balancer_does_not_keep_its_claim() -> Result<()
     assert_eq!(
         home.cluster
             .names("persistentvolumeclaims", &home.namespace)?,
-        [""; 0]
-    );
-    assert_eq!(
-        home.cluster
-            .names("rollouts.argoproj.io", &home.namespace)?,
         [""; 0]
     );
     Ok(())

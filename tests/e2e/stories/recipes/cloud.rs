@@ -153,41 +153,49 @@ fn karpenter_names_the_instance_that_a_force_leaks() -> Result<()> {
 }
 
 #[test]
-fn load_balancers_first_deletes_the_routes_that_serve_only_its_gateways() -> Result<()> {
+fn load_balancers_first_deletes_the_routes_that_keep_its_gateways() -> Result<()> {
+    const FINALIZER: &str = "gateway.k8s.aws/alb";
     let [gateway, route] =
         ["Gateway", "HTTPRoute"].map(|it| Crd::new("gateway.networking.k8s.io", it));
     let cluster = Cluster::builder()
         .crds([gateway.definition(), route.definition()])
         .start()?;
     let (own, other) = (cluster.namespace("own")?, cluster.namespace("other")?);
-    for key in [format!("{own}/web"), format!("{other}/shared")] {
-        cluster.create(&gateway.object(&key, &[]))?;
-    }
+    cluster.create(&gateway.object(&format!("{own}/web"), &[FINALIZER]))?;
+    cluster.create(&gateway.object(&format!("{own}/mesh"), &[]))?;
+    cluster.create(&gateway.object(&format!("{other}/shared"), &[FINALIZER]))?;
     let (web, shared) = (
         json!({"name": "web"}),
         json!({"name": "shared", "namespace": other}),
     );
     for (name, parents) in [
         ("web", json!([web])),
-        ("both", json!([web, shared])),
+        ("both", json!([shared, web])),
+        ("mesh", json!([{"name": "mesh"}])),
         ("shared", json!([shared])),
     ] {
         let mut it = route.object(&format!("{own}/{name}"), &[]);
         it["spec"] = json!({"parentRefs": parents});
         cluster.create(&it)?;
     }
+    let (gateways, routes, first) = (gateway.name(), route.name(), format!("{own}/web"));
+    let _controller =
+        Controller::start(&cluster, move |view| match view.get(&gateways, &first)? {
+            Some(it) if it.is_terminating() && !view.exists(&routes, &first)? => {
+                view.remove_finalizer(&it, FINALIZER)
+            }
+            _ => Ok(()),
+        });
     run(
         &cluster,
         json!({"recipe": "load_balancers", "namespaces": [own]}),
         0,
     )?
     .assert_clean()?;
-    let deleted = cluster
-        .writes()?
-        .into_iter()
-        .map(|it| format!("{} {}", it.kind, it.key));
-    let expected =
-        ["httproutes", "gateways"].map(|it| format!("{it}.gateway.networking.k8s.io {own}/web"));
-    assert_eq!(Vec::from_iter(deleted), expected);
+    assert_eq!(cluster.names(&gateway.name(), "")?, ["shared"]);
+    assert_eq!(
+        cluster.names(&route.name(), &own)?,
+        ["both", "mesh", "shared"]
+    );
     Ok(())
 }
