@@ -61,7 +61,8 @@ std_from_source() {
   printf '[package]\nname = "empty"\nedition = "2024"\n[workspace]\n' >"$work/Cargo.toml"
   touch "$work/src/lib.rs"
   RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$cache/source/lib/rustlib/src/rust/library \
-    RUSTFLAGS=--remap-path-prefix=$cache/source=rust CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo "$3" --quiet --release --target "$2" \
+    RUSTFLAGS="--remap-path-prefix=$cache/source=rust --remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}=cargo" \
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo "$3" --quiet --release --target "$2" \
     -Zbuild-std=std,panic_unwind --manifest-path "$work/Cargo.toml" --target-dir "$work"
   rm "$work/$2"/release/deps/libempty-*
   mv "$work/$2"/release/deps/*."$kind" "$libraries"
