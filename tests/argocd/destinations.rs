@@ -176,3 +176,23 @@ fn what_a_hub_applies_is_never_called_clean() -> Result<()> {
     receipt.mentions(&["Not clean", "in another cluster"]);
     Ok(())
 }
+
+#[test]
+fn what_a_step_has_just_orphaned_is_not_blamed_on_a_hub() -> Result<()> {
+    let scene = Scene::start(&[contents("shop")])?;
+    scene.put(&[with(application("shop"), "metadata finalizers", json!([]))])?;
+    scene.synced(1)?;
+    scene.cloud.wait_for(1)?;
+    let block = r#"resource "teardown_cluster" "this" {
+      data = "delete"
+      step { recipe = "argocd" }
+    }"#;
+    let stack = stack(Cli::Tofu, &scene.cluster)?;
+    stack.write(block)?.apply().succeeds()?;
+    let destroy = stack.destroy().env("TEARDOWN_REPORT_DIR", &*scene.reports);
+    destroy.succeeds()?;
+    assert_eq!(scene.cloud.resources()?, NOTHING);
+    let receipt = Invocation::of(BINARY).arg("report").arg(&*scene.reports);
+    receipt.succeeds()?.omits(&["another cluster"]);
+    Ok(())
+}

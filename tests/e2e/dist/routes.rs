@@ -110,7 +110,10 @@ fn a_state_moves_to_a_registry_address(cli: Cli) -> Result<()> {
 
     let plugins = user.home.join(".terraform.d/plugins");
     fs::create_dir_all(plugins.join(NEW))?;
-    Invocation::of("cp").arg("-rT").args([ADDRESS, NEW].map(|it| plugins.join(it))).succeeds()?;
+    Invocation::of("cp")
+        .arg("-rT")
+        .args([ADDRESS, NEW].map(|it| plugins.join(it)))
+        .succeeds()?;
     user.home
         .write("stack/main.tf", configuration(NEW, &namespace))?;
     run(&["state", "replace-provider", "-auto-approve", ADDRESS, NEW])?;
