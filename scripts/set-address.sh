@@ -12,4 +12,4 @@ fi
 old=$(<provider-address)
 # These two name the address that users move from.
 git grep -lzF "$old" -- ':!CHANGELOG.md' ':!docs/guides/install.md' |
-  OLD=$old NEW=$new xargs -0 perl -pi -e 's/\Q$ENV{OLD}\E/$ENV{NEW}/g'
+  xargs -0 perl -pi -e "s|\Q$old\E|$new|g"
