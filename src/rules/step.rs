@@ -142,6 +142,11 @@ impl PreparedStep {
 }
 
 impl CleanRules {
+    /// Of an object that has none now.
+    pub fn had_no_manager(&self, uid: &Uid) -> bool {
+        (self.without_manager.as_ref()).is_none_or(|it| it.contains(uid))
+    }
+
     pub fn has_given_up_on(&self, id: &Identity) -> bool {
         self.stuck.contains(&id.uid)
             || (!self.streams.is_empty()
@@ -166,8 +171,8 @@ pub struct CleanRules {
     /// Their controllers have work in hand that no finalizer shows. They wait, with all that they need.
     pub busy: HashSet<Uid>,
     pub disarming_tried: HashSet<Uid>,
-    /// See [`Derived::without_manager`](super::clean::Derived::without_manager).
-    pub without_manager: HashSet<Uid>,
+    /// See [`Derived::without_manager`](super::clean::Derived::without_manager). The earliest look decides.
+    pub without_manager: Option<HashSet<Uid>>,
     pub only_looks: bool,
     /// Steps come first, and may touch whatever any manager has applied.
     pub pauses_all: bool,

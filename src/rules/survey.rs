@@ -142,7 +142,7 @@ pub fn survey(question: SelectionInput<'_>, snapshot: &Snapshot) -> Result<Surve
     let deleted = deleted.filter_map(|(uid, _)| snapshot.object(uid));
     let had_none = |it: &Uid| {
         step.cleaning()
-            .is_some_and(|rules| rules.without_manager.contains(it))
+            .is_some_and(|rules| rules.had_no_manager(it))
     };
     Ok(Survey {
         projects_to_spare: managers::projects_to_spare(step, &graph, &included)?,

@@ -53,13 +53,13 @@ pub(super) async fn run(
         .bounded(timeout(CLOUD_PATIENCE, note_the_cloud(cx, cleaning)))
         .await;
     let (
-        mut rules,
+        rules,
         CleanUpProgress {
             mut derived,
             foreseen,
             ..
         },
-    ) = match look(cx, cleaning).await {
+    ) = match look(cx, cleaning, before_steps).await {
         Ok(found) => found,
         Err(error) => {
             let on_failure = match error {
@@ -71,9 +71,6 @@ pub(super) async fn run(
         }
     };
     end(cx, name, Ok(()), cleaning.policy.on_failure)?;
-    // A manager that a step has just deleted was in no other cluster.
-    let without_manager = &before_steps.unwrap_or(&derived).without_manager;
-    rules.without_manager = without_manager.iter().map(|it| it.uid.clone()).collect();
     let left_outside = std::mem::take(&mut derived.left_outside);
     let reason = |it: &Removal| match &it.how {
         How::Detach { why, .. } => Some((it.object.uid.clone(), why.clone())),
@@ -134,11 +131,21 @@ pub(super) async fn look_before_steps(
 async fn look(
     cx: Context<'_>,
     cleaning: &Cleaning,
+    before_steps: Option<&Derived>,
 ) -> Result<(CleanRules, CleanUpProgress), StepError> {
     let (cluster, patience) = (cx.writer.cluster(), cx.patience(cleaning.policy.timeout));
-    let rules = cx
+    let mut rules = cx
         .bounded(persist(patience, || rules::read(cluster, cleaning)))
         .await??;
+    // A manager that a step has just deleted was in no other cluster.
+    let without_manager = |found: &Derived| {
+        found
+            .without_manager
+            .iter()
+            .map(|it| it.uid.clone())
+            .collect()
+    };
+    rules.without_manager = before_steps.map(without_manager);
     let (tracker, outcome) =
         Box::pin(step::run(cx, &rules.clone().into_step(), &Facts::default())).await;
     outcome?;
@@ -164,6 +171,7 @@ async fn look(
     Ok((
         CleanRules {
             only_looks: false,
+            without_manager: Some(without_manager(derived)),
             ..rules
         },
         progress,

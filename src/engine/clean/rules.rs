@@ -54,7 +54,7 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> Result<CleanRules, 
         disarming_tried: HashSet::new(),
         only_looks: true,
         pauses_all: false,
-        without_manager: HashSet::new(),
+        without_manager: None,
     })
 }
 

@@ -21,7 +21,7 @@ use crate::api::Builtin;
 use crate::catalog::{self, Effect};
 use crate::model::Uid;
 use crate::rules::hazard::Forecast;
-use crate::rules::managers::with_remote_managers;
+use crate::rules::managers::{RemoteManager, with_remote_managers};
 use crate::rules::select::{Graph, Included, Inclusion, Role};
 use crate::rules::{CleanRules, Undecided};
 
@@ -163,8 +163,16 @@ fn derive(
         .iter()
         .filter(|_| rules.only_looks)
         .map(|it| topology[it.root].object);
-    let remote = with_remote_managers(topology.snapshot, roots, |_| true, |_| false);
-    let without_manager = Vec::from_iter(remote.into_iter().map(|it| it.0));
+    let remote = with_remote_managers(
+        topology.snapshot,
+        roots,
+        |it| rules.had_no_manager(it),
+        |_| false,
+    );
+    let remote = remote
+        .into_iter()
+        .filter(|it| it.1 == RemoteManager::Likely);
+    let without_manager = Vec::from_iter(remote.map(|it| it.0));
     warnings.extend(wording.warnings(&without_manager));
     let budgets = stray_budgets(analysis, staying).into_iter();
     warnings.extend(

@@ -30,7 +30,7 @@ impl CleanRules {
             disarming_tried: HashSet::new(),
             only_looks: true,
             pauses_all: false,
-            without_manager: Default::default(),
+            without_manager: None,
         }
     }
 }
