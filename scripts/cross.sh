@@ -158,7 +158,8 @@ under_wine() {
 under_qemu() {
   command -v qemu-aarch64 >/dev/null || die "install qemu-user"
   link "$ARM"
-  run_tests "$target_dir/$ARM/debug/$PACKAGE" qemu-aarch64 -- --skip windows:: "$@"
+  # An emulated start takes seconds, and the lifecycle tests make very many.
+  run_tests "$target_dir/$ARM/debug/$PACKAGE" qemu-aarch64 -- --skip windows:: --skip lifecycle:: "$@"
 }
 
 case ${1:-} in
