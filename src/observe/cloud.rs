@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::api::Builtin;
+use crate::api::{Builtin, Kind};
 use crate::catalog;
 use crate::catalog::clouds::{self, CloudName};
 use crate::cluster::{Cluster, Detail, Query};
@@ -17,11 +17,11 @@ use crate::model::{Fetched, Identity, image_name};
 
 async fn all<T>(
     cluster: &Cluster,
-    kind: Builtin,
+    kind: &Arc<Kind>,
     detail: Detail,
     pick: impl Fn(Fetched) -> Option<T> + Sync,
 ) -> Option<Vec<T>> {
-    let query = Query::new(kind.kind(), None, detail);
+    let query = Query::new(kind, None, detail);
     Some(cluster.list(&query, pick).await.ok()?.items)
 }
 
@@ -35,7 +35,7 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> (CloudFacts, Vec<Ar
             it.object().id,
         ))
     };
-    let nodes = all(cluster, Builtin::Node, Detail::Whole, node)
+    let nodes = all(cluster, Builtin::Node.kind(), Detail::Whole, node)
         .await
         .unwrap_or_default();
     nodes.iter().for_each(|it| facts.merge(&it.0));
@@ -50,7 +50,7 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> (CloudFacts, Vec<Ar
                 all.map(|it| (settings(it), groupless_pools(it))),
             ))
         };
-        for (told, its_pools) in all(cluster, kind, Detail::Whole, containers)
+        for (told, its_pools) in all(cluster, kind.kind(), Detail::Whole, containers)
             .await
             .into_iter()
             .flatten()
@@ -80,9 +80,10 @@ pub async fn read(cluster: &Cluster, cleaning: &Cleaning) -> (CloudFacts, Vec<Ar
 }
 
 async fn references(cluster: &Cluster, cloud: Option<CloudName>) -> Option<BTreeSet<String>> {
+    let references = &clouds::cloud(cloud?)?.references;
+    let served = cluster.served(Duration::from_secs(30)).await.ok()?;
     let mut found = BTreeSet::new();
-    for reference in &clouds::cloud(cloud?)?.references {
-        let served = cluster.served(Duration::from_secs(30)).await.ok()?;
+    for reference in references {
         let named = |it: Fetched| {
             let texts = reference.at.iter().flat_map(|path| path.texts(&it.body));
             let mut labels = it.metadata.labels.keys();
@@ -91,10 +92,8 @@ async fn references(cluster: &Cluster, cloud: Option<CloudName>) -> Option<BTree
                 .then(|| Vec::from_iter(texts.map(String::from)))
         };
         for kind in served.resolve(&reference.kind).unwrap_or_default() {
-            let listed = cluster
-                .list(&Query::new(&kind, None, Detail::Whole), named)
-                .await;
-            found.extend(listed.into_iter().flat_map(|it| it.items).flatten());
+            let listed = all(cluster, &kind, Detail::Whole, named).await;
+            found.extend(listed.into_iter().flatten().flatten());
         }
     }
     Some(found)
@@ -107,10 +106,10 @@ async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, cleaning: &C
     let marked = |it: Fetched| it.is_marked_protected().then_some(it.metadata.name);
     let protected = |it: Fetched| it.is_protected().then(|| it.metadata.uid.0.to_string());
     let (namespaces, claims) = tokio::join!(
-        all(cluster, Builtin::Namespace, Detail::Metadata, marked),
+        all(cluster, Builtin::Namespace.kind(), Detail::Metadata, marked),
         all(
             cluster,
-            Builtin::PersistentVolumeClaim,
+            Builtin::PersistentVolumeClaim.kind(),
             Detail::Metadata,
             protected
         )
@@ -140,8 +139,13 @@ async fn add_identifiers(cluster: &Cluster, facts: &mut CloudFacts, cleaning: &C
         })
     };
     let (services, volumes, home, ingress) = tokio::join!(
-        all(cluster, Builtin::Service, Detail::Whole, balancer),
-        all(cluster, Builtin::PersistentVolume, Detail::Whole, volume),
+        all(cluster, Builtin::Service.kind(), Detail::Whole, balancer),
+        all(
+            cluster,
+            Builtin::PersistentVolume.kind(),
+            Detail::Whole,
+            volume
+        ),
         cluster.get(
             Builtin::Namespace.kind(),
             None,
