@@ -131,12 +131,16 @@ fn controller() -> Value {
 
 #[test]
 fn what_a_hub_applies_is_never_called_clean() -> Result<()> {
-    let (hub, spoke, cloud) = (
-        Scene::start(&[contents("shop")])?,
-        // The spoke may have an Argo CD of its own.
-        Cluster::builder().crds(ArgoCd::definitions()?).start()?,
-        Cloud::new()?,
-    );
+    clean_a_spoke(Cluster::start()?)
+}
+
+#[test]
+fn nor_is_it_in_a_spoke_that_has_argo_cds_kinds() -> Result<()> {
+    clean_a_spoke(Cluster::builder().crds(ArgoCd::definitions()?).start()?)
+}
+
+fn clean_a_spoke(spoke: Cluster) -> Result<()> {
+    let (hub, cloud) = (Scene::start(&[contents("shop")])?, Cloud::new()?);
     let _balancers = serve_load_balancers(&spoke, &cloud);
     spoke.apply_json(&object("v1", "Namespace", "shop", json!({})))?;
     hub.argo.reach(spoke.address(), &spoke)?;
